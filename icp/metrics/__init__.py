@@ -1,0 +1,19 @@
+"""Metrics of a representation: arrays in, numbers out, so that they score any library's models.
+
+Arguments may be NumPy arrays, nested lists or torch tensors. The same input always gives the same result.
+"""
+
+from .bounds import infonce_bound as infonce_bound
+from .bounds import kl_bound as kl_bound
+from .bounds import label_bound as label_bound
+from .bounds import probe_bound as probe_bound
+from .collapse import active_dimensions as active_dimensions
+from .collapse import effective_rank
+from .collapse import singular_values as singular_values
+from .images import mse, ssim
+from .importance import dci
+from .information import gap as gap
+from .information import information_matrix, mig, mig_binned
+from .probe import dependence
+
+__all__ = ["dci", "dependence", "effective_rank", "information_matrix", "mig", "mig_binned", "mse", "ssim"]

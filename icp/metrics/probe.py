@@ -1,0 +1,69 @@
+"""Dependence between two parts, by a fresh probe that the encoder never had the chance to fool."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import arrays
+
+MAX_ROWS = 5_000
+MAX_INPUTS = 1_024
+MAX_TARGETS = 64
+HIDDEN = 256
+RIDGES = (1e-3, 3e-2, 1.0)  # per row, on standardised features
+
+
+def dependence(a: ArrayLike, b: ArrayLike) -> float:
+    """The share of the variance of `b` (N×E) that `a` (N×D) predicts on held-out rows, in [0, 1].
+
+    The probe is ridge regression on `a`, its squares and a random ReLU layer. It is fitted on 60% of the rows, the next
+    15% choose its features and penalty, and the rest score it. Needs 20 rows.
+    """
+    a, b = arrays.matrix(a, "a"), arrays.matrix(b, "b")
+    arrays.same_rows(20, a=a, b=b)
+    random = np.random.default_rng(0)
+    rows = random.permutation(len(a))[:MAX_ROWS]
+    features, widths = _features(a[rows], random)
+    targets = arrays.centred(b[rows])
+    if targets.shape[1] > MAX_TARGETS:
+        # A random projection keeps, in expectation, both the total variance and the part left unexplained.
+        targets = targets @ random.standard_normal((targets.shape[1], MAX_TARGETS))
+    fit, choose = len(rows) * 60 // 100, len(rows) * 75 // 100
+    if not np.ptp(targets[choose:], axis=0).any():
+        return 0.0
+    features -= features[:fit].mean(axis=0)
+    targets = ((targets - targets[:fit].mean(axis=0)) / targets.std()).astype(np.float32)
+
+    weights = min(
+        _ridge_fits(features[:fit], targets[:fit], widths),
+        key=lambda w: np.square(features[fit:choose, : len(w)] @ w - targets[fit:choose]).sum(),
+    )
+    error = np.square(features[choose:, : len(weights)] @ weights - targets[choose:]).mean()
+    return max(0.0, float(1 - error / targets[choose:].var(axis=0).mean()))
+
+
+def _features(a: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Linear, squared and random features side by side, and the column at which each kind ends."""
+    linear = arrays.standardised(a).astype(np.float32)
+    if linear.shape[1] > MAX_INPUTS:
+        linear = arrays.standardised(linear @ random.standard_normal((linear.shape[1], MAX_INPUTS), dtype=np.float32))
+    width = linear.shape[1]
+    hidden = linear @ random.standard_normal((width, HIDDEN), dtype=np.float32) / width**0.5
+    hidden = np.maximum(hidden + random.standard_normal(HIDDEN, dtype=np.float32), 0)
+    kinds = [linear, arrays.standardised(linear**2), arrays.standardised(hidden)]
+    return np.concatenate(kinds, axis=1), np.cumsum([kind.shape[1] for kind in kinds])
+
+
+def _ridge_fits(features: np.ndarray, targets: np.ndarray, widths: np.ndarray) -> Iterator[np.ndarray]:
+    """The weights for each penalty and each number of leading features."""
+    from scipy.linalg import cho_solve, cholesky
+
+    gram, moments = features.T @ features / len(features), features.T @ targets / len(features)
+    for ridge in RIDGES:
+        # A Cholesky factor's leading block is the leading block's factor, so one serves all the widths.
+        penalised = gram.copy()
+        np.fill_diagonal(penalised, gram.diagonal() + ridge)
+        factor = cholesky(penalised.T, lower=True, overwrite_a=True, check_finite=False)
+        for width in widths:
+            yield cho_solve((factor[:width, :width], True), moments[:width], check_finite=False)
