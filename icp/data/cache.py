@@ -1,0 +1,150 @@
+"""Prepared data on disk: written once, atomically, and memory-mapped from then on.
+
+An entry is `data/SOURCE/STATE/VARIANT/`: where the data came from, the state of its files, and how it was prepared.
+It holds `pixels.u8`, the raw images, and `index.npz`, everything else.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from ..errors import UserError
+from ..files import atomic
+from ..images import Preprocessing
+from .dataset import Contents, Dataset
+from .progress import notify
+
+VERSION = 1  # raise it whenever the same source would be prepared differently
+
+Write = Callable[[np.ndarray], None]
+"""Appends N×H×W×C uint8 images to the entry being built."""
+
+
+def root() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "icp"
+    return Path(os.environ.get("ICP_CACHE") or default).expanduser()
+
+
+def cached(
+    name: str,
+    preprocessing: Preprocessing,
+    build: Callable[[Write], Contents],
+    *,
+    path: Path | None,
+    watched: Iterable[str | Path],
+    variant: object = None,
+) -> Dataset:
+    """The data set that `build` writes, built only if the `watched` files or the `variant` are new for this `path`."""
+    source = root() / "data" / f"{name}-{_key([path and path.resolve()])}"
+    entry = source / _key([VERSION, _key(map(_state, watched))]) / _key([variant])
+    try:
+        with _locked(source):
+            stored = _open(entry)
+            if stored is None:
+                for superseded in set(source.glob("*")) - {entry.parent}:
+                    shutil.rmtree(superseded, ignore_errors=True)
+                stored = _build(entry, build)
+    except OSError as error:
+        raise UserError(
+            f"Could not prepare {name} in {root()}: {error}. "
+            "Check the free space and permissions, or set ICP_CACHE to another folder."
+        ) from error
+    pixels, contents, digest = stored
+    for notice in contents.notices:
+        notify(notice)
+    return Dataset(name, preprocessing, pixels, contents, digest)
+
+
+def _key(values: Iterable[object]) -> str:
+    digest = hashlib.sha256()
+    for value in values:
+        digest.update(f"{value!a}\n".encode())
+    return digest.hexdigest()[:16]
+
+
+def _state(file: str | Path) -> tuple[object, ...]:
+    with suppress(OSError):  # a dangling link is named later, as an unreadable image
+        status = os.stat(file)
+        # ctime catches an edit that kept the size and restored the modification time.
+        return str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return (str(file),)
+
+
+@contextmanager
+def _locked(source: Path) -> Iterator[None]:
+    source.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(source.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=2)
+    except Timeout:
+        notify("Waiting for another process that is preparing the same data.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _open(entry: Path) -> tuple[np.ndarray, Contents, str] | None:
+    if not (entry / "index.npz").exists():
+        return None
+    # The index checks itself, as any zip does. The pixels are hashed again only if something has written to them.
+    with suppress(OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile):
+        with (entry / "index.npz").open("rb") as file, np.load(file) as archive:
+            arrays = dict(archive)
+        index = json.loads(arrays.pop("index").tobytes())
+        with (entry / "pixels.u8").open("rb") as file:
+            untouched = os.fstat(file.fileno()).st_mtime_ns == index["written"]
+            if untouched or hashlib.file_digest(file, "sha256").hexdigest() == index["pixels"]:
+                return _map(entry, index["shape"]), Contents(**index["contents"], **arrays), index["digest"]
+    notify("The cached copy of this data is damaged, so it is prepared again.")
+    return None
+
+
+def _map(entry: Path, shape: list[int]) -> np.ndarray:
+    return np.asarray(np.memmap(entry / "pixels.u8", np.uint8, "r")).reshape(shape)
+
+
+def _build(entry: Path, build: Callable[[Write], Contents]) -> tuple[np.ndarray, Contents, str]:
+    shutil.rmtree(entry, ignore_errors=True)  # whatever a killed process left
+    digest, shape = hashlib.sha256(), [0]
+    try:
+        # Plain writes report a full disk as an error, where filling a memory map would die of SIGBUS.
+        with atomic(entry / "pixels.u8") as scratch, scratch.open("wb") as file:
+
+            def write(images: np.ndarray) -> None:
+                data = np.ascontiguousarray(images).data
+                file.write(data)
+                digest.update(data)
+                shape[:] = shape[0] + len(images), *images.shape[1:]
+
+            contents = build(write)
+
+        arrays: dict[str, Any] = {key: value for key, value in vars(contents).items() if isinstance(value, np.ndarray)}
+        index: dict[str, Any] = {
+            "shape": shape,
+            "pixels": digest.hexdigest(),
+            "written": (entry / "pixels.u8").stat().st_mtime_ns,
+            "contents": {key: value for key, value in vars(contents).items() if key not in arrays},
+        }
+        for array in arrays.values():
+            digest.update(array.tobytes())
+        index["digest"] = _key([digest.hexdigest(), contents.label_names, contents.attribute_names])
+        with atomic(entry / "index.npz") as scratch:  # written last: its presence marks the entry as whole
+            np.savez(scratch, index=np.frombuffer(json.dumps(index).encode(), np.uint8), **arrays)
+    except BaseException:
+        shutil.rmtree(entry, ignore_errors=True)
+        with suppress(OSError):
+            entry.parent.rmdir()
+            entry.parent.parent.rmdir()
+        raise
+    return _map(entry, shape), contents, index["digest"]

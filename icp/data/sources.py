@@ -1,0 +1,73 @@
+"""The table of sources, and the one call that loads any of them."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from types import EllipsisType
+
+from ..errors import UserError
+from ..images import Preprocessing
+from . import celeba, cifar, dsprites, faces3d, folder
+from .dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Source:
+    load: Callable[[Path | None, Preprocessing], Dataset]
+    recognise: Callable[[Path], bool]
+    preprocessing: Preprocessing
+
+
+SOURCES = {
+    "celeba": Source(celeba.load, celeba.recognise, Preprocessing(64, crop=148 / 178, faces=True)),
+    "dsprites": Source(dsprites.load, dsprites.recognise, Preprocessing(64, channels=1)),
+    "faces3d": Source(faces3d.load, faces3d.recognise, Preprocessing(64, channels=1)),
+    "cifar10": Source(partial(cifar.load, cifar.TEN), partial(cifar.recognise, cifar.TEN), Preprocessing(32)),
+    "cifar100": Source(partial(cifar.load, cifar.HUNDRED), partial(cifar.recognise, cifar.HUNDRED), Preprocessing(32)),
+    "folder": Source(folder.load, Path.is_dir, Preprocessing(64)),
+}
+
+
+def load(
+    name: str,
+    path: str | os.PathLike | None = None,
+    *,
+    size: int | None = None,
+    channels: int | None = None,
+    crop: float | EllipsisType | None = ...,
+    classes: bool = False,
+    strict: bool = True,
+) -> Dataset:
+    """Load celeba, dsprites, faces3d, cifar10, cifar100 or folder, preparing it in the cache on first use.
+
+    Without `path` the data is downloaded or drawn. `size`, `channels` and `crop` default to the source's own;
+    `crop=None` resizes the whole frame. `classes` makes a folder's subfolders its labels, and `strict=False` then
+    accepts classes too few or too small to train on, for scoring a model that exists.
+    """
+    source = _source(name)
+    preprocessing = replace(
+        source.preprocessing,
+        size=source.preprocessing.size if size is None else size,
+        channels=source.preprocessing.channels if channels is None else channels,
+        crop=source.preprocessing.crop if isinstance(crop, EllipsisType) else crop,
+    )
+    location = None if path is None else Path(path).expanduser().absolute()
+    if location is not None and not location.exists():
+        raise UserError(f"{path} does not exist. Check the path given as --data.")
+    if name == "folder":
+        return folder.load(location, preprocessing, classes=classes, strict=strict)
+    return source.load(location, preprocessing)
+
+
+def recognise(name: str, path: str | os.PathLike) -> bool:
+    """Whether `path` is laid out as that source's data, as opposed to a plain folder of images. Decodes nothing."""
+    location = Path(path).expanduser().absolute()
+    return location.exists() and _source(name).recognise(location)
+
+
+def _source(name: str) -> Source:
+    if name not in SOURCES:
+        raise UserError(f"There is no data set called {name!r}. Choose from {', '.join(SOURCES)}.")
+    return SOURCES[name]
