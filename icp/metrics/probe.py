@@ -12,6 +12,7 @@ MAX_INPUTS = 1_024
 MAX_TARGETS = 64
 HIDDEN = 256
 RIDGES = (1e-3, 3e-2, 1.0)  # per row, on standardised features
+ROUNDING = 1e-5  # float32's error in a Gram entry; duplicated features add theirs up into negative eigenvalues
 
 
 def dependence(a: ArrayLike, b: ArrayLike) -> float:
@@ -63,7 +64,7 @@ def _ridge_fits(features: np.ndarray, targets: np.ndarray, widths: np.ndarray) -
     for ridge in RIDGES:
         # A Cholesky factor's leading block is the leading block's factor, so one serves all the widths.
         penalised = gram.copy()
-        np.fill_diagonal(penalised, gram.diagonal() + ridge)
+        np.fill_diagonal(penalised, gram.diagonal() + ridge + ROUNDING * len(gram))
         factor = cholesky(penalised.T, lower=True, overwrite_a=True, check_finite=False)
         for width in widths:
             yield cho_solve((factor[:width, :width], True), moments[:width], check_finite=False)
