@@ -8,6 +8,7 @@ from . import arrays
 from .mixture import entropy
 
 MAX_ROWS = 1_000
+MAX_COMPONENTS = 64
 RIDGES = 10.0 ** np.arange(-5, 5)  # relative to the mean eigenvalue of the codes' Gram matrix
 SHARPNESS = (1, 1 / 2, 1 / 4, 1 / 16)
 
@@ -62,7 +63,8 @@ def probe_bound(x: ArrayLike, codes: ArrayLike) -> float:
     power, axes = _principal_axes(x[:half])
     if not len(power) or not np.ptp(codes[:half], axis=0).any():
         return 0.0
-    x = x @ (x[:half].T @ (axes / power)[:, : half // 2])  # whitened: each component has norm 1 on the fitted half
+    # Whitened: each component has norm 1 on the fitted half.
+    x = x @ (x[:half].T @ (axes / power)[:, : min(half // 2, MAX_COMPONENTS)])
 
     residuals, weights = _leave_one_out_ridge(codes[:half], x[:half])
     noise = np.sqrt(np.square(residuals).mean(axis=0) + 1e-6 / half)

@@ -10,7 +10,7 @@ from . import arrays
 MAX_ROWS = 5_000
 MAX_INPUTS = 1_024
 MAX_TARGETS = 64
-HIDDEN = 256
+WAVES = 256
 RIDGES = (1e-3, 3e-2, 1.0)  # per row, on standardised features
 ROUNDING = 1e-5  # float32's error in a Gram entry; duplicated features add theirs up into negative eigenvalues
 
@@ -18,8 +18,8 @@ ROUNDING = 1e-5  # float32's error in a Gram entry; duplicated features add thei
 def dependence(a: ArrayLike, b: ArrayLike) -> float:
     """The share of the variance of `b` (N×E) that `a` (N×D) predicts on held-out rows, in [0, 1].
 
-    The probe is ridge regression on `a`, its squares and a random ReLU layer. It is fitted on 60% of the rows, the next
-    15% choose its features and penalty, and the rest score it. Needs 20 rows.
+    The probe is ridge regression on `a`, its squares and random Fourier features (Rahimi and Recht, 2007).
+    60% of the rows fit it, 15% choose its features and penalty, and the rest score it. Needs 20 rows.
     """
     a, b = arrays.matrix(a, "a"), arrays.matrix(b, "b")
     arrays.same_rows(20, a=a, b=b)
@@ -50,9 +50,9 @@ def _features(a: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, n
     if linear.shape[1] > MAX_INPUTS:
         linear = arrays.standardised(linear @ random.standard_normal((linear.shape[1], MAX_INPUTS), dtype=np.float32))
     width = linear.shape[1]
-    hidden = linear @ random.standard_normal((width, HIDDEN), dtype=np.float32) / width**0.5
-    hidden = np.maximum(hidden + random.standard_normal(HIDDEN, dtype=np.float32), 0)
-    kinds = [linear, arrays.standardised(linear**2), arrays.standardised(hidden)]
+    waves = linear @ random.standard_normal((width, WAVES), dtype=np.float32) / width**0.5
+    waves = np.cos(waves + 2 * np.pi * random.random(WAVES, dtype=np.float32))
+    kinds = [linear, arrays.standardised(linear**2), arrays.standardised(waves)]
     return np.concatenate(kinds, axis=1), np.cumsum([kind.shape[1] for kind in kinds])
 
 
