@@ -33,7 +33,7 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _TOO_LARGE = f"it is larger than the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down first"
-_NOT_AN_IMAGE = "it is not an image in a supported format. Use JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF"
+_NOT_AN_IMAGE = "it is not an image, or its format is unsupported, or its header is damaged. Export it as JPEG or PNG"
 
 Image.init()
 # Pillow warns from 89 megapixels; MAX_PIXELS takes that warning's place.
