@@ -1,0 +1,61 @@
+"""The forms in which callers hand images to a model, turned into batches at the model's size."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from .errors import UserError
+from .images import Preprocessing
+
+Images = Tensor | np.ndarray | str | os.PathLike[str] | Image.Image | Iterable[Any]
+
+
+def batch_size(preprocessing: Preprocessing) -> int:
+    """How many images go through a network at once when nothing is being trained."""
+    return max(4, min(256, 2**20 // preprocessing.size**2))
+
+
+def to_float(images: Tensor) -> Tensor:
+    return images.float().div_(255) if images.dtype == torch.uint8 else images.float()
+
+
+def to_picture(image: Tensor) -> Image.Image:
+    """C×H×W in [0, 1] -> a PIL image."""
+    return Image.fromarray((image * 255).round().byte().permute(1, 2, 0).squeeze(2).cpu().numpy())
+
+
+def batches(images: Images, preprocessing: Preprocessing) -> Iterator[Tensor]:
+    """N×C×H×W in [0, 1], a few at a time. An array that already has the model's shape is not cropped again."""
+    count = batch_size(preprocessing)
+    if isinstance(images, Tensor | np.ndarray):
+        stack = images[None] if images.ndim == 3 else images
+        for start in range(0, len(stack) if stack.ndim else 1, count):
+            yield _from_array(stack[start : start + count] if stack.ndim else stack, preprocessing)
+        return
+    items = iter([images] if isinstance(images, str | bytes | os.PathLike | Image.Image) else images)
+    while chunk := list(islice(items, count)):
+        yield torch.cat([_from_item(item, preprocessing) for item in chunk])
+
+
+def _from_item(item: Any, preprocessing: Preprocessing) -> Tensor:
+    if isinstance(item, Tensor | np.ndarray):
+        return _from_array(item[None], preprocessing)
+    return to_float(torch.tensor(preprocessing(item)).permute(2, 0, 1)[None])
+
+
+def _from_array(array: Tensor | np.ndarray, preprocessing: Preprocessing) -> Tensor:
+    images = to_float(array.detach() if isinstance(array, Tensor) else torch.from_numpy(array.copy()))
+    if images.ndim != 4 or images.shape[1] not in (1, 3):
+        raise UserError(f"Images must be N×C×H×W with 1 or 3 channels, not {tuple(images.shape)}. Permute them.")
+    low, high = (float(value) for value in images.aminmax())
+    if not -1e-3 <= low <= high <= 1 + 1e-3:
+        raise UserError(f"Images must be uint8, or floats in [0, 1], but these run from {low:g} to {high:g}.")
+    if images.shape[1:] == (preprocessing.channels, preprocessing.size, preprocessing.size):
+        return images
+    return torch.cat([_from_item(to_picture(image.clamp(0, 1)), preprocessing) for image in images])

@@ -1,0 +1,73 @@
+"""Layers that several networks share."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class Centre(nn.Module):
+    """Map [0, 1] to [−1, 1], and pad right and bottom up to `side`, which the strides that follow divide."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+
+    def forward(self, images: Tensor) -> Tensor:
+        missing = self.side - images.shape[-1]
+        images = images * 2 - 1
+        return F.pad(images, (0, missing, 0, missing)) if missing else images
+
+
+class Normalise(nn.Module):
+    """Channel normalisation. The statistics are buffers, so a saved model carries them."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.full((channels, 1, 1), 0.5))
+        self.register_buffer("std", torch.full((channels, 1, 1), 0.25))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
+
+
+class Trim(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images if images.shape[-1] == self.size else images[..., : self.size, : self.size]
+
+
+class ToVector(nn.Module):
+    """Flatten in channels-last order, which costs no copy."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.permute(0, 2, 3, 1).flatten(1)
+
+
+class ToGrid(nn.Module):
+    """The inverse of `ToVector`."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return vectors.unflatten(1, (self.side, self.side, -1)).permute(0, 3, 1, 2)
+
+
+class Branches(nn.ModuleList):
+    """Give the input to every branch, and join their outputs along the channels."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.cat([branch(inputs) for branch in self], 1) if len(self) > 1 else self[0](inputs)
+
+
+def conv_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    """Convolution, batch norm, ReLU."""
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))

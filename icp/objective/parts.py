@@ -1,0 +1,48 @@
+"""What a representation is made of: named parts, each with a width and a constraint."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from ..errors import UserError
+
+Constraint = Literal["none", "bottleneck", "bottleneck-tc", "infomax"]
+Estimator = Literal["js", "infonce", "vicreg"]
+JOINT = "joint"
+
+
+@dataclass(frozen=True)
+class Part:
+    """`width` dimensions of the representation.
+
+    A `bottleneck` part is Gaussian and pays for its KL. A `bottleneck-tc` part pays mostly for its total
+    correlation. An `infomax` part is deterministic and is pushed to describe the image. A `none` part is free.
+    """
+
+    name: str
+    width: int
+    constraint: Constraint = "none"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", self.name) or self.name == JOINT:
+            raise UserError(f"A part cannot be named {self.name!r}. Use letters, digits and _, and not {JOINT!r}.")
+        if not isinstance(self.width, int) or self.width < 1:
+            raise UserError(f"Part {self.name} has width {self.width!r}. Give it a whole number, 1 or more.")
+        if self.constraint not in get_args(Constraint):
+            raise UserError(f"Unknown constraint {self.constraint!r}. Use one of {', '.join(get_args(Constraint))}.")
+
+    @property
+    def stochastic(self) -> bool:
+        return self.constraint.startswith("bottleneck")
+
+    @property
+    def features(self) -> int:
+        """How many numbers the encoder gives for this part: the mean, then a log-variance if it is stochastic."""
+        return self.width * (2 if self.stochastic else 1)
+
+
+def check_parts(parts: Sequence[Part]) -> None:
+    names = [part.name for part in parts]
+    if not names or len(set(names)) < len(names):
+        raise UserError(f"A representation needs at least one part, each with its own name, but has {names}.")

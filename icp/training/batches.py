@@ -1,0 +1,61 @@
+"""Which images each step sees. The order is a function of the seed and the step, so there is no state to save."""
+
+import zlib
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..data import Dataset
+from ..errors import UserError
+from ..objective.tasks import UNLABELLED
+from .settings import Settings
+
+
+def derive_seed(*keys: object) -> int:
+    return zlib.crc32(repr(keys).encode())
+
+
+class Batches:
+    """Every process draws the same batch, without replacement within an epoch, and takes its own share of it."""
+
+    def __init__(self, data: Dataset, settings: Settings, rank: int = 0, processes: int = 1) -> None:
+        self.data, self.seed, self.rank = data, settings.seed, rank
+        self.device = data.batch(data.splits["train"][:1]).device
+        self.rows = torch.as_tensor(data.splits["train"], device=self.device)
+        self.share = min(settings.batch_size, len(self.rows)) // processes
+        if self.share < 2:
+            raise UserError(
+                f"Each process needs 2 images a step, but {processes} share a batch of {settings.batch_size} from "
+                f"{len(self.rows)} training images. Use more images, a larger --batch-size or fewer processes."
+            )
+        self.size = self.share * processes
+        self.labels = None
+        if settings.task == "classify":
+            self.labels = torch.as_tensor(visible_labels(data, settings), device=self.device)
+        self._epoch, self._order = -1, self.rows
+
+    def indices(self, step: int) -> Tensor:
+        epoch, position = divmod(step, len(self.rows) // self.size)
+        if epoch != self._epoch:
+            generator = torch.Generator(self.device).manual_seed(derive_seed("order", self.seed, epoch))
+            self._epoch = epoch
+            self._order = self.rows[torch.randperm(len(self.rows), generator=generator, device=self.device)]
+        start = position * self.size + self.rank * self.share
+        return self._order[start : start + self.share]
+
+    def __getitem__(self, step: int) -> list[Tensor]:
+        """uint8 images and, for a classifier, their labels."""
+        indices = self.indices(step)
+        return [self.data.batch(indices), *([] if self.labels is None else [self.labels[indices]])]
+
+
+def visible_labels(data: Dataset, settings: Settings) -> np.ndarray:
+    """The labels of `labelled_fraction` of each class's training images, at least one, and −1 for all others."""
+    assert data.labels is not None
+    shuffled = np.random.default_rng(settings.seed).permutation(data.splits["train"])
+    labels = np.full(len(data), UNLABELLED, dtype=np.int64)
+    for label in range(len(data.label_names)):
+        rows = shuffled[data.labels[shuffled] == label]
+        labels[rows[: max(1, round(settings.labelled_fraction * len(rows)))]] = label
+    return labels

@@ -1,0 +1,70 @@
+"""Whether a run may use its folder: new, its own to resume, or complete. Nothing else in one is ever replaced."""
+
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from ..data import Dataset
+from ..errors import UserError
+from ..files import PARTIAL
+from ..storage import check_version, read_json
+from .options import Plan
+from .state import STATE, read_state
+
+OURS = {"state", "logs", ".DS_Store", "Thumbs.db"}
+
+
+def identity(plan: Plan, data: Dataset) -> dict[str, Any]:
+    about = {"name": data.name, "description": data.description, "terms": data.terms, "fingerprint": data.fingerprint}
+    return {"training": plan.settings.to_json(), "data": about}
+
+
+def is_complete(plan: Plan, data: Dataset | None) -> bool:
+    """Refuses a folder that holds anything but this same run. Without `data`, only the settings are compared."""
+    folder = plan.folder
+    if (folder / "metrics.json").exists() and (folder / "config.json").exists():
+        config = read_json(folder / "config.json")
+        check_version(config, folder / "config.json")
+        _compare(plan, config, data)
+        return True
+    if (folder / STATE).exists():
+        _compare(plan, read_state(folder)[1], data)
+    elif folder.exists() and (found := sorted({entry.name for entry in folder.iterdir()} - OURS)):
+        raise UserError(f"{folder} holds files ({', '.join(found[:3])}) but no run to resume. Choose another --out.")
+    return False
+
+
+def lock(folder: Path) -> BaseFileLock:
+    """Take the folder for this process, and clear what a killed one left half written."""
+    (folder / STATE.parent).mkdir(parents=True, exist_ok=True)
+    held = FileLock(folder / STATE.parent / "lock")
+    try:
+        held.acquire(timeout=0)
+    except Timeout as error:
+        raise UserError(f"Another process is training in {folder}. Wait for it, or choose another --out.") from error
+    for leftover in folder.rglob(f"{PARTIAL}*"):
+        leftover.unlink()
+    return held
+
+
+def _compare(plan: Plan, saved: dict[str, Any], data: Dataset | None) -> None:
+    before, now = saved.get("training", {}), plan.settings.to_json()
+    differences = [
+        f"{name} was {_shown(before.get(name))}, now {_shown(value)}"
+        for name, value in now.items()
+        if before.get(name) != value
+    ]
+    if data is not None and (old := saved.get("data", {})).get("fingerprint") != data.fingerprint:
+        differences.append(f"the data has changed (it was: {old.get('description')}; it is: {data.description})")
+    if differences:
+        raise UserError(
+            f"{plan.folder} holds a run with other settings: {'; '.join(differences)}. "
+            "Use its settings to go on with it, or choose another --out."
+        )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return " + ".join(f"{part['name']} {part['width']} {part['constraint']}" for part in value)
+    return str(value)

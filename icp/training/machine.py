@@ -1,0 +1,90 @@
+"""Where a run trains: its processes, threads and precision."""
+
+import os
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import torch
+from accelerate import Accelerator
+
+from ..data import Dataset
+
+DEVICE_SHARE = 0.5  # of a GPU's free memory, for the data
+SIDE_BY_SIDE = 8  # runs that share a GPU
+
+
+@dataclass(frozen=True)
+class Machine:
+    accelerator: Accelerator
+    bf16: bool
+
+    @classmethod
+    def start(cls, fp32: bool = False, threads: int | None = None) -> "Machine":
+        # Autocast is applied by the step itself, because Accelerate's own cannot be captured in a CUDA graph.
+        accelerator = Accelerator(mixed_precision="no", gradient_accumulation_steps=1, dynamo_backend="no")
+        if threads or _threads_left_to_launcher():
+            share = (psutil.cpu_count(logical=False) or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+            allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else share
+            torch.set_num_threads(threads or max(1, min(share, allowed)))
+        if accelerator.device.type == "cuda":
+            torch.backends.cudnn.benchmark = True
+            torch.backends.cudnn.allow_tf32 = not fp32
+        return cls(accelerator, not fp32 and has_bf16(accelerator.device))
+
+    @property
+    def device(self) -> torch.device:
+        return self.accelerator.device
+
+    @property
+    def graphs(self) -> bool:
+        """Whether steps are captured. Several processes must exchange gradients, which is left uncaptured."""
+        return self.device.type == "cuda" and self.accelerator.num_processes == 1
+
+    def place(self, data: Dataset) -> Dataset:
+        """On the GPU if it fits there."""
+        fits = self.device.type == "cuda" and data.nbytes < DEVICE_SHARE * torch.cuda.mem_get_info(self.device)[0]
+        return data.to(self.device) if fits else data
+
+    def any(self, value: bool) -> bool:
+        """Whether `value` holds in any process. Every process must call it."""
+        if self.accelerator.num_processes == 1:
+            return value
+        return bool(self.accelerator.reduce(torch.tensor(float(value), device=self.device), "sum"))
+
+    def describe(self, runs: int = 1) -> str:
+        if self.device.type == "cuda":
+            name = torch.cuda.get_device_name(self.device) + (f" shared by {runs} runs" if runs > 1 else "")
+        else:
+            name = (
+                f"{processor()}, {torch.get_num_threads()} threads" if self.device.type == "cpu" else self.device.type
+            )
+        processes = self.accelerator.num_processes
+        return (f"{processes} × " if processes > 1 else "") + f"{name}, {'bf16' if self.bf16 else 'fp32'}"
+
+
+def has_bf16(device: torch.device) -> bool:
+    """In hardware: where bf16 is emulated, it is far slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())
+
+
+def _threads_left_to_launcher() -> bool:
+    """`accelerate launch` and torchrun set OMP_NUM_THREADS=1 when the user has not. The user's own value stands."""
+    launched = "ACCELERATE_DYNAMO_BACKEND" in os.environ or "LOCAL_RANK" in os.environ
+    if not launched or os.environ.get("OMP_NUM_THREADS") != "1":
+        return False
+    try:
+        launcher = psutil.Process(os.getppid())
+        chosen = any("num_cpu_threads" in word.replace("-", "_") for word in launcher.cmdline())
+        return not chosen and "OMP_NUM_THREADS" not in launcher.environ()
+    except psutil.Error:
+        return False

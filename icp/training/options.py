@@ -1,0 +1,147 @@
+"""What a user can ask of `icp train`, and the runs that follow from it."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from ..errors import UserError
+from ..objective.methods import METHODS
+from ..objective.parts import Estimator, Part
+from . import recipes
+from .settings import Settings, flag
+
+OWN_METHOD = "custom"
+
+
+@dataclass(frozen=True)
+class Options:
+    """Train, or go on training. A setting that is left out comes from the recipe's preset."""
+
+    data: Path | None = None
+    """Your copy of the data. Without it, the recipe downloads or draws its data once."""
+    out: Path | None = None
+    """Each run goes to OUT/METHOD/seed-N. The default is runs/RECIPE."""
+    method: tuple[str, ...] = ()
+    """One or more of icp, icp-tc, icp-all, icp-com, beta-vae, beta-tcvae, baseline, vib, dim, vib-x2 and dim-x2.
+    The default is ICP and its baseline."""
+    seed: tuple[int, ...] = (0,)
+    """One run for each seed. On a GPU, runs train side by side."""
+    preset: Literal["quick", "paper"] = "quick"
+    """Lean networks that suit a CPU, or the paper's networks and schedule."""
+    classify: bool = False
+    """For the folder recipe: learn to classify, from one subfolder a class."""
+    steps: int | None = None
+    """Optimiser steps."""
+    batch_size: int | None = None
+    """Images a step, over all processes."""
+    lr: float | None = None
+    """Peak learning rate."""
+    alpha: float | None = None
+    """Weight of infomax."""
+    beta: tuple[float, ...] = ()
+    """Weight of the bottleneck. Several values make a sweep, in OUT/beta-X."""
+    gamma: float | None = None
+    """Weight of independence."""
+    z_width: int | None = None
+    """Dimensions of z."""
+    y_width: int | None = None
+    """Dimensions of y."""
+    image_size: int | None = None
+    """Side of the square image that the model sees, 8 to 512."""
+    channels: Literal[1, 3] | None = None
+    """1 for grey, 3 for colour."""
+    backbone: str | None = None
+    """To classify: lean, vgg16, googlenet, resnet20, densenet40, or a timm model on the Hub such as
+    timm/resnet18.a1_in1k. To reconstruct: lean, paper64 or paper128."""
+    infomax: Estimator | None = None
+    """The estimator behind y's constraint."""
+    noise: float | None = None
+    """Denoising: the standard deviation of noise on the encoder's input, with pixels in [0, 1]."""
+    labelled_fraction: float | None = None
+    """The share of training images whose labels are used."""
+    half_weights: bool = False
+    """Round the finished model to float16 before it is scored, which halves its file."""
+    fp32: bool = False
+    """Compute in float32 even where the hardware has bfloat16."""
+    threads: int | None = None
+    """CPU threads for each process. The default shares out all cores."""
+    save_every: int | None = None
+    """Save every N steps, as well as every minute."""
+    push_to_hub: str | None = None
+    """Upload to USER/NAME when done. Several runs each get a suffix, such as USER/NAME-icp."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One run: its settings, its folder, and a command that makes it again."""
+
+    settings: Settings
+    folder: Path
+    command: str
+
+
+OVERRIDES = [field.name for field in fields(Options) if field.name in {*Settings.__annotations__, "z_width", "y_width"}]
+
+
+def plan(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> list[Plan]:
+    """A run for each β, method and seed. `parts` replaces the methods with a competition among those parts."""
+    _check(recipe, options, parts)
+    preset = recipes.preset(recipe, options.preset, options.backbone, options.classify)
+    by_method = preset.pop("methods", {})
+    asked = {name: getattr(options, name) for name in OVERRIDES if name not in ("method", "seed", "beta", "preset")}
+    asked = {name: value for name, value in asked.items() if value is not None and value is not False}
+    methods = options.method or ((OWN_METHOD,) if parts else recipes.DEFAULT_METHODS[preset.get("task", "reconstruct")])
+    betas: list[float | None] = [*dict.fromkeys(options.beta)] or [None]
+    out = Path(options.out or Path("runs", recipe)).expanduser()
+
+    plans = []
+    for beta, method, seed in product(betas, dict.fromkeys(methods), dict.fromkeys(options.seed)):
+        changes = asked if beta is None else asked | {"beta": beta}
+        values = preset | by_method.get(method, {}) | changes
+        widths = values.pop("z_width"), values.pop("y_width")
+        layout = tuple(parts) if parts else METHODS[method].parts(*widths)
+        competition = len(layout) > 1 if parts else METHODS[method].competition
+        settings = Settings(recipe, options.preset, method, seed, layout, competition, **values)
+        sweep = f"beta-{beta:.12g}" if len(betas) > 1 else ""
+        command = _command(settings, options, changes, own_parts=bool(parts))
+        plans.append(Plan(settings, out / sweep / method / f"seed-{seed}", command))
+    return plans
+
+
+def _check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
+    if recipe not in recipes.RECIPES:
+        raise UserError(f"There is no recipe {recipe!r}. Use one of {', '.join(recipes.RECIPES)}.")
+    if options.preset not in ("quick", "paper"):
+        raise UserError(f"There is no preset {options.preset!r}. Use quick or paper.")
+    if options.infomax not in (None, *get_args(Estimator)):
+        raise UserError(f"There is no estimator {options.infomax!r}. Use one of {', '.join(get_args(Estimator))}.")
+    if recipe == "folder" and options.data is None:
+        raise UserError("The folder recipe needs your images. Give their folder with --data.")
+    if options.classify and recipe != "folder":
+        raise UserError("--classify is for the folder recipe. Leave it out: cifar10 and cifar100 always classify.")
+    if not options.seed:
+        raise UserError("--seed needs at least one number.")
+    for name in ("threads", "save_every"):
+        if (value := getattr(options, name)) is not None and value < 1:
+            raise UserError(f"{flag(name)} must be 1 or more, not {value}.")
+    for method in options.method:
+        if parts and (method in METHODS or not method.replace("-", "_").isidentifier()):
+            raise UserError(f"With your own parts, method is a new name for their folder, so it cannot be {method!r}.")
+        if not parts and method not in METHODS:
+            raise UserError(f"There is no method {method!r}. Use one of {', '.join(METHODS)}.")
+
+
+def _command(settings: Settings, options: Options, changes: dict[str, Any], own_parts: bool) -> str:
+    """It goes on a public card, so it names no path."""
+    given: dict[str, Any] = {"data": "DATA"} if options.data else {}
+    given |= {"preset": settings.preset} if settings.preset != "quick" else {}
+    given |= {"method": settings.method, "seed": settings.seed} | changes
+    given |= {name: True for name in ("classify", "fp32") if getattr(options, name)}
+    if own_parts:
+        arguments = "".join(f", {name}={value!r}" for name, value in given.items())
+        return f"icp.train({settings.recipe!r}, parts={list(settings.parts)}{arguments})"
+    words = [word for name, value in given.items() for word in (flag(name), str(value))[: 1 if value is True else 2]]
+    return shlex.join(["icp", "train", settings.recipe, *words])

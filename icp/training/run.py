@@ -1,0 +1,192 @@
+"""One run in training: it steps, checks itself on validation data, and saves."""
+
+import copy
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate.tracking import TensorBoardTracker
+from torchvision.utils import make_grid
+
+from .. import naming
+from ..architecture import Architecture
+from ..data import Dataset
+from ..errors import UserError
+from ..evaluation import spread
+from ..inputs import to_float
+from ..model import Model, write_model
+from ..networks import pretrained
+from ..networks.layers import Normalise
+from . import folders, plane
+from .batches import Batches
+from .machine import Machine
+from .options import Plan
+from .settings import Settings
+from .state import STATE, Progress, restore_state, save_state
+from .step import Learner, Stepper
+
+CHECK_ROWS = {"classify": 5_000, "reconstruct": 512}
+
+
+class Diverged(UserError):
+    """A loss stopped being finite."""
+
+
+def build_model(settings: Settings, data: Dataset) -> Model:
+    from_hub = "/" in settings.backbone and settings.task == "classify"
+    network = pretrained.network_name(settings.backbone) if from_hub else settings.backbone
+    labels = tuple(data.label_names) if settings.task == "classify" else ()
+    architecture = Architecture(
+        settings.task, network, settings.parts, settings.competition, data.preprocessing, labels, settings.likelihood
+    )
+    model = Model(architecture)
+    if isinstance(model.encoder, pretrained.Pretrained):
+        model.encoder.load_trunk(settings.backbone)
+        return model
+    for layer in model.encoder.modules():
+        if isinstance(layer, Normalise):
+            images = to_float(data.batch(spread(data.splits["train"], 2**22 // settings.image_size**2)))
+            std, mean = torch.std_mean(images, (0, 2, 3), keepdim=True)
+            layer.mean.copy_(mean[0])
+            layer.std.copy_(std[0].clamp(min=0.01))
+    return model
+
+
+class Run:
+    """`data` is on the host, and `placed` is the same data where the steps read it."""
+
+    def __init__(self, plan: Plan, data: Dataset, placed: Dataset, machine: Machine) -> None:
+        self.plan, self.settings, self.data, self.placed, self.machine = plan, plan.settings, data, placed, machine
+        self.main = machine.accelerator.is_main_process
+        # A stream of its own lets this run's kernels overlap with those of the others on the GPU.
+        self._stream = torch.cuda.Stream() if machine.graphs else None
+        if self._stream:
+            self._stream.wait_stream(torch.cuda.current_stream())
+        with self.active(), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self.settings.seed)
+            self.model = build_model(self.settings, data)
+            self.stepper = Stepper(Learner(self.model, self.settings), machine)
+            accelerator = machine.accelerator
+            self.batches = Batches(placed, self.settings, accelerator.process_index, accelerator.num_processes)
+            self.progress = restore_state(plan.folder, self.stepper) if (plan.folder / STATE).exists() else Progress()
+        held_out = data.splits["validation"] if len(data.splits["validation"]) else data.splits["train"]
+        self._rows = np.random.default_rng(0).permutation(held_out)[: CHECK_ROWS[self.settings.task]]
+        self._pending: list[torch.Tensor] = []
+        self._tracker: TensorBoardTracker | None = None
+
+    def active(self) -> AbstractContextManager[Any]:
+        return torch.cuda.stream(self._stream) if self._stream else nullcontext()
+
+    def advance(self) -> None:
+        with self.active():
+            step = self.progress.steps
+            self._pending.append(self.stepper(step, self.batches[step]).clone())
+        self.progress.steps += 1
+
+    def flush(self) -> dict[str, float]:
+        """Wait for the steps so far, and log the mean of each term. Every process must call it."""
+        if not self._pending:
+            return {}
+        with self.active():
+            values = self.machine.accelerator.reduce(torch.stack(self._pending), "mean").cpu()
+        self._pending = []
+        if len(bad := (~values.isfinite()).nonzero()):
+            row, column = bad[0].tolist()
+            raise self._diverged(f"the {self.stepper.names[column]} term", self.progress.steps - len(values) + row + 1)
+        means = dict(zip(self.stepper.names, values.double().mean(0).tolist(), strict=True))
+        self._log(means | {"lr": self.settings.rate(self.progress.steps - 1)})
+        return means
+
+    def check(self) -> None:
+        """Score validation data, and keep these weights if they are the ones to deliver. Every process must call it."""
+        progress, point = self.progress, None
+        with self.active():
+            if self.main:
+                self.model.eval()
+                point = plane.checkpoint(self.model, self.placed, self._rows, progress.steps)
+            if self.machine.any(self.main and point is None):
+                raise self._diverged("the synergy term on validation data", progress.steps)
+            if point is None:
+                return
+            # Reconstruction trades error against KL on purpose, so its lowest error is not its best model.
+            if self.model.task == "reconstruct" or all(point["error"] <= old["error"] for old in progress.history):
+                progress.kept, progress.kept_step = self._weights(), progress.steps
+            progress.history.append(point)
+            bounds = {f"plane/{n}/{key}": at[key] for n, at in point["parts"].items() for key in ("input", "target")}
+            self._log({"validation/error": point["error"]} | bounds)
+            if self.model.task == "reconstruct":
+                self._log_images()
+            self.model.train()
+
+    def save(self, with_model: bool = True) -> None:
+        """The state, and then a model that can be opened while training goes on."""
+        if not self.main:
+            return
+        with self.active():
+            if not all(tensor.isfinite().all() for tensor in self.stepper.learner.state_dict().values()):
+                return  # the next step will name the term, and the last good save must outlive it
+            save_state(self.plan.folder, self.stepper, self.progress, folders.identity(self.plan, self.data))
+            if with_model:
+                self._write_model()
+
+    def deliverable(self) -> Model:
+        """A copy of the model with the kept weights or, before the first check, the current ones."""
+        progress = self.progress
+        model = copy.deepcopy(self.model).eval()
+        weights = progress.kept or self._weights()
+        if self.settings.half_weights:
+            weights = {name: t.half() if t.is_floating_point() else t for name, t in weights.items()}
+        model.load_state_dict(weights)
+        record = {
+            "command": self.plan.command,
+            "steps": progress.steps,
+            "kept_step": progress.kept_step or progress.steps,
+            "seconds": round(progress.seconds, 1),
+            "hardware": "; then ".join(progress.hardware),
+            "parameters": sum(parameter.numel() for parameter in model.parameters()),
+            "history": progress.history,
+        }
+        model.info = folders.identity(self.plan, self.data) | {"run": record}
+        return model
+
+    def close(self) -> None:
+        if self._tracker:
+            self._tracker.finish()
+
+    def _weights(self) -> dict[str, torch.Tensor]:
+        return {name: tensor.to("cpu", copy=True) for name, tensor in self.model.state_dict().items()}
+
+    def _write_model(self) -> None:
+        model = self.deliverable()
+        if all(tensor.isfinite().all() for tensor in model.posterior(self.placed.batch(self._rows[:64]))):
+            model.latents = naming.measure(model, self.placed, thorough=False)
+            write_model(model, self.plan.folder)
+
+    def _diverged(self, what: str, step: int) -> Diverged:
+        if self.main and self.progress.kept:
+            with self.active():
+                self._write_model()
+        saved = (self.plan.folder / "model.safetensors").exists()
+        kept = "The last good model is kept there." if saved else "That was before there was a model to keep."
+        return Diverged(
+            f"{self.plan.folder}: {what} stopped being finite at step {step}. {kept} "
+            f"Train into another --out with a lower --lr than {self.settings.lr:g}, or with --fp32."
+        )
+
+    def _log(self, values: dict[str, float]) -> None:
+        if not self.main:
+            return
+        if self._tracker is None:
+            # purge_step hides what a killed run logged after its last save.
+            self._tracker = TensorBoardTracker("logs", self.plan.folder, purge_step=self.progress.steps)
+            self._tracker.start()
+        self._tracker.log(values, self.progress.steps)
+
+    def _log_images(self) -> None:
+        images = to_float(self.data.batch(self._rows[:8]))
+        codes = self.model.encode(images)
+        parts = [None, *(part.name for part in self.model.parts if self.settings.competition)]
+        rows = torch.cat([images, *(self.model.decode(codes, part) for part in parts)])
+        assert self._tracker is not None
+        self._tracker.log_images({"input, joint, each part": make_grid(rows, len(images))[None]}, self.progress.steps)

@@ -1,0 +1,63 @@
+"""A run's resumable state, in one file, so that a save either happened or did not."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..errors import UserError
+from ..storage import check_version, read_tensors, write_tensors
+from .step import Stepper
+
+STATE = Path("state", "state.safetensors")
+REMEDY = "Move the run's folder away to start again, or choose another --out."
+
+
+@dataclass
+class Progress:
+    """`kept` is the model to deliver, from step `kept_step`: the best so far for a classifier, else the latest."""
+
+    steps: int = 0
+    seconds: float = 0.0
+    history: list[dict[str, Any]] = field(default_factory=list)
+    hardware: list[str] = field(default_factory=list)
+    kept_step: int = 0
+    kept: dict[str, Tensor] = field(default_factory=dict)
+
+
+def save_state(folder: Path, stepper: Stepper, progress: Progress, identity: dict[str, Any]) -> None:
+    tensors = {f"learner/{name}": tensor for name, tensor in stepper.learner.state_dict().items()}
+    tensors |= {f"kept/{name}": tensor for name, tensor in progress.kept.items()}
+    for name, parameter in stepper.learner.named_parameters():
+        tensors |= {f"{slot}/{name}": tensor for slot, tensor in stepper.optimiser.state[parameter].items()}
+    record = asdict(Progress(**vars(progress) | {"kept": {}}))
+    write_tensors(folder / STATE, tensors, {"progress": record, **identity})
+
+
+def read_state(folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    tensors, record = read_tensors(folder / STATE, REMEDY)
+    check_version(record, folder / STATE)
+    if not {"progress", "training", "data"} <= record.keys():
+        raise UserError(f"{folder / STATE} is not the state of a run. {REMEDY}")
+    return tensors, record
+
+
+def restore_state(folder: Path, stepper: Stepper) -> Progress:
+    tensors, record = read_state(folder)
+    groups: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in tensors.items():
+        group, _, name = key.partition("/")
+        groups.setdefault(group, {})[name] = tensor
+    try:
+        stepper.learner.load_state_dict(groups.pop("learner"))
+        progress = Progress(**record["progress"] | {"kept": groups.pop("kept", {})})
+        for name, parameter in stepper.learner.named_parameters():
+            for slot, values in groups.items():
+                # Fused optimisers walk memory in order, so each moment needs its parameter's layout.
+                like = parameter if slot != "step" else parameter.new_empty(())
+                stepper.optimiser.state[parameter][slot] = torch.empty_like(like).copy_(values[name])
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise UserError(f"{folder / STATE} does not fit this run's networks. {REMEDY}") from error
+    return progress

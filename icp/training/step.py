@@ -1,0 +1,117 @@
+"""One optimiser step. On a GPU it is captured once and replayed, since launches, not arithmetic, bound it."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..inputs import to_float
+from ..model import Model
+from ..objective.objective import Objective
+from . import augment
+from .batches import derive_seed
+from .machine import Machine
+from .settings import Settings
+
+EAGER_STEPS = 3  # before capture, so that the optimiser's state exists and cuDNN has chosen its kernels
+PRETRAINED_RATE = 0.1  # a pretrained trunk learns at this share of the rate
+
+
+class Learner(nn.Module):
+    """The model's encoder and solvers with the objective's critics: all that has weights to train."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.encoder = model.encoder
+        self.objective = Objective(
+            model.parts,
+            model.architecture.build_task(settings.smoothing),
+            competition=settings.competition,
+            alpha=settings.alpha,
+            beta=settings.beta,
+            gamma=settings.gamma,
+            solver_weight=settings.solver_weight,
+            kl_weight=settings.kl_weight,
+            infomax=settings.infomax,
+            channels=settings.channels,
+        )
+        self.objective.solvers = model.solvers
+
+    def forward(
+        self, generator: torch.Generator, bf16: bool, pixels: Tensor, labels: Tensor | None = None
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        settings, clean = self.settings, to_float(pixels)
+        images = augment.move(clean, generator, settings.mirror, settings.shift, settings.rotate)
+        views = augment.corrupt(images, generator, settings.erase, settings.noise)
+        if self.objective.two_views:
+            views = torch.cat([views, augment.second_view(clean, generator, settings)])
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
+            features, second = self.encoder(views), None
+            if self.objective.two_views:
+                features, second = features.chunk(2)
+            return self.objective(features, images, labels, second_view=second, generator=generator)
+
+
+class Stepper:
+    """Call it with a step's number and batch. It gives the terms, in the order of `names`, and never waits."""
+
+    def __init__(self, learner: Learner, machine: Machine) -> None:
+        self.learner, self.machine, self.settings = learner.to(machine.device).train(), machine, learner.settings
+        self.synchronised = machine.accelerator.prepare_model(learner, evaluation_mode=False)
+        self.optimiser = _optimiser(learner, machine)
+        self.generator = torch.Generator(machine.device)
+        self.names: list[str] = []
+        self._calls, self._weight = 0, self.settings.solver_weight
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._inputs: list[Tensor] = []
+        self._terms = torch.empty(0)
+
+    def __call__(self, step: int, batch: list[Tensor]) -> Tensor:
+        # A captured step reads and writes fixed addresses, so all that varies is copied into place.
+        self._inputs = self._inputs or [torch.empty_like(tensor, device=self.machine.device) for tensor in batch]
+        for fixed, tensor in zip(self._inputs, batch, strict=True):
+            fixed.copy_(tensor, non_blocking=True)
+        for group in self.optimiser.param_groups:
+            group["lr"].fill_(self.settings.rate(step) * group["share"])
+        if self._weight != self.settings.weight(step):
+            self._weight = self.settings.weight(step)
+            self.learner.objective.solver_weight.fill_(self._weight)
+        if self.machine.graphs and self._calls == EAGER_STEPS:
+            self._capture()
+        self._calls += 1
+        self.generator.manual_seed(derive_seed(self.settings.seed, self.machine.accelerator.process_index, step))
+        if self._graph:
+            self._graph.replay()
+        else:
+            self._update()
+        return self._terms
+
+    def _update(self) -> None:
+        self.optimiser.zero_grad()
+        loss, terms = self.synchronised(self.generator, self.machine.bf16, *self._inputs)
+        self.machine.accelerator.backward(loss)
+        self.optimiser.step()
+        self.names, self._terms = list(terms), torch.stack(list(terms.values()))
+
+    def _capture(self) -> None:
+        """The caller has made a stream of this run's own the current one."""
+        self._graph = torch.cuda.CUDAGraph()
+        self._graph.register_generator_state(self.generator)
+        self.optimiser.zero_grad()
+        with torch.cuda.graph(self._graph, stream=torch.cuda.current_stream()):
+            self._update()
+
+
+def _optimiser(learner: Learner, machine: Machine) -> torch.optim.Optimizer:
+    shares: dict[float, list[Tensor]] = {}
+    for name, parameter in learner.named_parameters():
+        shares.setdefault(PRETRAINED_RATE if name.startswith("encoder.trunk.") else 1.0, []).append(parameter)
+    groups: list[dict[str, Any]] = [
+        {"params": parameters, "share": share, "lr": torch.tensor(learner.settings.lr, device=machine.device)}
+        for share, parameters in shares.items()
+    ]
+    decay = learner.settings.weight_decay
+    if learner.settings.optimiser == "sgd":
+        return torch.optim.SGD(groups, momentum=0.9, weight_decay=decay, fused=True)
+    return torch.optim.AdamW(groups, weight_decay=decay, fused=True, capturable=machine.graphs)
