@@ -18,3 +18,10 @@ def real_data():
     if not REAL_DATA.is_dir():
         pytest.skip("needs the real data sets: set ICP_TEST_DATA to their folder")
     return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def discs(tmp_path_factory):
+    from toys import draw_discs
+
+    return draw_discs(tmp_path_factory.mktemp("discs"))

@@ -6,7 +6,7 @@ from math import ceil
 
 from torch import nn
 
-from .layers import Centre, ToGrid, ToVector, Trim
+from .layers import Centre, LastUpsample, ToGrid, ToPixels, ToVector, Trim
 
 
 def relu() -> nn.Module:
@@ -17,22 +17,22 @@ def relu() -> nn.Module:
 class Lean:
     """Works at a quarter of the image's side and below: full-size feature maps cost memory traffic, not arithmetic.
 
-    The decoders of single parts are a third as wide, since the joint one is what people look at.
+    The decoders of single parts are narrower, since the joint one is what people look at.
     """
 
     size: int
     channels: int
 
-    def _plan(self, scale: float) -> tuple[list[int], int]:
+    def _plan(self, first: int, second: int, rest: int) -> tuple[list[int], int]:
         """The channels of each level, and the side of the last one."""
-        widths, side = [48], ceil(self.size / 4)
+        widths, side = [first], ceil(self.size / 4)
         while side > 4:
-            widths.append(64 if len(widths) == 1 else 96)
+            widths.append(second if len(widths) == 1 else rest)
             side = ceil(side / 2)
-        return [int(width * scale) for width in widths], side
+        return widths, side
 
     def encoder(self, features: int) -> nn.Module:
-        widths, side = self._plan(1)
+        widths, side = self._plan(48, 64, 96)
         layers = [Centre(side * 2 ** (len(widths) + 1)), nn.Conv2d(self.channels, widths[0], 4, 4), relu()]
         for inputs, outputs in pairwise(widths):
             layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), relu()]
@@ -41,13 +41,12 @@ class Lean:
         )
 
     def decoder(self, width: int, solo: bool = False) -> nn.Module:
-        widths, side = self._plan(1 / 3 if solo else 1)
+        widths, side = self._plan(16, 32, 32) if solo else self._plan(32, 64, 96)
         hidden = 128 if solo else 256
         layers = [nn.Linear(width, hidden), relu(), nn.Linear(hidden, widths[-1] * side**2), relu(), ToGrid(side)]
         for inputs, outputs in pairwise(reversed(widths)):
             layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1), relu()]
-        patches = nn.Conv2d(widths[0], 16 * self.channels, 3, padding=1)
-        return nn.Sequential(*layers, patches, nn.PixelShuffle(4), Trim(self.size))
+        return nn.Sequential(*layers, ToPixels(widths[0], self.channels), Trim(self.size))
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Paper64:
         layers = [nn.Linear(width, 256), relu(), nn.Linear(256, 64 * side**2), relu(), ToGrid(side)]
         for inputs, outputs in pairwise(reversed(self.widths)):
             layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1), relu()]
-        return nn.Sequential(*layers, nn.ConvTranspose2d(self.widths[0], self.channels, 4, 2, 1), Trim(self.size))
+        return nn.Sequential(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ class Paper128:
         layers = [nn.Linear(width, 1024 * side**2), ToGrid(side), nn.BatchNorm2d(1024), relu()]
         for inputs, outputs in pairwise(reversed(self.widths)):
             layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1, bias=False), nn.BatchNorm2d(outputs), relu()]
-        return nn.Sequential(*layers, nn.ConvTranspose2d(self.widths[0], self.channels, 4, 2, 1), Trim(self.size))
+        return nn.Sequential(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
 
 
 AUTOENCODERS: dict[str, type[Lean | Paper64 | Paper128]] = {"lean": Lean, "paper64": Paper64, "paper128": Paper128}

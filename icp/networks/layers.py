@@ -60,6 +60,39 @@ class ToGrid(nn.Module):
         return vectors.unflatten(1, (self.side, self.side, -1)).permute(0, 3, 1, 2)
 
 
+def shuffle(maps: Tensor, side: int) -> Tensor:
+    """Unfold each position's channels into a side×side patch. Unlike `F.pixel_shuffle`, it moves whole rows."""
+    count, channels, height, width = maps.shape
+    rows = maps.permute(0, 2, 3, 1).reshape(count, height, width, side, channels // side).transpose(2, 3)
+    return rows.reshape(count, height * side, width * side, channels // side**2).permute(0, 3, 1, 2)
+
+
+class ToPixels(nn.Conv2d):
+    """A 3×3 convolution that gives a 4×4 patch of the image at each position."""
+
+    def __init__(self, inputs: int, channels: int) -> None:
+        super().__init__(inputs, 16 * channels, 3, padding=1)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return shuffle(super().forward(maps), 4)
+
+
+class LastUpsample(nn.ConvTranspose2d):
+    """A 4×4 stride-2 transposed convolution, computed as four 2×2 convolutions, one for each pixel of a 2×2 patch.
+
+    The result is the same, but kernels for transposed convolutions are slow with only one or three output channels.
+    """
+
+    def __init__(self, inputs: int, channels: int) -> None:
+        super().__init__(inputs, channels, 4, 2, 1)
+
+    def forward(self, maps: Tensor) -> Tensor:  # type: ignore[override]
+        assert self.bias is not None
+        taps = self.weight.reshape(self.in_channels, self.out_channels, 2, 2, 2, 2).flip(2, 4)
+        kernel = taps.permute(3, 5, 1, 0, 2, 4).flatten(0, 2).contiguous(memory_format=torch.channels_last)
+        return shuffle(F.conv2d(maps, kernel, self.bias.repeat(4), padding=1), 2)[..., 1:-1, 1:-1]
+
+
 class Branches(nn.ModuleList):
     """Give the input to every branch, and join their outputs along the channels."""
 

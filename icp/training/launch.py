@@ -80,7 +80,7 @@ def finish(run: Run) -> Model:
         model.latents = naming.measure(model, run.placed)
         write_model(model, run.plan.folder)
         split = next(name for name in ("test", "validation", "train") if len(run.data.splits[name]))
-        model.metrics = evaluate(model, run.data, split)
+        model.metrics = evaluate(model, run.placed, split)
         write_results(model, run.plan.folder)
     return model
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ..errors import UserError
 from ..objective.parts import Estimator, Part
 
-WARM_UP = 0.03  # of the steps, for the cosine schedule
+WARM_UP = 200  # steps, for the cosine schedule; a short run warms up for its first quarter
 SMALLEST = {"steps": 1, "batch_size": 2, "checks": 1, "seed": 0, "alpha": 0, "beta": 0, "gamma": 0, "noise": 0}
 
 
@@ -70,7 +70,7 @@ class Settings:
         """The learning rate of step `step`, counted from 0."""
         if self.schedule == "steps":
             return self.lr * 0.1 ** sum(step >= drop for drop in self.drops)
-        warm = min(1.0, (step + 1) / (WARM_UP * self.steps))
+        warm = min(1.0, (step + 1) / min(WARM_UP, self.steps / 4))
         return self.lr * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
 
     def weight(self, step: int) -> float:

@@ -1,0 +1,70 @@
+"""`python -m benchmarks` prints the speed tables of docs/performance.md."""
+
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from typing import Literal
+
+import tyro
+
+from icp.tables import table
+from icp.training.machine import Machine
+
+from . import mig, scale, steps
+
+Name = Literal["steps", "mig", "help", "race", "scale"]
+
+
+def main(
+    only: tuple[Name, ...] = ("steps", "mig", "help"),
+    faces: Path | None = None,
+    celeba: Path | None = None,
+    fp32: bool = False,
+    threads: int | None = None,
+) -> None:
+    """Time the library against a plain loop.
+
+    Args:
+        only: Which to run. `race` takes up to half an hour on a CPU, and `scale` needs --celeba.
+        faces: FaceKit's meshes, for `race`. The default is to download them.
+        celeba: A folder with img_align_celeba.zip and list_eval_partition.txt, for `scale`.
+        fp32: Keep the tuned path in float32.
+        threads: CPU threads.
+    """
+    if "scale" in only and celeba is None:
+        sys.exit("`scale` needs --celeba.")
+    machine = Machine.start(fp32, threads)
+    print(machine.describe(), flush=True)
+    if "steps" in only:
+        rate, rows = steps.matrix_rate(machine), []
+        for name, case in steps.CASES.items():
+            found = steps.compare(*case, machine)
+            times = [f"{found[key] * 1e3:.2f}" for key in ("baseline", "tuned")]
+            share = f"{found['flops'] / 1e9:,.0f} ({found['flops'] / rate:.1%})"
+            rows.append([name, *times, f"{found['ratio']:.2f}×", share])
+        header = ["ICP step", "baseline, ms", "tuned, ms", "ratio", f"GFLOP/s (share of {rate / 1e9:,.0f})"]
+        print(table(header, rows), flush=True)
+        if machine.graphs:
+            print("quick steps a second: {:,.0f} for one run, {:,.0f} side by side".format(*steps.sharing(machine)))
+    if "race" in only:
+        print(
+            "to a reconstruction loss of {goal:.1f}: baseline {baseline:.0f} s, "
+            "quick {tuned:.1f} s ({steps} steps)".format(**steps.race(machine, faces))
+        )
+    if "mig" in only:
+        print(
+            "mig on 737,280 codes: {mig_seconds:.1f} s and {mig_peak_gb:.2f} GB; "
+            "sampling, extrapolated: {sampled_seconds_extrapolated:,.0f} s".format(**mig.measure())
+        )
+    if "help" in only:
+        command = [sys.executable, "-m", "icp", "--help"]
+        runs = [steps.seconds(lambda: subprocess.run(command, capture_output=True, check=True)) for _ in range(7)]
+        print(f"icp --help: {statistics.median(runs):.2f} s")
+    if "scale" in only and celeba:
+        sizes = [[round(value, 2) for value in scale.measure(celeba, times).values()] for times in (1, 10)]
+        print(table(["images", "preparing, s", "preparing, GB", "training and scoring, GB"], sizes))
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

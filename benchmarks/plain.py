@@ -1,0 +1,110 @@
+"""The baseline: a plain ICP loop with the habits of the authors' released code.
+
+It has the library's networks and starting weights, but computes in fp32 with the default memory layout, loads images
+one at a time, runs the trunk once for each head, and makes a second forward pass for the critics. Its formulas are
+written out again here, so the tests also use it as the reference for the tuned path's gradients.
+"""
+
+import copy
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.utils import data as loading
+from torchvision import transforms
+
+from icp.data import Dataset
+from icp.networks.layers import LastUpsample
+from icp.training.settings import Settings
+from icp.training.step import Learner
+
+
+class Items(loading.Dataset):
+    def __init__(self, data: Dataset, settings: Settings) -> None:
+        rows = data.splits["train"]
+        self.pixels = data.batch(rows).permute(0, 2, 3, 1).numpy()
+        self.labels = np.zeros(len(rows), int) if data.labels is None else data.labels[rows]
+        size = settings.image_size
+        crop = [transforms.RandomCrop(size, round(settings.shift * size))] if settings.shift else []
+        mirror = [transforms.RandomHorizontalFlip()] if settings.mirror else []
+        self.transform = transforms.Compose([transforms.ToPILImage(), *crop, *mirror, transforms.ToTensor()])
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def __getitem__(self, index: int) -> tuple[Tensor, int]:
+        return self.transform(self.pixels[index]), int(self.labels[index])
+
+
+class Plain:
+    def __init__(self, learner: Learner, device: torch.device) -> None:
+        self.settings, self.device = learner.settings, device
+        self.learner = copy.deepcopy(learner).to(device, memory_format=torch.contiguous_format).train()  # type: ignore[call-overload]
+        for layer in self.learner.modules():
+            if isinstance(layer, LastUpsample):
+                layer.__class__ = nn.ConvTranspose2d  # type: ignore[assignment]
+        self.encoder, self.objective = self.learner.encoder, self.learner.objective
+        self.critics = [*self.objective.critics.parameters(), *self.objective.predictors.parameters()]
+        self.players = [*self.encoder.parameters(), *self.objective.solvers.parameters()]
+        self.optimisers = [self._optimiser(self.critics), self._optimiser(self.players)]
+
+    def _optimiser(self, parameters: list[nn.Parameter]) -> torch.optim.Optimizer:
+        if self.settings.optimiser == "sgd":
+            return torch.optim.SGD(parameters, self.settings.lr, 0.9, weight_decay=self.settings.weight_decay)
+        return torch.optim.Adam(parameters, self.settings.lr)
+
+    def batches(self, data: Dataset) -> Iterator[list[Tensor]]:
+        workers = 4 if self.device.type == "cuda" else 0  # on a CPU they would take cores from the networks
+        items = Items(data, self.settings)
+        sampler = loading.RandomSampler(items, num_samples=10**9)
+        return iter(loading.DataLoader(items, self.settings.batch_size, sampler=sampler, num_workers=workers))
+
+    def terms(
+        self, images: Tensor, labels: Tensor, for_critics: bool, generator: torch.Generator | None = None
+    ) -> dict[str, Tensor]:
+        classify, width = self.settings.task == "classify", self.settings.parts[0].width
+        first = self.encoder(images)
+        second = first if classify else self.encoder(images)  # a classifier's parts have a backbone each already
+        mean, log_variance, y = first[:, :width], first[:, width : 2 * width], second[:, 2 * width :]
+        z = mean + (log_variance / 2).exp() * torch.randn(mean.shape, device=mean.device, generator=generator)
+        if for_critics:
+            z, y = z.detach(), y.detach()
+        standard_z, standard_y = ((v - v.mean(0)) / (v.var(0, correction=0) + 1e-3).sqrt() for v in (z, y))
+        errors = [
+            (self.objective.predictors[0](standard_y) - standard_z).square().mean(0),
+            (self.objective.predictors[1](standard_z) - standard_y).square().mean(0),
+        ]
+        found = {"infomax/y": self.objective.critics["1"](y, images)}
+        found |= {f"independence/{n}": e.mean() if classify else e.sum() for n, e in zip("zy", errors, strict=True)}
+        if for_critics:
+            return found
+        found["bottleneck/z"] = 0.5 * (mean**2 + log_variance.exp() - log_variance - 1).sum(1).mean()
+        inputs = {"synergy": torch.cat([z, y], 1), "solo/z": z, "solo/y": y}
+        for (name, code), solver in zip(inputs.items(), self.objective.solvers, strict=True):
+            if classify:
+                found[name] = F.cross_entropy(solver(code), labels, label_smoothing=self.settings.smoothing)
+            else:
+                loss = F.mse_loss if self.settings.likelihood == "squared" else F.binary_cross_entropy_with_logits
+                found[name] = loss(solver(code), images, reduction="sum") / len(images)
+        return found
+
+    def encoder_loss(self, terms: dict[str, Tensor]) -> Tensor:
+        settings = self.settings
+        return (
+            settings.solver_weight * (terms["synergy"] + terms["solo/z"] + terms["solo/y"])
+            + settings.alpha * terms["infomax/y"]
+            + settings.beta * terms["bottleneck/z"]
+            - settings.gamma * (terms["independence/z"] + terms["independence/y"])
+        )
+
+    def step(self, batch: list[Tensor]) -> Tensor:
+        """The paper's Algorithm 1: the critics, then the encoder and solvers. Gives the synergy term."""
+        images, labels = (tensor.to(self.device) for tensor in batch)
+        for optimiser, for_critics in zip(self.optimisers, (True, False), strict=True):
+            terms = self.terms(images, labels, for_critics)
+            optimiser.zero_grad()
+            (torch.stack([*terms.values()]).sum() if for_critics else self.encoder_loss(terms)).backward()
+            optimiser.step()
+        return terms["synergy"].detach()
