@@ -25,3 +25,24 @@ def discs(tmp_path_factory):
     from toys import draw_discs
 
     return draw_discs(tmp_path_factory.mktemp("discs"))
+
+
+def _trained(tmp_path_factory, **options):
+    from toys import draw_discs
+
+    import icp
+
+    root = tmp_path_factory.mktemp("trained")
+    data = draw_discs(root / "data", each=80)
+    icp.train("folder", data=data, out=root, method="icp", image_size=16, batch_size=16, **options)
+    return root / "icp" / "seed-0"
+
+
+@pytest.fixture(scope="session")
+def autoencoder(tmp_path_factory):
+    return _trained(tmp_path_factory, steps=300, z_width=6, y_width=3, beta=0.1)
+
+
+@pytest.fixture(scope="session")
+def classifier(tmp_path_factory):
+    return _trained(tmp_path_factory, steps=80, classify=True)

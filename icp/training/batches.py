@@ -26,8 +26,8 @@ class Batches:
         self.share = min(settings.batch_size, len(self.rows)) // processes
         if self.share < 2:
             raise UserError(
-                f"Each process needs 2 images a step, but {processes} share a batch of {settings.batch_size} from "
-                f"{len(self.rows)} training images. Use more images, a larger --batch-size or fewer processes."
+                f"A step needs at least {2 * processes} images, two for each process, but the training split has "
+                f"{len(self.rows)} and the batch size is {settings.batch_size}. Use more images or a larger batch."
             )
         self.size = self.share * processes
         self.labels = None

@@ -1,0 +1,184 @@
+"""Nothing lost: real processes that are stopped, killed, run in pairs, or run out of disk."""
+
+import json
+import resource
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from safetensors.torch import load_file
+from toys import ROOT, command, cpu_only, make_run, run_icp
+
+import icp
+from icp.training import folders
+from icp.training.loop import fit
+from icp.training.machine import Machine
+from icp.training.state import STATE, read_state
+
+SMALL = {"image_size": 16, "batch_size": 8, "method": "icp", "steps": 6}
+
+
+def flags(discs, out, *more):
+    return ["train", "folder", "--data", discs, "--out", out, "--image-size", 16, "--batch-size", 8, *more]
+
+
+def saved_steps(folder):
+    return read_state(folder)[1]["progress"]["steps"] if (folder / STATE).exists() else 0
+
+
+@pytest.mark.parametrize(
+    ("task", "signals"),
+    [([], [signal.SIGINT, signal.SIGKILL]), (["--classify"], [signal.SIGTERM])],
+    ids=["reconstruct", "classify"],
+)
+def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, task, signals):
+    more = ["--method", "icp", "--steps", 120, *task]
+    assert run_icp(*flags(discs, tmp_path / "whole", *more)).returncode == 0
+    words, folder = flags(discs, tmp_path / "broken", *more, "--save-every", 7), tmp_path / "broken/icp/seed-0"
+    for number in signals:
+        before = saved_steps(folder)
+        with subprocess.Popen(command(*words), stderr=subprocess.PIPE, text=True, env=cpu_only()) as process:
+            while saved_steps(folder) < before + 14:
+                assert process.poll() is None
+                time.sleep(0.05)
+            process.send_signal(number)
+            assert "Traceback" not in process.communicate()[1]
+        assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
+        assert saved_steps(folder) < 120 and icp.load(folder).metrics == {}
+    assert "Resuming" in run_icp(*words).stderr
+    for name in ("model.safetensors", "metrics.json"):
+        assert (folder / name).read_bytes() == (tmp_path / "whole/icp/seed-0" / name).read_bytes()
+    assert not list(folder.rglob(".partial*"))
+
+
+PAIR = """
+import sys, torch, icp
+from icp.training import run
+close = run.Run.close
+def dump(self):
+    found = {"weights": list(self.stepper.learner.parameters()), "batch": self.batches.indices(0)}
+    torch.save(found, f"{sys.argv[2]}/{self.machine.accelerator.process_index}.pt")
+    close(self)
+run.Run.close = dump
+data, out = sys.argv[1:]
+icp.train("folder", data=data, out=out, method="icp", steps=12, image_size=16, classify=True, batch_size=8)
+"""
+
+
+def test_two_processes_see_different_batches_and_end_with_the_same_weights(discs, tmp_path):
+    (tmp_path / "pair.py").write_text(PAIR)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launcher = ["-m", "torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1", f"--master_port={port}"]
+    environment = cpu_only(ACCELERATE_USE_CPU="true", GLOO_SOCKET_IFNAME="lo")
+    subprocess.run([sys.executable, *launcher, tmp_path / "pair.py", discs, tmp_path], env=environment, check=True)
+    first, second = (torch.load(tmp_path / f"{rank}.pt", weights_only=True) for rank in range(2))
+    assert all(map(torch.equal, first["weights"], second["weights"]))
+    assert len({*first["batch"].tolist(), *second["batch"].tolist()}) == 8
+    assert icp.load(tmp_path / "icp/seed-0").info["run"]["hardware"].startswith("2 × ")
+
+
+def test_accelerate_launch_uses_every_core_and_logs_every_term(discs, tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    environment = {name: value for name, value in cpu_only().items() if name != "OMP_NUM_THREADS"}
+    words = map(str, flags(discs, tmp_path, "--steps", 4)[2:])
+    launcher = Path(sys.executable).with_name("accelerate")
+    subprocess.run([launcher, "launch", ROOT / "train/folder.py", *words], env=environment, check=True)
+    cores = min(psutil.cpu_count(logical=False), len(psutil.Process().cpu_affinity()))
+    assert f", {cores} thread" in icp.load(tmp_path / "beta-vae/seed-0").info["run"]["hardware"]
+    tags = EventAccumulator(str(tmp_path / "icp/seed-0/logs")).Reload().Tags()
+    assert {"synergy", "infomax/y", "bottleneck/z", "solo/z", "solo/y", "independence/y"} <= set(tags["scalars"])
+    assert tags["images"]
+
+
+def test_a_loss_that_stops_being_finite_is_named_and_the_last_good_model_kept(discs, tmp_path):
+    machine = Machine.start()
+    run = make_run(discs, tmp_path, machine, {"checks": 4})
+    for _ in range(5):
+        run.advance()
+    run.flush()
+    run.check()
+    good = run.model.encoder[1].weight.detach().cpu().clone()
+    run.stepper.learner.objective.solvers[2][0].bias.data.fill_(float("inf"))
+    (failure,) = fit([run], machine)
+    assert all(words in str(failure) for words in ("solo/y term", "step 6", "--lr", "last good model"))
+    assert torch.equal(icp.load(run.plan.folder).encoder[1].weight, good)
+
+
+def test_a_rate_far_too_high_ends_with_a_message(discs, tmp_path):
+    with pytest.raises(icp.UserError, match="stopped being finite"):
+        icp.train("folder", data=discs, out=tmp_path, **SMALL | {"steps": 40, "lr": 1e6})
+
+
+def test_a_full_disk_keeps_the_last_save(discs, tmp_path):
+    run = make_run(discs, tmp_path, Machine.start())
+    run.advance()
+    run.save()
+    before = (run.plan.folder / STATE).read_bytes()
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    result = run_icp(*flags(discs, tmp_path, "--method", "icp", "--steps", 20), preexec_fn=small_disk)
+    assert result.returncode == 2 and "disk is full" in result.stderr and "Traceback" not in result.stderr
+    assert (run.plan.folder / STATE).read_bytes() == before
+    assert not list(tmp_path.rglob(".partial*"))
+
+
+def test_a_complete_run_is_left_alone_and_other_settings_are_refused(discs, tmp_path, capsys):
+    icp.train("folder", data=discs, out=tmp_path, **SMALL)
+    weights = tmp_path / "icp/seed-0/model.safetensors"
+    written = weights.stat().st_mtime_ns
+    moved = shutil.copytree(discs, tmp_path / "moved")
+    icp.train("folder", data=moved, out=tmp_path, **SMALL)
+    assert "already complete" in capsys.readouterr().err
+    with pytest.raises(icp.UserError, match=r"steps was 6, now 9.*beta was .*, now 2\.5"):
+        icp.train("folder", data=discs, out=tmp_path, **SMALL | {"steps": 9, "beta": 2.5})
+    (moved / "red/0.png").unlink()
+    with pytest.raises(icp.UserError, match="data has changed"):
+        icp.train("folder", data=moved, out=tmp_path, **SMALL)
+    assert weights.stat().st_mtime_ns == written
+
+
+def test_a_folder_with_the_users_files_or_another_process_is_refused(discs, tmp_path):
+    (tmp_path / "icp/seed-0").mkdir(parents=True)
+    (tmp_path / "icp/seed-0/README.md").write_text("mine")
+    with pytest.raises(icp.UserError, match=r"README\.md"):
+        icp.train("folder", data=discs, out=tmp_path, **SMALL)
+    held = folders.lock(tmp_path / "icp/seed-1")
+    with pytest.raises(icp.UserError, match="Another process"):
+        icp.train("folder", data=discs, out=tmp_path, seed=1, **SMALL)
+    held.release()
+
+
+def test_damaged_state_is_refused(discs, tmp_path):
+    run = make_run(discs, tmp_path, Machine.start())
+    run.advance()
+    run.save()
+    path = run.plan.folder / STATE
+    path.write_bytes(path.read_bytes()[:-4] + b"oops")
+    with pytest.raises(icp.UserError, match="damaged"):
+        icp.train("folder", data=discs, out=tmp_path, **SMALL | {"steps": 20})
+
+
+def test_a_classifier_delivers_its_best_validation_step(discs, tmp_path):
+    machine = Machine.start()
+    run = make_run(discs, tmp_path, machine, classify=True, steps=60)
+    for _ in range(50):
+        run.advance()
+    run.check()
+    good = run.model.solvers[0].weight.detach().cpu().clone()
+    run.advance()
+    run.model.solvers[0].weight.data.neg_()
+    run.check()
+    run.save()
+    assert torch.equal(load_file(run.plan.folder / "model.safetensors")["solvers.0.weight"], good)
+    assert json.loads((run.plan.folder / "config.json").read_text())["run"]["kept_step"] == 50

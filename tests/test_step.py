@@ -1,0 +1,157 @@
+"""The tuned step against plain fp32, its batches and its augmentation."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from toys import make_run
+
+from benchmarks.plain import Plain
+from icp.networks.autoencoders import AUTOENCODERS
+from icp.networks.backbones import BACKBONES
+from icp.report.paper import CLASSIFIERS
+from icp.training import augment, recipes
+from icp.training.batches import Batches, visible_labels
+from icp.training.machine import Machine, has_bf16
+from icp.training.options import Options, plan
+
+STILL = {"mirror": False, "shift": 0.0, "erase": 0.0}
+
+
+@pytest.fixture(scope="module")
+def machine():
+    return Machine.start(fp32=True)
+
+
+def flat(tensors):
+    return torch.cat([tensor.detach().flatten() for tensor in tensors])
+
+
+@pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-3), (True, 0.3)])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"backbone": "paper64", "channels": 1, "settings": {"likelihood": "bernoulli"}}, {"classify": True}],
+)
+def test_losses_and_gradients_match_plain_fp32(discs, tmp_path, machine, options, bf16, tolerance):
+    options = options | {"settings": STILL | options.get("settings", {}), "alpha": 0.7, "gamma": 0.3, "batch_size": 32}
+    run = make_run(discs, tmp_path, machine, **options)
+    learner, batch = run.stepper.learner, run.batches[0]
+    plain = Plain(learner, machine.device)
+
+    def noise():
+        return torch.Generator(machine.device).manual_seed(1)
+
+    loss, found = learner(noise(), bf16, *batch)
+    loss.backward()
+    arguments = (batch[0].contiguous() / 255, batch[-1])
+    expected = plain.terms(*arguments, False, noise())
+    torch.testing.assert_close(found, expected, rtol=tolerance / 10, atol=tolerance / 100)
+
+    players = torch.autograd.grad(plain.encoder_loss(expected), plain.players)
+    critics = torch.autograd.grad(sum(plain.terms(*arguments, True, noise()).values()), plain.critics)
+    reference = dict(zip([*plain.players, *plain.critics], [*players, *critics], strict=True))
+    for name in ("encoder", "objective.solvers", "objective.critics", "objective.predictors"):
+        ours = flat(parameter.grad for parameter in learner.get_submodule(name).parameters())
+        theirs = flat(reference[parameter] for parameter in plain.learner.get_submodule(name).parameters())
+        assert (ours - theirs).norm() < tolerance * theirs.norm(), name
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "sgd"])
+def test_the_fused_optimiser_takes_the_plain_ones_steps(discs, tmp_path, machine, optimiser):
+    run = make_run(discs, tmp_path, machine, {"optimiser": optimiser, "lr": 1e-3})
+    ours = list(run.stepper.learner.parameters())
+    theirs = copy.deepcopy(ours)
+    plain = torch.optim.Adam(theirs) if optimiser == "adam" else torch.optim.SGD(theirs, momentum=0.9)
+    for step in range(3):
+        run.advance()
+        for mine, other in zip(ours, theirs, strict=True):
+            other.grad = mine.grad.clone()
+        plain.param_groups[0]["lr"] = run.settings.rate(step)
+        plain.step()
+    torch.testing.assert_close(flat(ours), flat(theirs))
+
+
+def test_bf16_needs_hardware_and_the_flag_forces_fp32(machine):
+    assert not machine.bf16
+    assert Machine.start().bf16 == has_bf16(machine.device)
+    with open("/proc/cpuinfo") as info:
+        assert has_bf16(torch.device("cpu")) == ("avx512_bf16" in info.read())
+
+
+@pytest.mark.parametrize("method", CLASSIFIERS)
+@pytest.mark.parametrize("backbone", recipes.BACKBONE_WIDTHS)
+def test_every_backbone_trains_with_every_method(discs, tmp_path, machine, backbone, method):
+    run = make_run(discs, tmp_path, machine, classify=True, backbone=backbone, method=(method,), batch_size=2)
+    run.advance()
+    before = [parameter.detach().clone() for parameter in run.model.parameters()]
+    run.advance()
+    assert run.flush()["synergy"] > 0
+    assert all(parameter.grad is not None for parameter in run.stepper.learner.parameters())
+    assert not torch.equal(before[0], next(run.model.parameters()))
+    machine.accelerator.free_memory()
+
+
+@pytest.mark.parametrize(
+    ("name", "width"), [("vgg16", 512), ("googlenet", 1024), ("resnet20", 256), ("densenet40", 456)]
+)
+def test_backbones_have_the_papers_widths(name, width):
+    tower = BACKBONES[name].tower(3, width)
+    assert tower(torch.rand(2, 3, 32, 32)).shape == (2, width)
+    assert not any(isinstance(layer, torch.nn.Linear) for layer in tower.modules())
+    (each,) = plan("cifar10", Options(method=("icp",), preset="paper", backbone=name))
+    assert [part.width for part in each.settings.parts] == [width, width]
+
+
+@pytest.mark.parametrize("name", AUTOENCODERS)
+@pytest.mark.parametrize(("size", "channels"), [(8, 1), (28, 1), (33, 3), (64, 3), (100, 1)])
+def test_autoencoders_take_any_size(name, size, channels):
+    networks, images = AUTOENCODERS[name](size, channels), torch.rand(2, channels, size, size)
+    assert networks.decoder(5)(networks.encoder(5)(images)).shape == images.shape
+
+
+def test_the_papers_schedules():
+    def settings(recipe, **options):
+        return plan(recipe, Options(method=("icp",), preset="paper", **options))[0].settings
+
+    sprites, resnet, dense = settings("dsprites"), settings("cifar10"), settings("cifar100", backbone="densenet40")
+    assert (sprites.weight(249_999), sprites.weight(250_000), sprites.steps, sprites.beta) == (0.5, 1, 350_000, 10)
+    assert [resnet.rate(epoch * 351) for epoch in (99, 100, 150)] == pytest.approx([0.1, 0.01, 0.001])
+    assert (dense.steps, dense.beta, dense.rotate) == (300 * 351, 0.0001, 15)
+
+
+def test_an_epoch_shows_each_training_image_once_over_all_processes(discs, tmp_path, machine):
+    run = make_run(discs, tmp_path, machine)
+    shares = [Batches(run.data, run.settings, rank, 2) for rank in range(2)]
+    rows = run.data.splits["train"]
+    steps = len(rows) // 8
+    seen = [torch.cat([b.indices(epoch * steps + s) for s in range(steps) for b in shares]) for epoch in range(2)]
+    assert len(seen[0].unique()) == steps * 8 and set(seen[0].tolist()) <= set(rows)
+    assert not torch.equal(*seen)
+
+
+def test_labelled_fraction_keeps_that_share_of_each_class(discs, tmp_path, machine):
+    run = make_run(discs, tmp_path, machine, classify=True, labelled_fraction=0.25)
+    labels, train = visible_labels(run.data, run.settings), run.data.splits["train"]
+    assert np.bincount(labels[labels >= 0]).tolist() == (np.bincount(run.data.labels[train]) // 4).tolist()
+    assert (labels[labels >= 0] == run.data.labels[labels >= 0]).all()
+    assert set(np.flatnonzero(labels >= 0)) <= set(train)
+
+
+def test_move_is_a_crop_and_mirror_that_differs_by_image():
+    image = torch.rand(1, 3, 16, 16, generator=torch.Generator().manual_seed(0))
+    moved = augment.move(image.expand(600, -1, -1, -1), torch.Generator().manual_seed(0), True, 1 / 8)
+    padded = torch.from_numpy(np.pad(image[0], [(0, 0), (2, 2), (2, 2)], "symmetric"))
+    crops = torch.stack([padded[:, y : y + 16, x : x + 16] for y in range(5) for x in range(5)])
+    matches = (moved[:, None] == torch.cat([crops, crops.flip(3)])).flatten(2).all(2)
+    assert matches.any(1).all() and matches.any(0).all()
+
+
+def test_denoising_corrupts_the_input_and_not_the_target(discs, tmp_path, machine):
+    run = make_run(discs, tmp_path, machine, STILL, noise=0.2, batch_size=64)
+    seen = {}
+    run.stepper.learner.encoder.register_forward_pre_hook(lambda _, given: seen.update(input=given[0]))
+    run.stepper.learner.objective.register_forward_pre_hook(lambda _, given: seen.update(target=given[1]))
+    run.advance()
+    torch.testing.assert_close(seen["target"], run.batches[0][0] / 255)
+    assert (seen["input"] - seen["target"]).std().item() == pytest.approx(0.2, rel=0.03)
