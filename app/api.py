@@ -1,0 +1,77 @@
+"""The HTTP API, `/classify` and `/compare`. The tabs' own calls are not part of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gradio as gr
+
+import icp
+
+from .classify import probabilities
+from .compare import reconstruct
+from .figures import lone_parts
+from .pictures import data_uri
+from .shelf import Entry, Pair, captions, pairs
+from .uploads import Sight, see
+
+
+def build(entries: Sequence[Entry]) -> None:
+    classifiers, decoders = (_menu(pairs(entries, task)) for task in ("classify", "reconstruct"))
+
+    def classify(image: bytes | None, model: str | None = None) -> tuple[dict[str, float], dict[str, Any]]:
+        """Class probabilities from the first model, then those from each model and each part alone."""
+        pair, sight = _open(classifiers, model, image, find_face=True)
+        answers: list[dict[str, Any]] = [
+            {
+                "title": entry.model.title,
+                "probabilities": probabilities(entry.model, sight.image),
+                "parts": {part: probabilities(entry.model, sight.image, part) for part in lone_parts(entry.model)},
+            }
+            for entry in pair
+        ]
+        return answers[0]["probabilities"], {"input": data_uri(sight.image[0]), "models": answers}
+
+    def compare(image: bytes | None, model: str | None = None, find_face: bool = True) -> dict[str, Any]:
+        """Each model's reconstruction, as a PNG data URI, with its MSE and SSIM, and the same for each part alone."""
+        pair, sight = _open(decoders, model, image, find_face)
+
+        def answer(entry: Entry, part: str | None = None) -> dict[str, Any]:
+            found = reconstruct(entry.model, sight.image, part)
+            return {"reconstruction": data_uri(found.image), **found.scores}
+
+        answers = [
+            {"title": e.model.title, **answer(e), "parts": {part: answer(e, part) for part in lone_parts(e.model)}}
+            for e in pair
+        ]
+        return {"input": data_uri(sight.image[0]), "face_found": sight.face, "models": answers}
+
+    # Never shown: these components only give the endpoints their types and defaults. The image is a gr.File because
+    # gr.Image would decode it, and wrongly or not at all for several formats.
+    with gr.Column(visible=False):
+        image, call = gr.File(type="binary", label="image"), gr.Button()
+        call.click(
+            classify,
+            [image, gr.Dropdown(list(classifiers), value=next(iter(classifiers), None), label="model")],
+            [gr.Label(label="probabilities"), gr.JSON(label="details")],
+            concurrency_limit=None,  # waiting in a queue, an upload could be swept before its turn
+        )
+        call.click(
+            compare,
+            [image, gr.Dropdown(list(decoders), value=next(iter(decoders), None), label="model"), gr.Checkbox(True)],
+            gr.JSON(label="reconstructions"),
+            concurrency_limit=None,
+        )
+
+
+def _menu(choices: list[Pair]) -> dict[str, Pair]:
+    return dict(zip(captions(choices), choices, strict=True))
+
+
+def _open(menu: dict[str, Pair], name: str | None, image: bytes | None, find_face: bool) -> tuple[Pair, Sight]:
+    if not menu:
+        raise gr.Error("The app has no model for this. Start it with one: --models FOLDER.", print_exception=False)
+    pair = menu[name or next(iter(menu))]
+    try:
+        return pair, see(pair[0].model, image or b"", find_face)
+    except icp.UserError as error:
+        raise gr.Error(str(error), print_exception=False) from error

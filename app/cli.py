@@ -1,0 +1,41 @@
+"""The `icp-app` command. It imports torch and Gradio only once there is work to do."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+import tyro
+
+import icp
+
+__all__ = ["main"]
+
+
+def app(models: tuple[str, ...] = (), port: int | None = None, host: str | None = None, open: bool = False) -> None:
+    """Explore, compare and inspect ICP models in a browser.
+
+    Args:
+        models: Model folders, folders to search at any depth, or Hub ids. They come before the bundled models.
+        port: By default the first free one from 7860.
+        host: The address to listen on. By default 127.0.0.1, which only this machine can reach.
+        open: Open the page in a browser.
+    """
+    if port is not None and not 1 <= port <= 65535:
+        raise icp.UserError(f"There is no port {port}. Use a number from 1 to 65535.")
+    from .server import serve
+
+    serve(models, host, port, open)
+
+
+def run(command: Callable[..., None], name: str, arguments: Sequence[str] | None) -> None:
+    """Call `command` with its flags. A user's mistake exits 2 with its cause and remedy."""
+    try:
+        tyro.cli(command, prog=name, args=arguments, config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone))
+    except icp.UserError as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    run(app, "icp-app", arguments)

@@ -1,0 +1,47 @@
+"""Pictures to try. The photos are public-domain ones that scikit-image and matplotlib install."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from PIL import Image
+from torch import Tensor
+
+import icp
+
+from .pictures import thumbnail, to_picture
+
+PHOTOS = {
+    "Eileen Collins": ("skimage", "data/astronaut.png"),
+    "Grace Hopper": ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg"),
+    "A cat": ("skimage", "data/chelsea.png"),
+    "A horse": ("skimage", "data/horse.png"),
+    "A rocket": ("skimage", "data/rocket.jpg"),
+    "A cup of coffee": ("skimage", "data/coffee.png"),
+}
+PORTRAITS, THINGS = list(PHOTOS)[:2], list(PHOTOS)[2:]
+
+
+@dataclass(frozen=True)
+class Example:
+    """`decoded` is set for a model's own output, C×H×W, which must not be cropped a second time."""
+
+    name: str
+    picture: Image.Image
+    thumbnail: str
+    decoded: Tensor | None = None
+
+
+@cache
+def photo(name: str) -> Example:
+    package, path = PHOTOS[name]
+    picture = icp.read_image((files(package) / path).read_bytes())
+    return Example(name, picture, thumbnail(picture))
+
+
+@cache
+def decoded(model: icp.Model) -> list[Example]:
+    """A model carries the codes of a few held-out images, and not the images, whose terms may forbid that."""
+    images = model.decode(model.examples)
+    pictures = [to_picture(image) for image in images]
+    return [Example(f"Example {n + 1}", each, thumbnail(each), images[n]) for n, each in enumerate(pictures)]

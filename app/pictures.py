@@ -1,0 +1,40 @@
+"""Pictures for the page. They travel as data URIs, which leave nothing on the disk."""
+
+import base64
+import io
+
+from matplotlib import colormaps
+from PIL import Image, ImageOps
+from torch import Tensor
+
+FULL_ERROR = 0.5  # one scale for all error maps, so that they can be compared
+
+
+def to_picture(image: Tensor) -> Image.Image:
+    """C×H×W in [0, 1] -> a PIL image."""
+    return Image.fromarray((image * 255).round().byte().permute(1, 2, 0).squeeze(2).numpy())
+
+
+def bytes_uri(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def data_uri(image: Image.Image | Tensor, kind: str = "png") -> str:
+    buffer = io.BytesIO()
+    (to_picture(image) if isinstance(image, Tensor) else image).save(buffer, kind, compress_level=1, quality=88)
+    return bytes_uri(buffer.getvalue(), kind)
+
+
+def thumbnail(photo: Image.Image) -> str:
+    return data_uri(ImageOps.fit(photo, (128, 128)), "jpeg")
+
+
+def scaled(photo: Image.Image, scale: float) -> Image.Image:
+    size = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))
+    return photo.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
+
+
+def error_map(image: Tensor, reconstruction: Tensor) -> Image.Image:
+    """Two C×H×W -> each pixel's absolute error, from black (none) to pale yellow (`FULL_ERROR` or more)."""
+    error = (image - reconstruction).abs().mean(0).numpy() / FULL_ERROR
+    return Image.fromarray(colormaps["magma"](error, bytes=True)[..., :3])

@@ -1,0 +1,66 @@
+"""Puts the tabs on one page, and serves it."""
+
+import signal
+from collections.abc import Sequence
+
+import gradio as gr
+import torch
+
+import icp
+
+from . import api, classify, compare, explore, inspection, uploads
+from .markup import tag
+from .panel import STATIC
+from .shelf import Entry, stock
+
+TABS = {"Explore": explore, "Compare": compare, "Classify": classify, "Inspect": inspection}
+SYSTEM_FONTS = ["ui-sans-serif", "system-ui", "Segoe UI", "Roboto", "Helvetica Neue", "sans-serif"]
+
+
+def build(entries: Sequence[Entry]) -> gr.Blocks:
+    header = tag(
+        "header",
+        tag("h1", "Information Competing Process"),
+        tag("p", "One image, two codes: ", tag("b.part-0", "z"), " must say little, ", tag("b.part-1", "y"), " much."),
+    )
+    first = "Classify" if entries[0].model.task == "classify" else "Explore"
+    with gr.Blocks(title="Information Competing Process", analytics_enabled=False, fill_width=True) as page:
+        gr.HTML(tag("div.icp", header), js_on_load=None, apply_default_css=False)
+        with gr.Tabs(selected=first):
+            for name, tab in TABS.items():
+                with gr.Tab(name, id=name):
+                    tab.build(entries)
+        api.build(entries)
+    return page
+
+
+def serve(sources: Sequence[str], host: str | None, port: int | None, browser: bool) -> None:
+    entries = stock(sources)
+    # A request is one small image. More threads would only compete with other requests, and with the browser.
+    torch.set_num_threads(1)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `docker stop` also removes the uploads
+    with uploads.scratch_folder():
+        page = build(entries)
+        try:
+            _, url, _ = page.launch(
+                server_name=host,
+                server_port=port,
+                inbrowser=browser,
+                share=False,
+                quiet=True,
+                prevent_thread_lock=True,
+                theme=gr.themes.Base(primary_hue="indigo", neutral_hue="slate", font=SYSTEM_FONTS),
+                css_paths=STATIC / "app.css",
+                favicon_path=STATIC / "icon.svg",
+                footer_links=["api"],
+                run_history=False,
+                ssr_mode=False,
+                enable_monitoring=False,
+                max_file_size=uploads.MAX_BYTES,
+            )
+        except OSError as error:
+            raise icp.UserError(
+                "Cannot listen: the port is in use, or the address is not this machine's. Use another --port or --host."
+            ) from error
+        print(f"The app is at {url} (Ctrl-C stops it).", flush=True)
+        page.block_thread()
