@@ -18,7 +18,7 @@ LEAD = (
     "Give the models a picture and they name it. "
     "Each part of the code also has a classifier of its own, so you can see what it would say alone."
 )
-WEIGHTS = "The joint classifier's absolute weights, as in the paper's Figure 2. A line divides the parts."
+WEIGHTS = "The classifier's weights", "Absolute values, as in the paper's Figure 2. A line divides the parts."
 TOP = 5
 
 
@@ -51,7 +51,7 @@ def _result(pair: Pair, sight: Sight) -> Html:
     seen = tag(
         "figure",
         tag("img.picture.pixels", src=data_uri(sight.image[0]), alt="What the model saw"),
-        tag("figcaption", f"All that it saw: {size}×{size} pixels."),
+        tag("figcaption", f"All it sees: {size}×{size}."),
     )
     given = tag("section.card.input", tag("h3", "Input"), tag("div.duo", widgets.framing(sight), seen))
     known = (
@@ -62,8 +62,8 @@ def _result(pair: Pair, sight: Sight) -> Html:
     return join(
         tag("div.trio", given, [_card(entry.model, sight.image) for entry in pair]),
         tag("p.known", known),
-        [tag("h2", f"What each part of {model.title} would say"), tag("div.trio", alone)] if alone else None,
-        widgets.plot(pair[0], "weights", "What each class draws on", WEIGHTS),
+        tag("h2", f"What each part of {model.title} would say") if alone else None,
+        tag("div.columns", tag("div.halves", alone) if alone else None, widgets.plot(pair[0], "weights", *WEIGHTS)),
         widgets.terms(pair[0]),
     )
 
@@ -73,7 +73,7 @@ def _card(model: icp.Model, image: Tensor, part: str | None = None) -> Html:
         tag("li", tag("span", label), tag("span", f"{share:.1%}"), tag("i", style=f"--share:{share:.2%}"))
         for label, share in list(probabilities(model, image, part).items())[:TOP]
     ]
-    accuracy = tag("small", figure(scores(model, part), "accuracy"), " on the test set") if model.metrics else None
+    accuracy = tag("small", figure(scores(model, part), "accuracy"), " test accuracy") if model.metrics else None
     return tag(
         f"section.card.{widgets.colour(model, part)}" if part else "section.card",
         tag("h3", tag("b", f"{part} alone" if part else model.title), " ", accuracy),

@@ -22,7 +22,7 @@ PLOTS = {
     ),
     "spectrum": ("Collapse", "A curve that drops early belongs to a part that uses few of its dimensions."),
     "information": ("Factors and dimensions", "A disentangled code has one bright cell in each row."),
-    "weights": ("What each class draws on", WEIGHTS),
+    "weights": WEIGHTS,
     "confusion": ("Mistakes", "How often each class was taken for each other one."),
     "traversal": ("The strongest dimensions", "Each row moves one dimension across its range."),
 }

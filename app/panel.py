@@ -45,6 +45,7 @@ def mount(name: str, body: Html, script: str, *handlers: Callable[[Call], Reply]
         tag("div.icp", body, id=name),
         js_on_load=code,
         apply_default_css=False,
+        elem_classes="icp-block",
         server_functions=[_served(handler) for handler in handlers],
     )
 

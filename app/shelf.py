@@ -109,4 +109,5 @@ def captions(choices: Sequence[Pair]) -> list[str]:
     names = [f"{' and '.join(entry.model.title for entry in pair)} · {pair[0].data}" for pair in choices]
     counts = Counter(names)
     places = ["bundled" if pair[0].bundled else ", ".join(entry.place for entry in pair) for pair in choices]
-    return [name if counts[name] == 1 else f"{name} ({place})" for name, place in zip(names, places, strict=True)]
+    names = [name if counts[name] == 1 else f"{name} ({place})" for name, place in zip(names, places, strict=True)]
+    return [name if names.count(name) == 1 else f"{number}. {name}" for number, name in enumerate(names, 1)]
