@@ -85,8 +85,13 @@ def sharing(machine: Machine) -> tuple[float, float]:
     each = icp_plan("faces3d", "quick")
     data = noise_data(each.settings)
     runs = [Run(each, data, machine.place(data), machine) for _ in range(SIDE_BY_SIDE)]
-    seconds(lambda: [run.advance() for run in runs], 8)
-    return 1 / seconds(runs[0].advance, 300), len(runs) / seconds(lambda: [run.advance() for run in runs], 300)
+
+    def advance_all() -> None:
+        for run in runs:
+            run.advance()
+
+    seconds(advance_all, 8)
+    return 1 / seconds(runs[0].advance, 300), len(runs) / seconds(advance_all, 300)
 
 
 def race(machine: Machine, faces: Path | None, steps: int = 2_000, window: int = 100) -> dict[str, float]:

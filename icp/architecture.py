@@ -30,13 +30,13 @@ class Architecture:
 
     def __post_init__(self) -> None:
         check_parts(self.parts)
-        known = {"reconstruct": AUTOENCODERS, "classify": BACKBONES}[self.task]
+        known = {"reconstruct": list(AUTOENCODERS), "classify": list(BACKBONES)}[self.task]
         if self.network not in known and not (self.task == "classify" and self.network.startswith(pretrained.PREFIX)):
             raise UserError(f"There is no network {self.network!r} to {self.task} with. Use {', '.join(known)}.")
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Architecture":
-        typed = {
+        typed: dict[str, Any] = {
             "parts": tuple(Part(**part) for part in fields["parts"]),
             "preprocessing": Preprocessing(**fields["preprocessing"]),
             "labels": tuple(map(str, fields["labels"])),

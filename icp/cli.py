@@ -1,6 +1,7 @@
 """The `icp` command's flags and exit codes. It imports torch only once there is work to do."""
 
 import errno
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -36,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         )
     except UserError as error:
         _fail(str(error))
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             _fail(f"The disk is full ({error}). Earlier saves are intact: free some space and run the command again.")

@@ -44,6 +44,7 @@ def evaluate(
     result["parts"] = {}
     for part in model.parts:
         span = model.span(part.name)
+        scores: dict[str, Any]
         if len(model.parts) == 1:
             scores = {key: result[key] for key in ("mse", "ssim", "accuracy") if key in result}
         else:
@@ -174,7 +175,7 @@ def _add_disentanglement(result: dict[str, Any], model: Model, data: Dataset, ro
     codes, std = (array.numpy() for array in encode_rows(model, data, rows))
     factors = data.factors[rows]
     binned = metrics.information_matrix(codes, factors)
-    stochastic = (std > 0).any(0)
+    stochastic = np.any(std > 0, axis=0)
     exact = np.zeros((len(data.scored_factors), model.width))
     if stochastic.any():
         scored = factors[:, data.scored_factors]

@@ -113,17 +113,17 @@ class Model(nn.Module):
     def solve(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
         """A solver's raw output. A part with no solver of its own uses the joint one, the rest held at their means."""
         span = slice(0, self.width) if part in (None, JOINT) else self.span(str(part))
-        codes = torch.atleast_2d(torch.as_tensor(codes, dtype=torch.float32))
-        if codes.ndim != 2 or codes.shape[1] not in (self.width, span.stop - span.start):
-            raise UserError(f"Codes must be N×{self.width}, not {tuple(codes.shape)}.")
-        codes = codes[:, span] if codes.shape[1] == self.width else codes
+        given = torch.atleast_2d(torch.as_tensor(codes, dtype=torch.float32))
+        if given.ndim != 2 or given.shape[1] not in (self.width, span.stop - span.start):
+            raise UserError(f"Codes must be N×{self.width}, not {tuple(given.shape)}.")
+        rows = given[:, span] if given.shape[1] == self.width else given
         solver = self.solvers[0]
-        if codes.shape[1] < self.width and self.architecture.competition:
+        if rows.shape[1] < self.width and self.architecture.competition:
             solver = self.solvers[1 + [p.name for p in self.parts].index(str(part))]
-        elif codes.shape[1] < self.width:
-            means = torch.tensor([dimension.mean for dimension in self.dimensions], device=codes.device)
-            codes = means.repeat(len(codes), 1).slice_scatter(codes, 1, span.start, span.stop)
-        chunks = codes.split(inputs.batch_size(self.preprocessing))
+        elif rows.shape[1] < self.width:
+            means = torch.tensor([dimension.mean for dimension in self.dimensions], device=rows.device)
+            rows = means.repeat(len(rows), 1).slice_scatter(rows, 1, span.start, span.stop)
+        chunks = rows.split(inputs.batch_size(self.preprocessing))
         return torch.cat([solver(chunk.to(self.device)).cpu() for chunk in chunks])
 
     def sample(self, count: int = 1, seed: int | None = None) -> Tensor:

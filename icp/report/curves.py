@@ -23,8 +23,8 @@ def _bottleneck(key: str) -> Reading:
 
     def read(run: Result) -> float | None:
         history = run.config["run"]["history"]
-        kept = next((point for point in history if point["step"] == run.config["run"]["kept_step"]), {"parts": {}})
-        return next((at[key] for at in kept["parts"].values() if at["input_bound"] == "upper"), None)
+        kept = [point for point in history if point["step"] == run.config["run"]["kept_step"]]
+        return next((at[key] for point in kept for at in point["parts"].values() if at["input_bound"] == "upper"), None)
 
     return read
 

@@ -1,6 +1,6 @@
 """A run's resumable state, in one file, so that a save either happened or did not."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ def save_state(folder: Path, stepper: Stepper, progress: Progress, identity: dic
     tensors |= {f"kept/{name}": tensor for name, tensor in progress.kept.items()}
     for name, parameter in stepper.learner.named_parameters():
         tensors |= {f"{slot}/{name}": tensor for slot, tensor in stepper.optimiser.state[parameter].items()}
-    record = asdict(Progress(**vars(progress) | {"kept": {}}))
+    record = asdict(replace(progress, kept={}))
     write_tensors(folder / STATE, tensors, {"progress": record, **identity})
 
 
