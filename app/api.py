@@ -32,7 +32,7 @@ def build(entries: Sequence[Entry]) -> None:
         return answers[0]["probabilities"], {"input": data_uri(sight.image[0]), "models": answers}
 
     def compare(image: bytes | None, model: str | None = None, find_face: bool = True) -> dict[str, Any]:
-        """Each model's reconstruction, as a PNG data URI, with its MSE and SSIM, and the same for each part alone."""
+        """Each model's reconstruction, as a PNG data URI, with its MSE, SSIM and KL; then each part's alone."""
         pair, sight = _open(decoders, model, image, find_face)
 
         def answer(entry: Entry, part: str | None = None) -> dict[str, Any]:

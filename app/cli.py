@@ -1,5 +1,8 @@
 """The `icp-app` command. It imports torch and Gradio only once there is work to do."""
 
+import errno
+import os
+import socket
 import sys
 from collections.abc import Callable, Sequence
 
@@ -21,9 +24,20 @@ def app(models: tuple[str, ...] = (), port: int | None = None, host: str | None 
     """
     if port is not None and not 1 <= port <= 65535:
         raise icp.UserError(f"There is no port {port}. Use a number from 1 to 65535.")
+    if port is not None and _is_taken(host or os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"), port):
+        raise icp.UserError(f"Port {port} is in use. Choose another --port, or leave it out to get a free one.")
     from .server import serve
 
     serve(models, host, port, open)
+
+
+def _is_taken(host: str, port: int) -> bool:
+    """Said at once, since loading the libraries and models takes a while."""
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        return error.errno == errno.EADDRINUSE
+    return False
 
 
 def run(command: Callable[..., None], name: str, arguments: Sequence[str] | None) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor
+from torch.distributions import Normal, kl_divergence
 
 import icp
 
@@ -29,9 +30,14 @@ class Reconstruction:
 
 def reconstruct(model: icp.Model, image: Tensor, part: str | None = None) -> Reconstruction:
     """`image` is 1×C×H×W."""
-    decoded = model.decode(model.encode(image), part)
-    mse, ssim = icp.metrics.mse(image, decoded), icp.metrics.ssim(image, decoded)
-    return Reconstruction(decoded[0], {"mse": float(mse[0]), "ssim": float(ssim[0])})
+    mean, std = model.posterior(image)
+    decoded = model.decode(mean, part)
+    found = {"mse": float(icp.metrics.mse(image, decoded)[0]), "ssim": float(icp.metrics.ssim(image, decoded)[0])}
+    if part:
+        mean, std = mean[:, model.span(part)], std[:, model.span(part)]
+    if (noisy := std > 0).any():
+        found["kl"] = float(kl_divergence(Normal(mean[noisy], std[noisy]), Normal(0, 1)).sum())
+    return Reconstruction(decoded[0], found)
 
 
 def build(entries: Sequence[Entry]) -> None:
@@ -67,6 +73,9 @@ def _result(pair: Pair, image: Tensor, origin: Html) -> Html:
     picture = tag("img.picture", src=data_uri(image[0]), alt="The input")
     given = tag("section.card.input", tag("h3", "Input ", tag("small", f"{size}×{size}")), picture, origin)
     alone = [_card(model, image, part) for part in lone_parts(model)]
+    key = tag(
+        "section.key", tag("h2", f"What each part of {model.title} holds"), [_role(model, p) for p in model.parts]
+    )
     legend = (
         f"Error maps run from black, for no error, to pale yellow, for {FULL_ERROR} or more. Lower MSE and higher SSIM "
         "are better. KL is what a bottleneck keeps of an image, in nats; a part without noise is not counted in it."
@@ -74,9 +83,13 @@ def _result(pair: Pair, image: Tensor, origin: Html) -> Html:
     return join(
         tag("div.trio.pictures", given, [_card(entry.model, image) for entry in pair]),
         tag("p.note", legend),
-        [tag("h2", f"What each part of {model.title} holds"), tag("div.trio.pictures", alone)] if alone else None,
+        tag("div.trio.pictures", key, alone) if alone else None,
         widgets.terms(pair[0]),
     )
+
+
+def _role(model: icp.Model, part: icp.Part) -> Html:
+    return tag("p", widgets.part_name(model, part.name), f" {widgets.ROLES[part.constraint]}.")
 
 
 def _card(model: icp.Model, image: Tensor, part: str | None = None) -> Html:

@@ -17,6 +17,8 @@ from .cli import run
 __all__ = ["main"]
 
 LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens."
+NEW_SPACE = {".gitattributes", "README.md"}  # what the Hub itself puts in one
+OUR_MARK = "icp_app/cli.py"
 PAYMENT = (
     "Gradio and Docker Spaces on ordinary hardware need a paid plan. A free account can have two Gradio Spaces on "
     "ZeroGPU: run this with --zero-gpu, and delete one first if you have two."
@@ -82,8 +84,12 @@ def _upload(folder: str, name: str, sdk: str, zero_gpu: bool, private: bool, own
         url = api.create_repo(
             name, repo_type="space", space_sdk=sdk, space_hardware=hardware, private=private, exist_ok=True
         )
-        if private and not api.space_info(name).private:
+        found = api.space_info(name)
+        if private and not found.private:
             raise icp.UserError(f"{name} exists and is public. Make it private on the Hub, or choose another name.")
+        files = {file.rfilename for file in found.siblings or []}
+        if files - NEW_SPACE and OUR_MARK not in files:
+            raise icp.UserError(f"{name} holds files that icp-deploy did not write. Choose another name.")
         api.upload_folder(
             repo_id=name, repo_type="space", folder_path=folder, delete_patterns=owned, commit_message="Deploy ICP"
         )

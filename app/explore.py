@@ -39,7 +39,7 @@ def build(entries: Sequence[Entry]) -> None:
                 "about": widgets.about(entry),
                 "examples": widgets.thumbnails(shown),
                 "decoders": _choice("decoder", "Decode from", model, "Joint", "{} only"),
-                "targets": _choice("target", "Take from the next picture", model, "Everything", "Only {}"),
+                "targets": _choice("target", "Mix two pictures: the next one sets", model, "Everything", "Just {}"),
                 "origins": _origins(model),
                 "sliders": join(_attributes(model), [_part(model, p) for p in model.parts], widgets.terms(entry)),
             },
@@ -83,7 +83,8 @@ def _code(model: icp.Model, call: Call) -> Tensor:
     code, amounts = (torch.tensor(call.fields[name], dtype=torch.float32) for name in ("code", "amounts"))
     if code.shape != (model.width,) or amounts.shape != (len(model.directions),):
         raise icp.UserError("These sliders belong to another model. Reload the page.")
-    return code + amounts @ torch.tensor([direction.vector for direction in model.directions]).view(-1, model.width)
+    vectors = torch.tensor([direction.vector for direction in model.directions], dtype=torch.float32)
+    return code + amounts @ vectors.view(-1, model.width)
 
 
 def _stage() -> Html:
@@ -124,7 +125,6 @@ def _choice(name: str, legend: str, model: icp.Model, whole: str, alone: str) ->
         tag("label", tag("input.unseen", type="radio", name=name, value=value, checked=not value), text)
         for value, text in options.items()
     ]
-    legend = f"Mix two pictures. {legend}" if name == "target" else legend
     return tag("fieldset", tag("legend", legend), tag("div.segments", buttons))
 
 

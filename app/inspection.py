@@ -15,6 +15,10 @@ LEAD = (
     "ICP claims that z keeps little, that y keeps much, and that the two are independent. "
     "These measurements on held-out images let you check."
 )
+BOUNDS = (
+    "What a part keeps of the image x, and tells of the target t (the class, or the image again), in nats at the last "
+    "check of training. ≤ marks an upper bound and ≥ a lower one."
+)
 PLOTS = {
     "plane": (
         "The information plane",
@@ -40,10 +44,6 @@ def build(entries: Sequence[Entry]) -> None:
     mount("inspect", body, "form.js", show)
 
 
-def _name(model: icp.Model, part: str) -> Html:
-    return tag(f"b.{widgets.colour(model, part)}", part)
-
-
 def _figures(model: icp.Model) -> Html | None:
     if not model.metrics:
         return None
@@ -54,7 +54,7 @@ def _figures(model: icp.Model) -> Html | None:
         for key, (heading, _, meaning) in FIGURES.items()
         if key in model.metrics
     ]
-    header = ["", "Whole", *(_name(model, part) for part in parts)]
+    header = ["", "Whole", *(widgets.part_name(model, part) for part in parts)]
     basis = tag("small", f"{model.metrics.get('images')} images of the {model.metrics.get('split')} split")
     return tag("section.card", tag("h3", "Figures ", basis), widgets.table(header, rows))
 
@@ -66,12 +66,14 @@ def _parts(model: icp.Model) -> Html:
         bounds = ["–", "–"]
         if history and (at := history[-1].get(part.name)):
             bounds = [f"{'≤' if at['input_bound'] == 'upper' else '≥'} {at['input']:.2f}", f"≥ {at['target']:.2f}"]
-        rows.append([join(_name(model, part.name), tag("small", widgets.ROLES[part.constraint])), part.width, *bounds])
-    note = tag("p.note", "In nats, at the last check of training. ≤ marks an upper bound and ≥ a lower one.")
+        name = join(widgets.part_name(model, part.name), tag("small", part.constraint))
+        rows.append([name, part.width, *bounds])
+    note = tag("p.note", BOUNDS)
     return tag("section.card", tag("h3", "Parts"), widgets.table(["", "Width", "I(x; part)", "I(part; t)"], rows), note)
 
 
 def _run(model: icp.Model) -> Html:
     run = model.info["run"]
     cost = f"{run['parameters']:,} parameters, {run['steps']:,} steps, {run['seconds']:,.0f} s on {run['hardware']}."
-    return tag("section.card", tag("h3", "Training"), tag("pre", run["command"]), tag("p.note", cost))
+    words = [[tag("span", word), " "] for word in str(run["command"]).split()]  # so that no flag breaks at a hyphen
+    return tag("section.card", tag("h3", "Training"), tag("pre", words), tag("p.note", cost))

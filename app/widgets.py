@@ -11,9 +11,9 @@ from .shelf import Entry, Pair, captions
 from .uploads import LIMITS, MAX_BYTES, Sight
 
 ROLES = {
-    "bottleneck": "pays for every nat that it keeps",
-    "bottleneck-tc": "pays most when its dimensions depend on each other",
-    "infomax": "is pushed to keep all that it can",
+    "bottleneck": "has a bottleneck, so it keeps as little as it can",
+    "bottleneck-tc": "has a bottleneck that keeps its dimensions independent",
+    "infomax": "has infomax, so it keeps as much as it can",
     "none": "has no constraint",
 }
 COLOURS = 4
@@ -22,6 +22,10 @@ COLOURS = 4
 def colour(model: icp.Model, part: str) -> str:
     """The CSS class that gives a part its colour on every tab."""
     return f"part-{[each.name for each in model.parts].index(part) % COLOURS}"
+
+
+def part_name(model: icp.Model, part: str) -> Html:
+    return tag(f"b.{colour(model, part)}", part)
 
 
 def introduction(text: str, choices: Sequence[Pair]) -> Html:
