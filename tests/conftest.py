@@ -46,3 +46,33 @@ def autoencoder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def classifier(tmp_path_factory):
     return _trained(tmp_path_factory, steps=80, classify=True)
+
+
+@pytest.fixture(scope="session")
+def app_models(tmp_path_factory):
+    from app_fixtures import tiny_models
+
+    return tiny_models(tmp_path_factory.mktemp("app"))
+
+
+@pytest.fixture(scope="session")
+def app_scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("scratch")
+
+
+@pytest.fixture(scope="session")
+def app_url(app_models, app_scratch):
+    from app_fixtures import BIN, running
+
+    with running([BIN / "icp-app", "--models", app_models], os.environ | {"TMPDIR": str(app_scratch)}) as url:
+        yield url
+    assert not list(app_scratch.glob("icp-app-*")), "uploads outlived the app"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from app_fixtures import launch_chromium
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield launch_chromium(playwright)

@@ -1,0 +1,133 @@
+"""Tiny models, a running app and a browser, shared by the app's tests."""
+
+import base64
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+import icp
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+MARKUP = "<img src=x onerror=window.ran=1> ${window.ran=1} {{x}} `</select> [a](b)"
+
+expect.set_options(timeout=30_000)
+
+
+def draw_photos(folder):
+    random = np.random.default_rng(0)
+    for label in ("red", "blue"):
+        (folder / label).mkdir(parents=True)
+        for number in range(24):
+            Image.fromarray(random.integers(0, 255, (4, 4, 3), np.uint8)).save(folder / label / f"{number}.png")
+    return folder
+
+
+def paint(path, seed):
+    blocks = np.random.default_rng(seed).integers(0, 255, (3, 4, 3), np.uint8)
+    Image.fromarray(blocks).resize((64, 48), Image.Resampling.BICUBIC).save(path)
+    return path
+
+
+@contextmanager
+def editing(model):
+    config = json.loads((model / "config.json").read_text())
+    yield config
+    (model / "config.json").write_text(json.dumps(config))
+
+
+def tiny_models(base):
+    """a: ICP and β-VAE, marked as face models. b: classifiers. c: three parts, unfinished, with markup for names."""
+    root, data = base / "app-models", draw_photos(base / "app-photos")
+    options = {"data": data, "steps": 3, "image_size": 16, "batch_size": 8}
+    icp.train("folder", out=root / "a", z_width=4, y_width=2, **options)
+    icp.train("folder", out=root / "b", classify=True, **options)
+    parts = [icp.Part("u", 3, "bottleneck"), icp.Part("v", 2, "infomax"), icp.Part("w", 2)]
+    icp.train("folder", out=root / "c", parts=parts, **options)
+    for method in ("icp", "beta-vae"):
+        with editing(root / "a" / method / "seed-0") as config:
+            config["preprocessing"] |= {"faces": True, "crop": 148 / 178}
+            for dimension in config["latents"]["dimensions"]:
+                index = dimension["index"]
+                dimension |= {"low": -30, "high": 30, "effect": index / 100, "visible": index > 0}
+            vector = [20] * len(config["latents"]["dimensions"])
+            config["latents"]["directions"] = [{"name": "smile", "vector": vector, "strength": 0.9, "effect": 0.1}]
+    with editing(root / "c/custom/seed-0") as config:
+        config["data"] |= {"description": MARKUP, "terms": MARKUP}
+        config["run"] |= {"command": MARKUP, "hardware": MARKUP}
+        config["latents"]["dimensions"][0] |= {"name": MARKUP, "visible": True}
+    (root / "c/custom/seed-0/metrics.json").unlink()
+    return root
+
+
+@contextmanager
+def running(command, env=None, **options):
+    """The URL of the app that `command` starts."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env or os.environ, **options) as process:
+        try:
+            urls = [word for word in process.stdout.readline().split() if word.startswith("http")]
+            assert urls, "the app did not start"
+            yield urls[0]
+        finally:
+            process.terminate()
+
+
+def launch_chromium(playwright):
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    assert path, "the browser tests need Chromium on the PATH"
+    return playwright.chromium.launch(executable_path=path).new_context()
+
+
+@contextmanager
+def visiting(browser, url):
+    """A page of the app, which must throw no error and ask no other host."""
+    requests, errors = [], []
+    with browser.new_page() as page:
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(url)
+        settled(page)
+        yield page
+    assert [each for each in requests if not each.startswith((url, "data:", "blob:"))] == []
+    assert errors == []
+
+
+def settled(page):
+    """Explore's picture, once every request has been answered."""
+    return page.wait_for_selector("#explore[aria-busy=false] .picture[aria-busy=false]").get_attribute("src")
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    tab = page.locator(f"#{name.lower()}")
+    expect(tab).to_have_attribute("aria-busy", "false")
+    return tab
+
+
+def upload(tab, path):
+    tab.locator("input[type=file]").set_input_files(path)
+    expect(tab).to_have_attribute("aria-busy", "false")
+
+
+def choose(tab, text):
+    tab.locator("select").select_option(tab.locator("option", has_text=text).first.get_attribute("value"))
+    expect(tab).to_have_attribute("aria-busy", "false")
+
+
+def pixels(uri):
+    """A data URI -> C×H×W in [0, 1]."""
+    image = Image.open(io.BytesIO(base64.b64decode(uri.split(",")[1])))
+    return np.atleast_3d(image).transpose(2, 0, 1) / 255
+
+
+def same(uri, image):
+    return np.abs(pixels(uri) - np.asarray(image)).max() < 0.6 / 255

@@ -1,0 +1,106 @@
+"""The app's HTTP API, and its server."""
+
+import re
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import numpy as np
+import psutil
+import pytest
+from app_fixtures import BIN, paint, pixels, same
+from gradio_client import Client, handle_file
+from gradio_client.exceptions import AppError
+from PIL import Image
+
+import icp
+
+
+@pytest.fixture(scope="module")
+def model(app_models):
+    return icp.load(app_models / "a/icp/seed-0")
+
+
+@pytest.fixture
+def photo(tmp_path):
+    return paint(tmp_path / "photo.png", 0)
+
+
+@pytest.fixture(scope="module")
+def client(app_url):
+    return Client(app_url, verbose=False, analytics_enabled=False)
+
+
+def test_the_api_has_two_endpoints_that_take_an_image_alone(client, app_models, model, photo):
+    found = client.view_api(return_format="dict")
+    assert set(found["named_endpoints"]) == {"/classify", "/compare"} and not found["unnamed_endpoints"]
+    classifier = icp.load(app_models / "b/icp/seed-0")
+    label, _ = client.predict(handle_file(photo), api_name="/classify")
+    expected = dict(zip(classifier.labels, classifier.classify(photo)[0].tolist(), strict=True))
+    assert {each["label"]: each["confidence"] for each in label["confidences"]} == pytest.approx(expected)
+
+    first, second = client.predict(handle_file(photo), api_name="/compare")["models"]
+    decoded = model.decode(model.encode(photo))
+    assert (first["title"], second["title"]) == ("ICP", "β-VAE") and same(first["reconstruction"], decoded[0])
+    assert first["mse"] == pytest.approx(icp.metrics.mse(model.prepare(photo), decoded)[0])
+    mean, std = (each[0, model.span("z")] for each in model.posterior(photo))
+    kl = ((mean**2 + std**2 - 1) / 2 - std.log()).sum().item()
+    assert first["kl"] == first["parts"]["z"]["kl"] == pytest.approx(kl, abs=1e-5) and "kl" not in first["parts"]["y"]
+    assert client.predict(handle_file(photo), find_face=False, api_name="/compare")["face_found"] is None
+
+
+def test_twenty_callers_at_once_each_get_their_own_answer(client, model, tmp_path):
+    paths = [paint(tmp_path / f"{seed}.png", seed) for seed in range(10)] * 2
+    with ThreadPoolExecutor(20) as pool:
+        replies = list(pool.map(lambda path: client.predict(handle_file(path), api_name="/compare"), paths))
+    assert all(same(reply["input"], model.prepare(path)[0]) for reply, path in zip(replies, paths, strict=True))
+
+
+def test_awkward_files_give_the_clean_files_result(client, model, photo, tmp_path):
+    def seen(image, name, **options):
+        image.save(tmp_path / name, **options)
+        return pixels(client.predict(handle_file(tmp_path / name), find_face=False, api_name="/compare")["input"])
+
+    clean = Image.open(photo)
+    grey, palette, red = clean.convert("L"), clean.quantize(), Image.new("RGB", (64, 48), "red")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    panorama = Image.new("RGB", (20_064, 48))
+    panorama.paste(clean, (10_000, 0))
+    cases = [
+        (clean, clean.rotate(90, expand=True), "turned.jpg", {"exif": exif, "quality": 98}),
+        (Image.new("RGB", (9, 9), "white"), Image.new("RGBA", (9, 9), (255, 0, 0, 0)), "clear.png", {}),
+        (grey.convert("RGB"), grey, "grey.png", {}),
+        (grey, Image.fromarray(np.asarray(grey).astype(np.uint16) * 257), "deep.png", {}),
+        (clean, clean.convert("CMYK"), "print.tif", {}),
+        (palette.convert("RGB"), palette, "moving.gif", {"save_all": True, "append_images": [red]}),
+        (clean, clean, "web.webp", {"lossless": True}),
+        (clean, clean, "phone.heic", {"quality": 95}),
+        (red, red.resize((1, 1)), "dot.png", {}),
+        (clean, panorama, "wide.png", {}),
+    ]
+    for plain, awkward, name, options in cases:
+        assert np.abs(model.prepare(plain)[0].numpy() - seen(awkward, name, **options)).mean() < 0.015, name
+
+
+def test_the_api_names_the_cause_of_a_refusal(client, tmp_path):
+    (tmp_path / "notes.txt").write_text("not a picture")
+    Image.new("1", (12_000, 11_000)).save(tmp_path / "vast.png")
+    for name, cause in (("notes.txt", "not an image"), ("vast.png", "120 megapixels")):
+        with pytest.raises(AppError, match=cause):
+            client.predict(handle_file(tmp_path / name), api_name="/classify")
+
+
+def test_it_listens_on_loopback_alone(app_url):
+    sockets = [each for child in psutil.Process().children() for each in child.net_connections()]
+    assert {s.laddr.ip for s in sockets if s.status == "LISTEN" and s.laddr.port == urlsplit(app_url).port} == {
+        "127.0.0.1"
+    }
+
+
+def test_a_busy_port_exits_2(app_models):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        command = [BIN / "icp-app", "--models", app_models / "b", "--port", str(taken.getsockname()[1])]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 2 and re.search("in use.*--port", done.stderr) and "Traceback" not in done.stderr

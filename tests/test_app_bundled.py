@@ -1,0 +1,58 @@
+"""The app as `make app` starts it: on the bundled models, with no network."""
+
+import os
+
+import pytest
+from app_fixtures import BIN, open_tab, pixels, running, settled, visiting
+from icp_app.shelf import BUNDLED
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.skipif(not any(BUNDLED.rglob("model.safetensors")), reason="this copy has no bundled models")
+
+
+@pytest.fixture(scope="module")
+def page(browser):
+    with running([BIN / "icp-app"], os.environ | {"HF_HUB_OFFLINE": "1"}) as url, visiting(browser, url) as page:
+        yield page
+
+
+def each_model(tab):
+    """Choose every entry of a tab's menu in turn, and give its caption."""
+    for number, caption in enumerate(tab.locator("option").all_inner_texts()):
+        tab.locator("select").select_option(index=number)
+        expect(tab).to_have_attribute("aria-busy", "false")
+        expect(tab.get_by_role("alert")).to_be_hidden()
+        yield caption
+
+
+def test_it_opens_on_a_face_that_its_sliders_change(page):
+    face = pixels(settled(page))
+    expect(page.locator("#explore .picture")).to_be_in_viewport()
+    expect(page.locator("#explore .terms")).to_contain_text("non-commercial")
+    for slider in (page.locator("[data-direction]").first, page.locator("[data-part=z] input").first):
+        page.get_by_role("button", name="Reset").click()
+        slider.press("End")
+        assert abs(pixels(settled(page)) - face).mean() > 0.005
+
+
+def test_the_data_sets_with_factors_have_named_sliders(page):
+    tab = open_tab(page, "Explore")
+    named = {caption: tab.locator("[data-part] .slider b:visible").count() for caption in each_model(tab)}
+    for data in ("3D Faces", "dSprites"):
+        counts = [count for caption, count in named.items() if data in caption]
+        assert len(counts) == 2 and all(counts), named
+
+
+def test_every_model_has_its_baseline_beside_it(page):
+    tab = open_tab(page, "Compare")
+    shown = [tab.get_by_alt_text("Reconstruction by β-VAE").count() for _ in each_model(tab)]
+    assert shown == [1, 1, 1]
+    tab = open_tab(page, "Classify")
+    assert tab.locator(".bars").count() == 4
+    expect(tab.locator(".known")).to_contain_text("10 classes")
+
+
+def test_a_model_with_parts_shows_its_diagnostics(page):
+    tab = open_tab(page, "Inspect")
+    expect(tab).to_contain_text("Dependence")
+    expect(tab.locator("[data-plot=plane] img")).to_be_visible()

@@ -1,0 +1,117 @@
+import os
+import subprocess
+import sys
+import sysconfig
+from importlib.metadata import version
+
+import pytest
+from app_fixtures import BIN, ROOT, running
+from gradio_client import Client, handle_file
+from hub_server import HubServer, Repo
+from huggingface_hub import RepoCard
+from icp_app.deploy import main
+
+EACH = """
+from contextlib import suppress
+from icp_app.deploy import main
+
+for arguments in {!r}:
+    with suppress(SystemExit):
+        main(arguments)
+"""
+
+
+def deploy(hub, *flags, **env):
+    return subprocess.run([BIN / "icp-deploy", *flags], env=hub.env(**env), capture_output=True, text=True)
+
+
+def test_an_uploaded_space_starts_in_isolation_with_local_and_hub_models(app_models, tmp_path):
+    run, space = app_models / "a/icp/seed-0", tmp_path / "space"
+    with HubServer(tmp_path) as hub:
+        hub.repos["alice/faces"] = Repo(
+            commits=[{name: (run / name).read_bytes() for name in ("config.json", "model.safetensors")}]
+        )
+        done = deploy(hub, "alice/demo", "--zero-gpu", "--models", "alice/faces", app_models / "b")
+        assert done.returncode == 0, done.stderr
+        repo = hub.repos["spaces/alice/demo"]
+        assert (repo.settings["sdk"], repo.settings["hardware"]) == ("gradio", "zero-a10g")
+        assert not [name for name in repo.files if "/state/" in name or "/logs/" in name or name.endswith(".pyc")]
+        card = RepoCard(repo.files["README.md"].decode()).data.to_dict()
+        assert card["sdk_version"] == version("gradio") and card["models"] == ["alice/faces"]
+        assert len(card["short_description"]) <= 60
+        requirements = repo.files["requirements.txt"].decode().split()
+        assert {"spaces", "torch<2.12"} < set(requirements) and "pytest" not in requirements
+        for name, content in repo.files.items():
+            (space / name).parent.mkdir(parents=True, exist_ok=True)
+            (space / name).write_bytes(content)
+
+        # -S leaves out .pth files, and with them this checkout. The stand-in for `spaces` records its use.
+        (tmp_path / "spaces.py").write_text(f"def GPU(function): open({str(tmp_path / 'used')!r}, 'w').close()")
+        env = hub.env(
+            PYTHONPATH=os.pathsep.join([str(tmp_path), sysconfig.get_path("purelib")]), SPACES_ZERO_GPU="true"
+        )
+        with running([sys.executable, "-S", space / card["app_file"]], env, cwd=tmp_path) as url:
+            client, image = Client(url, verbose=False, analytics_enabled=False), handle_file(run / "traversal.png")
+            assert client.predict(image, api_name="/classify")[0]["label"] in ("red", "blue")
+            assert [each["title"] for each in client.predict(image, api_name="/compare")["models"]] == ["ICP"]
+        assert (tmp_path / "used").exists()
+
+
+@pytest.fixture(scope="module")
+def redeployed(app_models, tmp_path_factory):
+    """Three Spaces that already exist, each deployed to again: their repositories, and what was said."""
+    earlier = {"icp_app/cli.py": b"", "models/9/old/config.json": b"", "notes.md": b"mine"}
+    repos = {"ours": Repo(commits=[earlier]), "public": Repo(), "other": Repo(commits=[{"app.py": b"mine"}])}
+    commands = [["alice/ours", "--sdk", "docker"], ["alice/public", "--private"], ["alice/other"]]
+    with HubServer(tmp_path_factory.mktemp("hub")) as hub:
+        hub.repos |= {f"spaces/alice/{name}": repo for name, repo in repos.items()}
+        script = EACH.format([[*flags, "--models", str(app_models / "b")] for flags in commands])
+        done = subprocess.run([sys.executable, "-c", script], env=hub.env(), capture_output=True, text=True, check=True)
+    return repos, done.stderr
+
+
+def test_deploying_again_removes_stale_models_and_keeps_the_owners_files(redeployed):
+    files = redeployed[0]["ours"].files
+    assert "models/9/old/config.json" not in files and {"notes.md", "Dockerfile"} < set(files)
+
+
+def test_a_private_space_is_never_put_in_a_public_one(redeployed):
+    repos, said = redeployed
+    assert "alice/public exists and is public" in said and not repos["public"].commits
+
+
+def test_another_apps_space_is_left_alone(redeployed):
+    repos, said = redeployed
+    assert "alice/other holds files" in said and repos["other"].commits == [{"app.py": b"mine"}]
+
+
+def test_refusals_are_explained_and_upload_nothing(app_models, tmp_path):
+    with HubServer(tmp_path, payment_required=True) as hub:
+        for env, words in (({}, ("402", "paid plan", "--zero-gpu")), ({"HF_TOKEN": ""}, ("hf auth login",))):
+            done = deploy(hub, "alice/demo", "--models", app_models / "b", **env)
+            assert done.returncode == 2 and all(word in done.stderr for word in words)
+            assert "Traceback" not in done.stderr and not hub.repos
+
+
+def test_both_dockerfiles_use_cpu_torch_uid_1000_and_port_7860(app_models, tmp_path):
+    main(["alice/demo", "--sdk", "docker", "--out", str(tmp_path), "--models", str(app_models / "b")])
+    assert RepoCard.load(tmp_path / "README.md").data["app_port"] == 7860
+    for folder in (ROOT, tmp_path):
+        text = (folder / "Dockerfile").read_text()
+        assert all(words in text for words in ("whl/cpu", "USER 1000", "EXPOSE 7860", "GRADIO_SERVER_NAME=0.0.0.0"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["alice/demo"], "not empty"),
+        (["demo"], "USER/SPACE"),
+        (["a/b", "--sdk", "docker", "--zero-gpu"], "only Gradio"),
+    ],
+)
+def test_mistakes_exit_2_and_leave_a_users_folder_alone(flags, cause, tmp_path, capsys):
+    (tmp_path / "app.py").write_text("mine")
+    with pytest.raises(SystemExit, match="2"):
+        main([*flags, "--out", str(tmp_path)])
+    assert cause in capsys.readouterr().err
+    assert os.listdir(tmp_path) == ["app.py"] and (tmp_path / "app.py").read_text() == "mine"
