@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+import torch
 from PIL import Image
 from torch import Tensor
 
@@ -45,3 +46,9 @@ def decoded(model: icp.Model) -> list[Example]:
     images = model.decode(model.examples)
     pictures = [to_picture(image) for image in images]
     return [Example(f"Example {n + 1}", each, thumbnail(each), images[n]) for n, each in enumerate(pictures)]
+
+
+def most_typical(model: icp.Model) -> int:
+    """The example nearest the mean. It is the clearest, and leaves each slider room on both sides."""
+    mean, std = torch.tensor([(each.mean, each.std) for each in model.dimensions], dtype=torch.float32).T
+    return int(((model.examples - mean) / std.clamp(min=1e-6)).norm(dim=1).argmin())

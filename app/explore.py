@@ -22,7 +22,9 @@ LEAD = (
     "A model turns an image into a few numbers, and can draw it again from them. "
     "Drag a slider to change one number and see what it stands for."
 )
+NAMES = " A name says which known attribute a dimension tells most about."
 REACH = 2  # an attribute's slider goes this many average steps each way
+UNFOLDED = 18  # of a part's sliders; more would bury the next part, and slow the browser's painting
 
 
 def build(entries: Sequence[Entry]) -> None:
@@ -45,6 +47,7 @@ def build(entries: Sequence[Entry]) -> None:
             },
             "faces": model.preprocessing.faces,
             "parts": [dimension.part for dimension in model.dimensions],
+            "opening": examples.most_typical(model),
             "examples": [
                 {"code": code, "picture": each.thumbnail}
                 for code, each in zip(model.examples.tolist(), shown, strict=True)
@@ -164,17 +167,20 @@ def _attributes(model: icp.Model) -> Html | None:
 def _part(model: icp.Model, part: icp.Part) -> Html:
     ranked = sorted(model.dimensions[model.span(part.name)], key=lambda dimension: -dimension.effect)
     live, dead = ([_dimension(d) for d in ranked if d.visible == visible] for visible in (True, False))
-    folded = tag("details", tag("summary", f"{len(dead)} with no visible effect"), tag("div.sliders", dead))
+    shown = UNFOLDED if len(live) > UNFOLDED + 6 else len(live)
     return tag(
         f"section.card.{widgets.colour(model, part.name)}",
         tag("h3", tag("b", part.name), f" {widgets.ROLES[part.constraint]}"),
-        tag(
-            "p.note", "Learned without labels, strongest first. A name is the label that a dimension tells most about."
-        ),
-        tag("div.sliders", live),
-        folded if dead else None,
+        tag("p.note", "Learned without labels, strongest first.", NAMES if any(d.name for d in ranked) else None),
+        tag("div.sliders", live[:shown]),
+        _fold(live[shown:], "weaker ones"),
+        _fold(dead, "with no visible effect"),
         data_part=part.name,
     )
+
+
+def _fold(sliders: list[Html], kind: str) -> Html | None:
+    return tag("details", tag("summary", f"{len(sliders)} {kind}"), tag("div.sliders", sliders)) if sliders else None
 
 
 def _dimension(dimension: Any) -> Html:
@@ -187,4 +193,4 @@ def _dimension(dimension: Any) -> Html:
 
 def _slider(label: Html, hint: str, **attributes: object) -> Html:
     field = tag("input", type="range", step="any", **attributes)
-    return tag("label.slider", tag("span", label), tag("small", aria_hidden="true"), field, title=hint)
+    return tag("div", tag("label.slider", tag("span", label), tag("small", aria_hidden="true"), field, title=hint))

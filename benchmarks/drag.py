@@ -41,7 +41,7 @@ def measure(models: str | None = None) -> dict[str, float]:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.goto(urls[0])
             page.wait_for_selector("#explore .picture[aria-busy=false]")
-            page.wait_for_timeout(2000)  # Gradio is still loading parts of itself
+            page.wait_for_timeout(4000)  # Gradio's loading animation runs on, unseen, for some seconds
             return drag(page, SECONDS)
         finally:
             server.terminate()
@@ -54,11 +54,14 @@ def drag(page: Page, seconds: float) -> dict[str, float]:
     box = slider.bounding_box()
     assert box
     page.evaluate(WATCH)
+    # Playwright's own `mouse.move` runs scripts in the page around each move, and falls far short of a mouse's rate.
+    mouse = page.context.new_cdp_session(page)
     page.mouse.down()
     start = time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds:
         share = 0.1 + 0.8 * abs(elapsed % 2 - 1)
-        page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+        place = {"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2}
+        mouse.send("Input.dispatchMouseEvent", {"type": "mouseMoved", "button": "left", "buttons": 1, **place})
         time.sleep(max(0, start + elapsed + 1 / POINTER_RATE - time.perf_counter()))
     page.mouse.up()
     times, latencies = zip(*page.evaluate("seen"), strict=True)

@@ -51,7 +51,7 @@ def tiny_models(base):
     options = {"data": data, "steps": 3, "image_size": 16, "batch_size": 8}
     icp.train("folder", out=root / "a", z_width=4, y_width=2, **options)
     icp.train("folder", out=root / "b", classify=True, **options)
-    parts = [icp.Part("u", 3, "bottleneck"), icp.Part("v", 2, "infomax"), icp.Part("w", 2)]
+    parts = [icp.Part("u", 30, "bottleneck"), icp.Part("v", 2, "infomax"), icp.Part("w", 2)]
     icp.train("folder", out=root / "c", parts=parts, **options)
     for method in ("icp", "beta-vae"):
         with editing(root / "a" / method / "seed-0") as config:
@@ -59,12 +59,15 @@ def tiny_models(base):
             for dimension in config["latents"]["dimensions"]:
                 index = dimension["index"]
                 dimension |= {"low": -30, "high": 30, "effect": index / 100, "visible": index > 0}
+            config["latents"]["examples"][2] = [dimension["mean"] for dimension in config["latents"]["dimensions"]]
             vector = [20] * len(config["latents"]["dimensions"])
             config["latents"]["directions"] = [{"name": "smile", "vector": vector, "strength": 0.9, "effect": 0.1}]
     with editing(root / "c/custom/seed-0") as config:
         config["data"] |= {"description": MARKUP, "terms": MARKUP}
         config["run"] |= {"command": MARKUP, "hardware": MARKUP}
-        config["latents"]["dimensions"][0] |= {"name": MARKUP, "visible": True}
+        for dimension in config["latents"]["dimensions"]:
+            dimension["visible"] = True
+        config["latents"]["dimensions"][0]["name"] = MARKUP
     (root / "c/custom/seed-0/metrics.json").unlink()
     return root
 

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 import icp
 from benchmarks.drag import drag
 
+OPENING = slice(2, 3)  # the example that the fixture makes the most typical
+
 
 @pytest.fixture(scope="module")
 def model(app_models):
@@ -31,7 +33,7 @@ def files_in(folder):
 
 
 def test_the_picture_follows_a_drag_and_ends_on_the_final_position(page, model):
-    code = model.examples[:1].clone()
+    code = model.examples[OPENING].clone()
     start = settled(page)
     assert same(start, model.decode(code)[0])
     slider = page.locator("[data-index='3']")
@@ -63,7 +65,7 @@ def test_sliders_are_ranked_grouped_folded_and_keyboard_driven(page, model):
     page.get_by_text("1 with no visible effect").click()
     page.get_by_role("slider", name="z0").press("Home")
     page.get_by_role("slider", name="smile").press("End")
-    code = model.examples[:1].clone()
+    code = model.examples[OPENING].clone()
     code[0, 0] = -30
     assert same(settled(page), model.decode(code + 40)[0])
 
@@ -77,7 +79,7 @@ def test_mixing_decoders_samples_and_downloads(page, model, photo):
     page.get_by_role("slider", name="z3").press("End")
     page.get_by_text("Just y").click()
     upload(tab, photo)
-    code = torch.cat([model.examples[:1, :4], model.encode(photo)[:, 4:]], 1)
+    code = torch.cat([model.examples[OPENING, :4], model.encode(photo)[:, 4:]], 1)
     code[0, 3] = 30
     assert same(settled(page), model.decode(code)[0])
     assert float(page.locator("[data-index='4']").input_value()) == pytest.approx(code[0, 4].item(), abs=1e-5)
@@ -153,6 +155,9 @@ def test_one_part_three_parts_an_unfinished_run_and_markup_in_its_files(page, mo
     expect(tab.get_by_role("radio")).to_have_count(0)
     choose(tab, "onerror")
     expect(tab.locator("[data-part]")).to_have_count(3)
+    expect(tab.locator("[data-part=u] input:visible")).to_have_count(18)
+    tab.get_by_text("12 weaker ones").click()
+    expect(tab.locator("[data-part=u] input:visible")).to_have_count(30)
     expect(tab.locator(".slider b")).to_have_text(MARKUP)
     tab = open_tab(page, "Compare")
     choose(tab, "onerror")

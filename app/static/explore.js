@@ -83,6 +83,7 @@ function take(source, part = chosen("target")) {
   base = merge(base);
   code = merge(code);
   for (const image of all("[data-origin]")) if (taken(image.dataset.origin)) image.src = source.picture;
+  all("[data-example]").forEach((button, number) => (button.ariaPressed = String(source === model.examples[number])));
   one("[role=status]").textContent = source.note ?? "";
   if (part) placeSliders();
   else reset();
@@ -104,7 +105,7 @@ function openModel() {
     model = { ...reply, number };
     lastFile = null;
     fill(reply);
-    take(model.examples[0], "");
+    take(model.examples[model.opening], "");
   });
 }
 
@@ -141,6 +142,7 @@ on("click", "[data-action=random]", () => start("sample"));
 on("click", "[data-action=reset]", () => ready() && reset());
 on("click", "[data-download]", (button) =>
   attempt(async () => {
+    if (!ready()) return;
     const reply = await ask("traversal", { ...request(), kind: button.dataset.download });
     Object.assign(document.createElement("a"), { href: reply.content, download: reply.name }).click();
   }),
