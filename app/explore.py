@@ -22,7 +22,7 @@ LEAD = (
     "A model turns an image into a few numbers, and can draw it again from them. "
     "Drag a slider to change one number and see what it stands for."
 )
-NAMES = " A name says which known attribute a dimension tells most about."
+NAMES = " Names were matched afterwards."
 REACH = 2  # an attribute's slider goes this many average steps each way
 UNFOLDED = 18  # of a part's sliders; more would bury the next part, and slow the browser's painting
 

@@ -13,10 +13,10 @@ FIGURES = {
     "mig": ("MIG", "{:.3f}", "Mutual information gap. 1 means one dimension for each factor."),
     "mig_binned": ("MIG, binned", "{:.3f}", "The same from binned means, so it also covers parts without noise."),
     "dci": ("DCI", "{:.3f}", "Disentanglement. 1 means that each dimension serves one factor."),
-    "dependence": ("Dependence", "{:.3f}", "How well a fresh probe predicts a part from the rest. 0 is independent."),
+    "dependence": ("Dependence", "{:z.3f}", "How well a fresh probe predicts a part from the rest. 0 is independent."),
     "effective_rank": ("Effective rank", "{:.1f}", "How many directions the codes really use."),
     "active_dimensions": ("Active dimensions", "{:.0f}", "Dimensions that vary from image to image."),
-    "gap": ("Train–test gap", "{:.4f}", "Error on test images, less error on training images."),
+    "gap": ("Train–test gap", "{:z.4f}", "Error on test images, less error on training images."),
 }
 
 
