@@ -25,8 +25,8 @@ QUICK_CLASSIFY: Preset = CLASSIFY | {"z_width": 64, "y_width": 64, "steps": 3_50
 QUICK: dict[str, Preset] = {
     "celeba": PHOTOS | {"crop": 148 / 178, "steps": 4_000, "methods": {"beta-vae": {"beta": 0.5}}},
     "folder": PHOTOS | {"steps": 3_000, "methods": {"beta-vae": {"beta": 0.5}}},
-    "faces3d": FACTORS | {"steps": 10_000, "beta": 16.0, "methods": {}},
-    "dsprites": FACTORS | {"steps": 10_000, "beta": 10.0, "methods": {}},
+    "faces3d": FACTORS | {"steps": 10_000, "beta": 16.0, "methods": {"icp-tc": {"beta": 12.0, "kl_weight": 2.0}}},
+    "dsprites": FACTORS | {"steps": 10_000, "beta": 10.0, "methods": {"icp-tc": {"beta": 12.0, "kl_weight": 2.0}}},
     "cifar10": QUICK_CLASSIFY,
     "cifar100": QUICK_CLASSIFY,
 }
