@@ -31,22 +31,29 @@ class Lean:
             side = ceil(side / 2)
         return widths, side
 
+    def _perceptron(self, inputs: int, hidden: int, outputs: int) -> list[nn.Module]:
+        return [nn.Linear(inputs, outputs)]
+
     def encoder(self, features: int) -> nn.Module:
         widths, side = self._plan(48, 64, 96)
-        layers = [Centre(side * 2 ** (len(widths) + 1)), nn.Conv2d(self.channels, widths[0], 4, 4), relu()]
+        layers = [Centre(side * 2 ** (len(widths) + 1)), nn.Conv2d(self.channels, widths[0], 4, 4), nn.SiLU()]
         for inputs, outputs in pairwise(widths):
-            layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), relu()]
-        return nn.Sequential(
-            *layers, ToVector(), nn.Linear(widths[-1] * side**2, 256), relu(), nn.Linear(256, features)
-        )
+            layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), nn.SiLU()]
+        return nn.Sequential(*layers, ToVector(), *self._perceptron(widths[-1] * side**2, 256, features))
 
     def decoder(self, width: int, solo: bool = False) -> nn.Module:
         widths, side = self._plan(16, 32, 32) if solo else self._plan(32, 64, 96)
-        hidden = 128 if solo else 256
-        layers = [nn.Linear(width, hidden), relu(), nn.Linear(hidden, widths[-1] * side**2), relu(), ToGrid(side)]
+        layers = [*self._perceptron(width, 128 if solo else 256, widths[-1] * side**2), nn.SiLU(), ToGrid(side)]
         for inputs, outputs in pairwise(reversed(widths)):
-            layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1), relu()]
+            layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1), nn.SiLU()]
         return nn.Sequential(*layers, ToPixels(widths[0], self.channels), Trim(self.size))
+
+
+class LeanDeep(Lean):
+    """With a hidden layer on each side of the code. Photos do better without, but a narrow code needs them."""
+
+    def _perceptron(self, inputs: int, hidden: int, outputs: int) -> list[nn.Module]:
+        return [nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs)]
 
 
 @dataclass(frozen=True)
@@ -96,4 +103,9 @@ class Paper128:
         return nn.Sequential(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
 
 
-AUTOENCODERS: dict[str, type[Lean | Paper64 | Paper128]] = {"lean": Lean, "paper64": Paper64, "paper128": Paper128}
+AUTOENCODERS: dict[str, type[Lean | Paper64 | Paper128]] = {
+    "lean": Lean,
+    "lean-deep": LeanDeep,
+    "paper64": Paper64,
+    "paper128": Paper128,
+}

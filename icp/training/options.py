@@ -55,7 +55,7 @@ class Options:
     """1 for grey, 3 for colour."""
     backbone: str | None = None
     """To classify: lean, vgg16, googlenet, resnet20, densenet40, or a timm model on the Hub such as
-    timm/resnet18.a1_in1k. To reconstruct: lean, paper64 or paper128."""
+    timm/resnet18.a1_in1k. To reconstruct: lean, lean-deep, paper64 or paper128."""
     infomax: Estimator | None = None
     """The estimator behind y's constraint."""
     noise: float | None = None

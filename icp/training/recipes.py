@@ -12,7 +12,7 @@ DEFAULT_METHODS = {"reconstruct": ("icp", "beta-vae"), "classify": ("icp", "base
 BACKBONE_WIDTHS = {"vgg16": 512, "googlenet": 1024, "resnet20": 256, "densenet40": 456}
 CIFAR_EPOCH = 45_000 // 128
 
-FACTORS: Preset = {"channels": 1, "likelihood": "bernoulli", "z_width": 10, "y_width": 2}
+FACTORS: Preset = {"channels": 1, "likelihood": "bernoulli", "backbone": "lean-deep", "z_width": 10, "y_width": 2}
 PAPER_ADAM: Preset = {"lr": 5e-4, "schedule": "steps", "checks": 50}
 PHOTOS: Preset = {"z_width": 60, "y_width": 4, "lr": 2e-3, "mirror": True, "beta": 1.0, "half_weights": False}
 PAPER_PHOTOS: Preset = PAPER_ADAM | {"z_width": 32, "y_width": 32, "alpha": 5.0, "beta": 5.0}

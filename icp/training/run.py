@@ -10,16 +10,13 @@ from accelerate.tracking import TensorBoardTracker
 from torchvision.utils import make_grid
 
 from .. import naming
-from ..architecture import Architecture
 from ..data import Dataset
 from ..errors import UserError
-from ..evaluation import spread
 from ..inputs import to_float
 from ..model import Model, write_model
-from ..networks import pretrained
-from ..networks.layers import Normalise
 from . import folders, plane
 from .batches import Batches
+from .initial import build_model
 from .machine import Machine
 from .options import Plan
 from .settings import Settings
@@ -31,26 +28,6 @@ CHECK_ROWS = {"classify": 5_000, "reconstruct": 512}
 
 class Diverged(UserError):
     """A loss stopped being finite."""
-
-
-def build_model(settings: Settings, data: Dataset) -> Model:
-    from_hub = "/" in settings.backbone and settings.task == "classify"
-    network = pretrained.network_name(settings.backbone) if from_hub else settings.backbone
-    labels = tuple(data.label_names) if settings.task == "classify" else ()
-    architecture = Architecture(
-        settings.task, network, settings.parts, settings.competition, data.preprocessing, labels, settings.likelihood
-    )
-    model = Model(architecture)
-    if isinstance(model.encoder, pretrained.Pretrained):
-        model.encoder.load_trunk(settings.backbone)
-        return model
-    for layer in model.encoder.modules():
-        if isinstance(layer, Normalise):
-            images = to_float(data.batch(spread(data.splits["train"], 2**22 // settings.image_size**2)))
-            std, mean = torch.std_mean(images, (0, 2, 3), keepdim=True)
-            layer.mean.copy_(mean[0])
-            layer.std.copy_(std[0].clamp(min=0.01))
-    return model
 
 
 class Run:
