@@ -52,6 +52,18 @@ def test_task_losses_by_hand():
     assert icp.Classify(2).loss(logits, T([-1, -1])) == 0
 
 
+@pytest.mark.parametrize("likelihood", ["squared", "bernoulli"])
+@pytest.mark.parametrize("scale", [0, 1, 200])
+def test_pixel_losses_and_their_gradients_are_torchs(likelihood, scale):
+    output, target = (torch.randn(4, 3, 8, 8) * scale).requires_grad_(), torch.rand(4, 3, 8, 8)
+    plain = {"squared": nn.MSELoss, "bernoulli": nn.BCEWithLogitsLoss}[likelihood](reduction="sum")
+    losses = icp.Reconstruct(decoder, likelihood).loss(output, target), plain(output, target) / 4
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(*(torch.autograd.grad(3 * loss, output) for loss in losses))
+    with pytest.raises(icp.UserError, match="decoder gave"):
+        icp.Reconstruct(decoder, likelihood).loss(output, target[:, :1])
+
+
 @pytest.mark.parametrize("correlation", [0, 0.6, 0.9])
 def test_total_correlation_matches_the_gaussian_formula(correlation):
     covariance = T([[1.0, correlation], [correlation, 1.0]])

@@ -2,14 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..errors import UserError
 
 UNLABELLED = -1
+
+
+class _PixelLoss(torch.autograd.Function):
+    """Summed squared error, or cross-entropy of logits. Both have the residual as their slope; the target gets none.
+
+    On a CPU, torch's own take a fifth of a step: one reorders channels-last images, and the other has a slow log1p.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, output: Tensor, target: Tensor, logits: bool) -> Tensor:
+        values = output.to(torch.float32, copy=True)
+        if logits:
+            loss = values.abs().sigmoid_().log_().addcmul_(values, target).sub_(values.relu()).sum().neg()
+            values.sigmoid_()
+        residual = values.sub_(target)
+        ctx.save_for_backward(residual.to(output.dtype, copy=True))
+        ctx.scale = 1 if logits else 2
+        return loss if logits else residual.mul_(residual).sum()
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.saved_tensors[0] * (gradient * ctx.scale), None, None
 
 
 @dataclass(frozen=True)
@@ -34,8 +58,9 @@ class Reconstruct:
 
     def loss(self, output: Tensor, target: Tensor) -> Tensor:
         """Summed over pixels and averaged over the batch, so β means the same at any batch size."""
-        pixel_loss = F.mse_loss if self.likelihood == "squared" else F.binary_cross_entropy_with_logits
-        return pixel_loss(output.float(), target, reduction="sum") / len(target)
+        if output.shape != target.shape:
+            raise UserError(f"The decoder gave {tuple(output.shape)}, but the images are {tuple(target.shape)}.")
+        return _PixelLoss.apply(output, target, self.likelihood == "bernoulli") / len(target)
 
     def answer(self, output: Tensor) -> Tensor:
         return output.clamp(0, 1) if self.likelihood == "squared" else output.sigmoid()

@@ -19,6 +19,8 @@ def move(images: Tensor, generator: torch.Generator, mirror: bool, shift: float,
     if not (mirror or shift or rotate):
         return images
     flip, across, down, turn = _uniform(images, 4, generator)
+    if not (shift or rotate):
+        return torch.where(flip.view(-1, 1, 1, 1) < 0, images.flip(-1), images)
     size = images.shape[-1]
     reach = round(shift * size)
     across, down = ((draw * (reach + 0.4999)).round() * (2 / size) for draw in (across, down))
