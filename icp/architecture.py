@@ -45,12 +45,12 @@ class Architecture:
 
     def build_encoder(self) -> nn.Module:
         size, channels = self.preprocessing.size, self.preprocessing.channels
-        features = [part.features for part in self.parts]
+        features = sum(part.features for part in self.parts)
         if self.task == "reconstruct":
-            return AUTOENCODERS[self.network](size, channels).encoder(sum(features))
+            return AUTOENCODERS[self.network](size, channels).encoder(features)
         if self.network.startswith(pretrained.PREFIX):
-            return pretrained.Pretrained(self.network.removeprefix(pretrained.PREFIX), size, channels, sum(features))
-        towers = Branches(BACKBONES[self.network].tower(channels, count) for count in features)
+            return pretrained.Pretrained(self.network.removeprefix(pretrained.PREFIX), size, channels, features)
+        towers = Branches(BACKBONES[self.network].tower(channels, p.features, p.stochastic) for p in self.parts)
         return nn.Sequential(Normalise(channels), towers)
 
     def build_task(self, smoothing: float = 0.0) -> Task:

@@ -212,7 +212,7 @@ def test_real_meshes(real_data):
     dataset = data.load("faces3d", archive)
     assert dataset.description == "open 3D Faces (ICT-FaceKit, 16 identity meshes), 64 px"
     images = dataset.batch(np.arange(54)).reshape(2, 3, 3, 3, 64, 64).float()
-    assert (images[..., 24:44, 28:36] > 0).all() and 0.45 < (images > 0).float().mean() < 0.8
+    assert (images[..., 24:44, 28:36] > 0).all() and 0.3 < (images > 0).float().mean() < 0.6
     for factor in range(4):
         assert images.diff(dim=factor).abs().mean() > 10
     from_left = images[:, 1, 1, 0]

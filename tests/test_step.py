@@ -92,6 +92,16 @@ def test_every_backbone_trains_with_every_method(discs, tmp_path, machine, backb
     machine.accelerator.free_memory()
 
 
+@pytest.mark.parametrize("backbone", ["vgg16", "resnet20", "densenet40"])
+def test_the_papers_rate_does_not_blow_up_the_posterior(discs, tmp_path, machine, backbone):
+    run = make_run(discs, tmp_path, machine, classify=True, preset="paper", backbone=backbone, batch_size=16)
+    for _ in range(8):
+        run.advance()
+    assert run.flush()["bottleneck/z"] < 10 * run.settings.parts[0].width
+    assert run.model.eval().posterior(run.data.batch(run.data.splits["test"]))[1].max() <= 1
+    machine.accelerator.free_memory()
+
+
 @pytest.mark.parametrize(
     ("name", "width"), [("vgg16", 512), ("googlenet", 1024), ("resnet20", 256), ("densenet40", 456)]
 )

@@ -11,6 +11,7 @@ SIZE = 64
 SAMPLES = 2  # a pixel's side, for smooth edges
 FRAME = 22.0  # centimetres across the image
 PIVOT = (0.0, 1.0, 4.5)  # what the head turns about, and the camera looks at
+MASK = 2 * 6_560  # the triangles of the first quads, which are the face from forehead to chin
 AMBIENT = 0.12
 LIGHT_HEIGHT = np.radians(20)
 SKIN, SCLERA, IRIS = 0.92, 0.95, 0.2
@@ -27,7 +28,7 @@ class Face:
 def identities(kit: FaceKit, count: int) -> list[Face]:
     """The neutral mesh plus standard normal weights on the identity meshes, the same on every machine."""
     albedo = np.full(len(kit.neutral), SKIN)
-    parts = [kit.triangles[name] for name in ("M_Face", "M_BackHead") if name in kit.triangles]
+    parts = [kit.triangles["M_Face"][:MASK]]
     for eye in (kit.triangles[name] for name in ("M_ScleraLeft", "M_ScleraRight") if name in kit.triangles):
         # The modelled iris lies behind a clear cornea. With no transparency here, paint it on the eyeball.
         ball = np.unique(eye)

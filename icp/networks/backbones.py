@@ -20,14 +20,23 @@ class Backbone:
     grid: int = 1
     linear_head: bool = False
 
-    def tower(self, channels: int, features: int) -> nn.Module:
+    def tower(self, channels: int, features: int, stochastic: bool = False) -> nn.Module:
         """As in the paper, the last stage is repeated for a log-variance or a doubled part, and there is no head."""
         direct = not self.linear_head and features % self.width == 0
         stages = Branches(
             nn.Sequential(self.last(), nn.AdaptiveAvgPool2d(self.grid), nn.Flatten())
             for _ in range(features // self.width if direct else 1)
         )
-        return nn.Sequential(self.body(channels), stages, nn.Identity() if direct else nn.Linear(self.width, features))
+        head = (NarrowPosterior() if stochastic else nn.Identity()) if direct else nn.Linear(self.width, features)
+        return nn.Sequential(self.body(channels), stages, head)
+
+
+class NarrowPosterior(nn.Module):
+    """Negate the log-variances. After a ReLU they could only be positive, where SGD overflows their exponential."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        mean, log_precision = features.chunk(2, 1)
+        return torch.cat([mean, -log_precision], 1)
 
 
 class Residual(nn.Module):
