@@ -79,7 +79,9 @@ def test_evaluate_agrees_with_a_direct_calculation(autoencoder, discs):
         decoded = model.decode(mean, part)
         pairs = zip(images.numpy(), decoded.numpy(), strict=True)
         ssim = np.mean([structural_similarity(a, b, data_range=1, channel_axis=0) for a, b in pairs])
-        assert (scores["mse"], scores["ssim"]) == pytest.approx(((images - decoded).square().mean().item(), ssim), rel=1e-3)
+        assert (scores["mse"], scores["ssim"]) == pytest.approx(
+            ((images - decoded).square().mean().item(), ssim), rel=1e-3
+        )
     z, normal = model.span("z"), torch.distributions.Normal
     kl = torch.distributions.kl_divergence(normal(mean[:, z], std[:, z]), normal(0, 1)).sum(1).mean()
     assert found["kl"] == pytest.approx(kl.item(), rel=1e-3) and "kl" not in found["parts"]["y"]

@@ -13,33 +13,33 @@ BACKBONE_WIDTHS = {"vgg16": 512, "googlenet": 1024, "resnet20": 256, "densenet40
 CIFAR_EPOCH = 45_000 // 128
 
 FACTORS: Preset = {"channels": 1, "likelihood": "bernoulli", "backbone": "lean-deep", "z_width": 10, "y_width": 2}
+QUICK_FACTORS: Preset = FACTORS | {"steps": 10_000, "lr": 2e-3}
+# The baselines have the weights of their own papers, as ICP's paper takes their results from those.
+RIVALS: Preset = {"beta-vae": {"beta": 4.0, "solver_weight": 1.0}, "beta-tcvae": {"beta": 6.0, "solver_weight": 1.0}}
 PAPER_ADAM: Preset = {"lr": 5e-4, "schedule": "steps", "checks": 50}
-PHOTOS: Preset = {"z_width": 60, "y_width": 4, "lr": 2e-3, "mirror": True, "beta": 1.0, "half_weights": False}
+PHOTOS: Preset = {"z_width": 60, "y_width": 4, "lr": 2e-3, "batch_size": 32, "mirror": True}
+PHOTOS |= {"beta": 0.5, "gamma": 0.5, "methods": {"beta-vae": {"beta": 0.25}}}
 PAPER_PHOTOS: Preset = PAPER_ADAM | {"z_width": 32, "y_width": 32, "alpha": 5.0, "beta": 5.0}
 PAPER_PHOTOS |= {"backbone": "paper128", "image_size": 128, "crop": None, "steps": 1_500_000}
 
 CLASSIFY: Preset = {"task": "classify", "image_size": 32, "optimiser": "sgd", "batch_size": 128, "mirror": True}
 CLASSIFY |= {"weight_decay": 5e-4, "shift": 0.125, "alpha": 0.01, "beta": 0.001, "gamma": 0.01}
-QUICK_CLASSIFY: Preset = CLASSIFY | {"z_width": 64, "y_width": 64, "steps": 3_500, "lr": 0.2, "smoothing": 0.1}
+QUICK_CLASSIFY: Preset = CLASSIFY | {"z_width": 64, "y_width": 64, "steps": 6_000, "smoothing": 0.1}
+QUICK_CLASSIFY |= {"optimiser": "muon", "lr": 6e-3, "weight_decay": 0.1, "shift": 3 / 32, "erase": 0.25}
 
 QUICK: dict[str, Preset] = {
-    "celeba": PHOTOS | {"crop": 148 / 178, "steps": 4_000, "methods": {"beta-vae": {"beta": 0.5}}},
-    "folder": PHOTOS | {"steps": 3_000, "methods": {"beta-vae": {"beta": 0.5}}},
-    "faces3d": FACTORS | {"steps": 10_000, "beta": 16.0, "methods": {"icp-tc": {"beta": 12.0, "kl_weight": 2.0}}},
-    "dsprites": FACTORS | {"steps": 10_000, "beta": 10.0, "methods": {"icp-tc": {"beta": 12.0, "kl_weight": 2.0}}},
+    "celeba": PHOTOS | {"crop": 148 / 178, "steps": 8_000},
+    "folder": PHOTOS | {"steps": 4_000},
+    "faces3d": QUICK_FACTORS | {"beta": 16.0, "methods": RIVALS | {"icp-tc": {"beta": 12.0, "kl_weight": 2.0}}},
+    "dsprites": QUICK_FACTORS | {"beta": 10.0, "methods": RIVALS | {"icp-tc": {"beta": 12.0, "kl_weight": 2.0}}},
     "cifar10": QUICK_CLASSIFY,
     "cifar100": QUICK_CLASSIFY,
 }
-QUICK_OWN_CLASSES: Preset = QUICK_CLASSIFY | {"image_size": 64, "batch_size": 32, "steps": 1_500, "lr": 0.05}
+QUICK_OWN_CLASSES: Preset = QUICK_CLASSIFY | {"image_size": 64, "batch_size": 32, "steps": 1_500, "lr": 3e-3}
 PRETRAINED: Preset = QUICK_OWN_CLASSES | {"image_size": 128, "steps": 150, "optimiser": "adam", "lr": 3e-3}
-PRETRAINED |= {"weight_decay": 0.0}
+PRETRAINED |= {"weight_decay": 0.0, "erase": 0.0}
 
-# The baselines have the weights of their own papers, as ICP's paper takes their results from those.
-PAPER_RIVALS: Preset = {
-    "beta-vae": {"beta": 4.0, "solver_weight": 1.0},
-    "beta-tcvae": {"beta": 6.0, "solver_weight": 1.0},
-}
-PAPER_FACTORS: Preset = FACTORS | PAPER_ADAM | {"backbone": "paper64", "methods": PAPER_RIVALS}
+PAPER_FACTORS: Preset = FACTORS | PAPER_ADAM | {"backbone": "paper64", "methods": RIVALS}
 PAPER: dict[str, Preset] = {
     "celeba": PAPER_PHOTOS,
     "folder": PAPER_PHOTOS,

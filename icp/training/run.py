@@ -19,7 +19,6 @@ from .batches import Batches
 from .initial import build_model
 from .machine import Machine
 from .options import Plan
-from .settings import Settings
 from .state import STATE, Progress, restore_state, save_state
 from .step import Learner, Stepper
 

@@ -40,7 +40,7 @@ class Settings:
     labelled_fraction: float = 1.0
 
     batch_size: int = 64  # over all processes
-    optimiser: Literal["adam", "sgd"] = "adam"
+    optimiser: Literal["adam", "sgd", "muon"] = "adam"
     lr: float = 1e-3
     weight_decay: float = 0.0
     schedule: Literal["cosine", "steps"] = "cosine"

@@ -54,10 +54,10 @@ def restore_state(folder: Path, stepper: Stepper) -> Progress:
         stepper.learner.load_state_dict(groups.pop("learner"))
         progress = Progress(**record["progress"] | {"kept": groups.pop("kept", {})})
         for name, parameter in stepper.learner.named_parameters():
-            for slot, values in groups.items():
+            for slot in (slot for slot, values in groups.items() if name in values):
                 # Fused optimisers walk memory in order, so each moment needs its parameter's layout.
                 like = parameter if slot != "step" else parameter.new_empty(())
-                stepper.optimiser.state[parameter][slot] = torch.empty_like(like).copy_(values[name])
+                stepper.optimiser.state[parameter][slot] = torch.empty_like(like).copy_(groups[slot][name])
     except (KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"{folder / STATE} does not fit this run's networks. {REMEDY}") from error
     return progress

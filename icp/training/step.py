@@ -11,6 +11,7 @@ from ..objective.objective import Objective
 from . import augment
 from .batches import derive_seed
 from .machine import Machine
+from .muon import Muon
 from .settings import Settings
 
 EAGER_STEPS = 3  # before capture, so that the optimiser's state exists and cuDNN has chosen its kernels
@@ -114,4 +115,6 @@ def _optimiser(learner: Learner, machine: Machine) -> torch.optim.Optimizer:
     decay = learner.settings.weight_decay
     if learner.settings.optimiser == "sgd":
         return torch.optim.SGD(groups, momentum=0.9, weight_decay=decay, fused=True)
+    if learner.settings.optimiser == "muon":
+        return Muon(groups, decay, machine.bf16, machine.graphs)
     return torch.optim.AdamW(groups, weight_decay=decay, fused=True, capturable=machine.graphs)

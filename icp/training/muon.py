@@ -1,0 +1,51 @@
+"""Muon (Jordan et al., 2024): momentum made orthogonal, so that every direction of a layer learns at one pace.
+
+Torch's own takes neither convolutions nor a learning rate that a CUDA graph can change.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.9
+NARROWEST = 16  # matrices with a shorter side, and vectors, are left to AdamW
+SIZE = 0.2  # the root mean square of an update, about AdamW's, so that one rate serves both
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """The same singular vectors, with all but the smallest singular values near 1, by Newton–Schulz iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonalise(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix
+
+
+class Muon(torch.optim.AdamW):
+    """Each group's `lr` is a tensor. A step uses up the gradients of the matrices."""
+
+    def __init__(self, groups: list[dict[str, Any]], weight_decay: float, bf16: bool, capturable: bool) -> None:
+        super().__init__(groups, weight_decay=weight_decay, fused=True, capturable=capturable)
+        self.precision = torch.bfloat16 if bf16 else torch.float32
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is not None and min(len(weight), weight[0].numel()) >= NARROWEST:
+                    direction = self._direction(weight, weight.grad)
+                    weight.addcmul_(direction.add_(weight, alpha=group["weight_decay"]), group["lr"], value=-1)
+                    weight.grad = None  # which makes AdamW pass it over
+        super().step()
+
+    def _direction(self, weight: Tensor, gradient: Tensor) -> Tensor:
+        state = self.state[weight]
+        if not state:
+            state["momentum"] = torch.zeros_like(weight)
+        ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
+        rows = ahead.movedim(1, -1)  # channels-last kernels flatten without a copy
+        matrix = orthogonalise(rows.flatten(1).to(self.precision))
+        return matrix.reshape(rows.shape).movedim(-1, 1).float().mul_(SIZE * max(matrix.shape) ** 0.5)

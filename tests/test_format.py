@@ -1,0 +1,69 @@
+"""Files of every released format keep working. Never remake a folder in `formats/`: add one for a new version."""
+
+import hashlib
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from toys import ROOT
+
+import icp
+from icp.architecture import Architecture
+from icp.images import Preprocessing
+from icp.objective.methods import METHODS
+from icp.training.state import read_state
+
+FORMATS = sorted(path for path in (ROOT / "tests/formats").iterdir() if path.is_dir())
+LAYERS = json.loads((ROOT / "tests/formats/layers.json").read_text())
+OPTIONS = {"method": "icp", "image_size": 8, "channels": 1, "z_width": 2, "y_width": 1, "steps": 40, "fp32": True}
+
+
+def waves():
+    y, x = np.mgrid[:8, :8]
+    return [((x * (n % 5 + 1) + y * (n // 5 + 1)) * 6 % 256).astype(np.uint8) for n in range(40)]
+
+
+def write_waves(folder):
+    folder.mkdir()
+    for number, pixels in enumerate(waves()):
+        Image.fromarray(pixels).save(folder / f"{number:02}.bmp")
+    return folder
+
+
+def answers(model):
+    codes = model.encode([Image.fromarray(pixels) for pixels in waves()[:2]])
+    return torch.cat([codes.flatten(), *(model.decode(codes, part)[:, 0, 0].flatten() for part in ("joint", "z", "y"))])
+
+
+def layers(name):
+    task, network = name.split("/")
+    parts = METHODS["icp"].parts(*(2 * [{"resnet20": 256, "vgg16": 512, "googlenet": 1024}.get(network, 456)]))
+    with torch.device("meta"):
+        model = icp.Model(Architecture(task, network, parts, True, Preprocessing(64, 3), ("a", "b")))
+    shapes = [(key, tuple(tensor.shape)) for key, tensor in model.state_dict().items()]
+    return hashlib.sha256(repr(shapes).encode()).hexdigest()[:16]
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda path: path.name)
+def test_a_model_answers_as_it_did(folder):
+    expected = json.loads((folder / "answers.json").read_text())["stopped"]
+    assert answers(icp.load(folder / "icp/seed-0")).tolist() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda path: path.name)
+def test_a_stopped_run_goes_on_from_where_it_was(folder, tmp_path, capsys):
+    out = shutil.copytree(folder, tmp_path / "out")
+    (model,) = icp.train("folder", data=write_waves(tmp_path / "waves"), out=out, **OPTIONS)
+    assert "from step 20" in capsys.readouterr().err
+    assert read_state(out / "icp/seed-0")[1]["progress"]["steps"] == 40
+    expected = json.loads((folder / "answers.json").read_text())["finished"]
+    if not torch.cuda.is_available():  # a GPU draws other noise
+        assert answers(model).tolist() == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_networks_name_stands_for_its_layers(name):
+    assert layers(name) == LAYERS[name]
