@@ -51,6 +51,8 @@ def test_losses_and_gradients_match_plain_fp32(discs, tmp_path, machine, options
     players = torch.autograd.grad(plain.encoder_loss(expected), plain.players)
     critics = torch.autograd.grad(sum(plain.terms(*arguments, True, noise()).values()), plain.critics)
     reference = dict(zip([*plain.players, *plain.critics], [*players, *critics], strict=True))
+    if options.get("classify"):  # rounding can put a ReLU on the other side of 0, for a whole flat background at once
+        tolerance = max(tolerance, 0.02)
     for name in ("encoder", "objective.solvers", "objective.critics", "objective.predictors"):
         ours = flat(parameter.grad for parameter in learner.get_submodule(name).parameters())
         theirs = flat(reference[parameter] for parameter in plain.learner.get_submodule(name).parameters())
@@ -82,7 +84,8 @@ def test_bf16_needs_hardware_and_the_flag_forces_fp32(machine):
 @pytest.mark.parametrize("method", CLASSIFIERS)
 @pytest.mark.parametrize("backbone", recipes.BACKBONE_WIDTHS)
 def test_every_backbone_trains_with_every_method(discs, tmp_path, machine, backbone, method):
-    run = make_run(discs, tmp_path, machine, classify=True, backbone=backbone, method=(method,), batch_size=2)
+    options = {"classify": True, "preset": "paper", "backbone": backbone, "method": (method,), "batch_size": 2}
+    run = make_run(discs, tmp_path, machine, **options)
     run.advance()
     before = [parameter.detach().clone() for parameter in run.model.parameters()]
     run.advance()

@@ -1,0 +1,34 @@
+import re
+import shlex
+
+import pytest
+import tyro
+from toys import ROOT
+
+import icp
+from icp.training.options import Options, plan
+
+
+def test_the_api_examples_run(monkeypatch, tmp_path):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
+    assert len(examples) == 4
+    exec("import torch; torch.manual_seed(0)\n" + "\n".join(examples), {})
+
+
+def test_links_between_the_docs_lead_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
+    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "folder", sorted((ROOT / "app/checkpoints").glob("*/*")), ids=lambda path: "/".join(path.parts[-2:])
+)
+def test_a_bundled_models_command_gives_its_settings_today(folder):
+    info = icp.load(folder).info
+    _, _, recipe, *flags = shlex.split(info["run"]["command"])
+    (each,) = plan(recipe, tyro.cli(Options, args=flags))
+    assert each.settings.to_json() == info["training"]
+    assert info["run"]["command"] in (folder / "README.md").read_text()
