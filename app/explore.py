@@ -40,7 +40,7 @@ def build(entries: Sequence[Entry]) -> None:
             "slots": {
                 "about": widgets.about(entry),
                 "examples": widgets.thumbnails(shown),
-                "decoders": _choice("decoder", "Decode from", model, "Joint", "{} only"),
+                "decoders": _choice("decoder", "Decode from", model, "Joint", "{} only", model.slider_part),
                 "targets": _choice("target", "Mix two pictures: the next one sets", model, "Everything", "Just {}"),
                 "origins": _origins(model),
                 "sliders": join(_attributes(model), [_part(model, p) for p in model.parts], widgets.terms(entry)),
@@ -119,13 +119,13 @@ def _controls() -> Html:
     return tag("div.stack", start, tag("div.stack", data_slot="sliders"))
 
 
-def _choice(name: str, legend: str, model: icp.Model, whole: str, alone: str) -> Html:
+def _choice(name: str, legend: str, model: icp.Model, whole: str, alone: str, first: str | None = None) -> Html:
     """Radio buttons for the whole code and for each part."""
     if not lone_parts(model):
         return join()
     options = {"": whole} | {part: alone.format(part) for part in lone_parts(model)}
     buttons = [
-        tag("label", tag("input.unseen", type="radio", name=name, value=value, checked=not value), text)
+        tag("label", tag("input.unseen", type="radio", name=name, value=value, checked=value == (first or "")), text)
         for value, text in options.items()
     ]
     return tag("fieldset", tag("legend", legend), tag("div.segments", buttons))

@@ -49,10 +49,12 @@ def traverse(model: ModelName, /, out: Path, image: Path | None = None, part: st
     Args:
         out: A new .png (a grid) or .gif (a moving picture).
         image: The image to start from. The default is one of the model's examples.
-        part: Use this part's own decoder, and only its dimensions.
+        part: Use this part's own decoder, and only its dimensions, or `joint`. The default is the joint decoder, or
+            z's on data with known factors.
     """
     loaded = icp.load(model)
-    icp.save_traversal(loaded, out, None if image is None else loaded.encode([image]), part=part)
+    code = None if image is None else loaded.encode([image])
+    icp.save_traversal(loaded, out, code, part=part or loaded.slider_part)
     print(f"Wrote {out}", file=sys.stderr)
 
 

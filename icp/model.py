@@ -131,6 +131,16 @@ class Model(nn.Module):
         mean, std = np.array([(dimension.mean, dimension.std) for dimension in self.dimensions]).T
         return torch.tensor(np.random.default_rng(seed).normal(mean, std, (count, self.width)), dtype=torch.float32)
 
+    @property
+    def slider_part(self) -> str | None:
+        """The part whose own decoder shows the sliders best, or None for the joint one.
+
+        Where a few known factors make the image, every part holds them all. Moving one part alone then gives the joint
+        decoder codes that it never saw, so the part that MIG describes is shown.
+        """
+        scored = (name for name, scores in self.metrics.get("parts", {}).items() if "mig" in scores)
+        return next(scored, None) if self.architecture.competition else None
+
     def plots(self) -> dict[str, Image.Image]:
         """Those that apply of `traversal`, `information`, `plane`, `spectrum`, `weights` and `confusion`."""
         from .plots import model_plots

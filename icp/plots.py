@@ -40,8 +40,8 @@ def literal(text: str) -> str:
 def model_plots(model: Model) -> dict[str, Image.Image]:
     plots = {}
     if model.task == "reconstruct":
-        titles = [model.dimensions[index].title for index in traversal.strongest(model)]
-        plots["traversal"] = traversal.grid(traversal.traverse(model), titles)
+        titles = [model.dimensions[index].title for index in traversal.strongest(model, part=model.slider_part)]
+        plots["traversal"] = traversal.grid(traversal.traverse(model, part=model.slider_part), titles)
     else:
         plots["weights"] = weights(model)
     if "confusion" in model.metrics:

@@ -43,6 +43,15 @@ def test_the_data_sets_with_factors_have_named_sliders(page):
         assert len(counts) == 2 and all(counts), named
 
 
+def test_icp_opens_on_the_decoder_of_z_only_where_there_are_factors(page):
+    tab = open_tab(page, "Explore")
+    for caption in each_model(tab):
+        if "ICP" in caption:
+            part = "" if "CelebA" in caption else "z"
+            expect(tab.locator("input[name=decoder]:checked")).to_have_value(part)
+            assert tab.locator("[data-part=y]").evaluate("group => group.inert") == bool(part)
+
+
 def test_every_model_has_its_baseline_beside_it(page):
     tab = open_tab(page, "Compare")
     shown = [tab.get_by_alt_text("Reconstruction by β-VAE").count() for _ in each_model(tab)]

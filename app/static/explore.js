@@ -98,6 +98,12 @@ function latest(name, fields, file, use) {
   });
 }
 
+/** A part's own decoder does not read the other parts' sliders. */
+function dimUnused() {
+  const part = chosen("decoder");
+  for (const group of all("[data-part]")) group.inert = Boolean(part) && group.dataset.part !== part;
+}
+
 function openModel() {
   const number = menu.value;
   model &&= { ...model, leaving: true };
@@ -105,6 +111,7 @@ function openModel() {
     model = { ...reply, number };
     lastFile = null;
     fill(reply);
+    dimUnused();
     take(model.examples[model.opening], "");
   });
 }
@@ -126,8 +133,8 @@ on("dblclick", "input[type=range]", (slider) => {
   slider.value = rest;
   move(slider, rest);
 });
-on("change", "input[name=decoder]", ({ value }) => {
-  for (const group of all("[data-part]")) group.inert = Boolean(value) && group.dataset.part !== value;
+on("change", "input[name=decoder]", () => {
+  dimUnused();
   draw();
 });
 on("change", "input[name=face]", () => lastFile && start("encode", lastFile));
