@@ -17,6 +17,15 @@ def test_the_api_examples_run(monkeypatch, tmp_path):
     exec("import torch; torch.manual_seed(0)\n" + "\n".join(examples), {})
 
 
+def test_the_training_commands_in_the_docs_are_valid():
+    text = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    commands = re.findall(r"^ *icp train (.*)", text.replace("$b", "vgg16").replace("$d", "dsprites"), re.MULTILINE)
+    assert len(commands) > 8
+    for command in commands:
+        recipe, *flags = shlex.split(command, comments=True)
+        assert plan(recipe, tyro.cli(Options, args=flags))
+
+
 def test_links_between_the_docs_lead_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
