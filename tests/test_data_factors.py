@@ -46,6 +46,12 @@ def test_sprites_match_the_plain_geometry():
         assert (drawn != slow_sprite(shape, scale, orientation, x, y)).sum() <= 1
 
 
+def test_hearts_are_the_same_bits_on_every_cpu():
+    """Otherwise a run could not be resumed on another machine, because its data would have changed."""
+    hearts = b"".join(dsprites.draw(2, scale, turn).tobytes() for scale in range(6) for turn in range(40))
+    assert hashlib.sha256(hearts).hexdigest().startswith("0f31dcc5")
+
+
 def test_sprites_are_in_the_order_of_their_factors():
     dataset = data.load("dsprites")
     assert dataset.nbytes == len(dataset) * 512

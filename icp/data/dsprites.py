@@ -76,7 +76,8 @@ def _ellipse(u: np.ndarray, v: np.ndarray) -> np.ndarray:
 def _heart(u: np.ndarray, v: np.ndarray) -> np.ndarray:
     """Inside u = 9.6 sin³t, v = −0.6626 (13 cos t − 5 cos 2t − 2 cos 3t − cos 4t) − 1.44."""
     # Each u meets the outline at t and π − t. The terms even in cos t give the midpoint, the odd ones the reach.
-    cos_squared = (1 - np.cbrt(u / 9.6) ** 2).clip(min=0)
+    # A float32 cube root differs enough between CPUs to move pixels, and so to change the set's fingerprint.
+    cos_squared = (1 - np.cbrt(u / 9.6, dtype=np.float64) ** 2).clip(min=0)
     middle = 4 - 2 * cos_squared - 8 * cos_squared**2
     reach = np.sqrt(cos_squared) * (19 - 8 * cos_squared)
     return abs((v + 1.44) / 0.6626 + middle) < reach

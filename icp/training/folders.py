@@ -56,7 +56,9 @@ def _compare(plan: Plan, saved: dict[str, Any], data: Dataset | None) -> None:
         if before.get(name) != value
     ]
     if data is not None and (old := saved.get("data", {})).get("fingerprint") != data.fingerprint:
-        differences.append(f"the data has changed (it was: {old.get('description')}; it is: {data.description})")
+        was = old.get("description")
+        how = "its pixels, labels or splits differ" if was == data.description else f"from {was} to {data.description}"
+        differences.append(f"the data has changed ({how})")
     if differences:
         raise UserError(
             f"{plan.folder} holds a run with other settings: {'; '.join(differences)}. "
