@@ -143,10 +143,10 @@ def test_a_complete_run_is_left_alone_and_other_settings_are_refused(discs, tmp_
     with pytest.raises(icp.UserError, match=r"steps was 6, now 9.*beta was .*, now 2\.5"):
         icp.train("folder", data=discs, out=tmp_path, **SMALL | {"steps": 9, "beta": 2.5})
     shutil.copy(moved / "red/1.png", moved / "red/0.png")
-    with pytest.raises(icp.UserError, match="data has changed .its pixels, labels or splits differ"):
+    with pytest.raises(icp.UserError, match=r"data has changed \(its pixels, labels or splits differ"):
         icp.train("folder", data=moved, out=tmp_path, **SMALL)
     (moved / "red/0.png").unlink()
-    with pytest.raises(icp.UserError, match="data has changed .from .* to "):
+    with pytest.raises(icp.UserError, match=r"data has changed \(from .* to "):
         icp.train("folder", data=moved, out=tmp_path, **SMALL)
     assert weights.stat().st_mtime_ns == written
 
