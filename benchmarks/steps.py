@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -103,7 +104,9 @@ def race(machine: Machine, faces: Path | None, steps: int = 2_000, window: int =
     slow = steps * seconds(lambda: losses.append(plain.step(next(batches))), steps)
     goal = float(torch.stack(losses[-window:]).mean())
 
-    run = Run(icp_plan("faces3d", "quick", beta=(paper.settings.beta,)), data, machine.place(data), machine)
+    quick = icp_plan("faces3d", "quick")
+    equal = replace(quick.settings, beta=paper.settings.beta, solver_weight=paper.settings.solver_weight)
+    run = Run(replace(quick, settings=equal), data, machine.place(data), machine)
     start, found = time.perf_counter(), []
     with run.active():
         for step in range(run.settings.steps):

@@ -5,11 +5,13 @@ import copy
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from toys import make_run
 
 from benchmarks.plain import Plain
 from icp.networks.autoencoders import AUTOENCODERS
 from icp.networks.backbones import BACKBONES
+from icp.networks.layers import Moments
 from icp.report.paper import CLASSIFIERS
 from icp.training import augment, recipes
 from icp.training.batches import Batches, visible_labels
@@ -121,6 +123,29 @@ def test_backbones_have_the_papers_widths(name, width):
 def test_autoencoders_take_any_size(name, size, channels):
     networks, images = AUTOENCODERS[name](size, channels), torch.rand(2, channels, size, size)
     assert networks.decoder(5)(networks.encoder(5)(images)).shape == images.shape
+
+
+def test_moments_give_mass_and_position():
+    maps = torch.zeros(1, 2, 5, 5)
+    maps[0, 0, 0, 3], maps[0, 1, 2, 4] = 5, 10
+    assert Moments()(maps).view(3, 2).T.flatten().tolist() == pytest.approx([1, -2, 1, 2, 0, 4])
+
+
+@pytest.mark.parametrize("backbone", ["lean", "lean-deep", "broadcast"])
+def test_lean_decoders_start_at_the_mean_colour(tmp_path, machine, backbone):
+    (tmp_path / "plain").mkdir()
+    for number in range(20):
+        Image.new("RGB", (16, 16), (204 + number % 2, 102, 51)).save(tmp_path / f"plain/{number}.png")
+    model = make_run(tmp_path / "plain", tmp_path / "out", machine, backbone=backbone, z_width=4, y_width=2).model
+    for part in ("joint", "z", "y"):
+        colour = model.decode(torch.zeros(1, 6), part).mean((0, 2, 3))
+        assert colour.tolist() == pytest.approx([0.8, 0.4, 0.2], abs=0.06)
+
+
+@pytest.mark.parametrize(("recipe", "change"), [("faces3d", 600), ("dsprites", 300)])
+def test_the_second_phase_follows_the_steps_and_is_the_same_for_every_method(recipe, change):
+    for each in plan(recipe, Options(method=("beta-vae", "beta-tcvae", "icp", "icp-tc"), steps=1000)):
+        assert each.settings.weight(change - 1) <= 0.25 and each.settings.weight(change) == 1
 
 
 def test_the_papers_schedules():

@@ -6,7 +6,7 @@ from math import ceil
 
 from torch import nn
 
-from .layers import Centre, LastUpsample, ToGrid, ToPixels, ToVector, Trim
+from .layers import Centre, LastUpsample, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim
 
 
 def relu() -> nn.Module:
@@ -54,6 +54,31 @@ class LeanDeep(Lean):
 
     def _perceptron(self, inputs: int, hidden: int, outputs: int) -> list[nn.Module]:
         return [nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs)]
+
+
+class Broadcast(Lean):
+    """For one object that moves about: the decoder is one perceptron of the code and a position (Watters et al., 2019).
+
+    Position is linear on both sides of the code. Other networks spread it over many dimensions, and stay there.
+    """
+
+    def encoder(self, features: int) -> nn.Module:
+        missing = -self.size % 8
+        return nn.Sequential(
+            nn.ZeroPad2d((0, missing, 0, missing)),  # not centred, so that black adds nothing to the moments
+            *(nn.Conv2d(self.channels, 24, 4, 4), nn.SiLU()),
+            *(nn.Conv2d(24, 48, 4, 2, 1), nn.SiLU()),
+            *(nn.Conv2d(48, 48, 3, 1, 1), nn.SiLU()),
+            *(Moments(), nn.Linear(3 * 48, 256), nn.SiLU(), nn.Linear(256, features)),
+        )
+
+    def decoder(self, width: int, solo: bool = False) -> nn.Module:
+        # z's own decoder shows the sliders, so only a part too narrow to draw detail gets a coarse one.
+        hidden, depth, patch = (32, 2, 8) if solo and width <= 2 else (64, 3, 4)
+        layers = [Tile(width, hidden, ceil(self.size / patch)), nn.SiLU()]
+        for _ in range(depth):
+            layers += [nn.Linear(hidden, hidden), nn.SiLU()]
+        return nn.Sequential(*layers, ToPatches(hidden, self.channels, patch), Trim(self.size))
 
 
 @dataclass(frozen=True)
@@ -106,6 +131,7 @@ class Paper128:
 AUTOENCODERS: dict[str, type[Lean | Paper64 | Paper128]] = {
     "lean": Lean,
     "lean-deep": LeanDeep,
+    "broadcast": Broadcast,
     "paper64": Paper64,
     "paper128": Paper128,
 }

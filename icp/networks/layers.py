@@ -77,6 +77,43 @@ class ToPixels(nn.Conv2d):
         return shuffle(super().forward(maps), 4)
 
 
+def _coordinates(side: int, device: torch.device) -> Tensor:
+    """side×side×2, over about the range of a standard normal code."""
+    line = torch.linspace(-2, 2, side, device=device)
+    return torch.stack(torch.meshgrid(line, line, indexing="ij"), -1)
+
+
+class Moments(nn.Module):
+    """N×C×H×W -> N×3C: each map's sum, plain and weighted by row and by column. Moving an object moves it linearly."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        side = maps.shape[-1]
+        weights = F.pad(_coordinates(side, maps.device).flatten(0, 1), (1, 0), value=1) / side
+        return (weights.T @ maps.permute(0, 2, 3, 1).flatten(1, 2)).flatten(1)
+
+
+class Tile(nn.Module):
+    """N×D -> N×side×side×C: a linear map of the code and the coordinates, at every position of a grid."""
+
+    def __init__(self, width: int, outputs: int, side: int) -> None:
+        super().__init__()
+        self.code, self.place, self.side = nn.Linear(width, outputs), nn.Linear(2, outputs), side
+
+    def forward(self, codes: Tensor) -> Tensor:
+        return self.code(codes)[:, None, None] + self.place(_coordinates(self.side, codes.device))
+
+
+class ToPatches(nn.Linear):
+    """N×H×W×C -> an image with a side×side patch for each position."""
+
+    def __init__(self, inputs: int, channels: int, side: int) -> None:
+        super().__init__(inputs, channels * side**2)
+        self.side = side
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return shuffle(super().forward(maps).permute(0, 3, 1, 2), self.side)
+
+
 class LastUpsample(nn.ConvTranspose2d):
     """A 4×4 stride-2 transposed convolution, computed as four 2×2 convolutions, one for each pixel of a 2×2 patch.
 

@@ -10,7 +10,7 @@ from ..inputs import to_float
 from ..model import Model
 from ..networks import pretrained
 from ..networks.autoencoders import AUTOENCODERS, Lean
-from ..networks.layers import Normalise, ToPixels
+from ..networks.layers import Normalise, ToPatches, ToPixels
 from ..objective.objective import split
 from .settings import Settings
 
@@ -53,9 +53,9 @@ def _start_lean(model: Model, colour: Tensor) -> None:
             fan = 4 * layer.in_channels if isinstance(layer, nn.ConvTranspose2d) else layer.weight[0].numel()
             layer.weight.normal_(0, (2 / fan) ** 0.5)
             layer.bias.zero_()
-            if isinstance(layer, ToPixels):
+            if isinstance(layer, ToPixels | ToPatches):
                 layer.weight.mul_(DAMPING)
-                layer.bias.copy_(colour.repeat(16))
+                layer.bias.copy_(colour.repeat(len(layer.bias) // len(colour)))
     *_, head = model.encoder.children()
     assert isinstance(head, nn.Linear)
     weights, biases = split(head.weight.T, model.parts), split(head.bias[None], model.parts)

@@ -55,7 +55,7 @@ class Options:
     """1 for grey, 3 for colour."""
     backbone: str | None = None
     """To classify: lean, vgg16, googlenet, resnet20, densenet40, or a timm model on the Hub such as
-    timm/resnet18.a1_in1k. To reconstruct: lean, lean-deep, paper64 or paper128."""
+    timm/resnet18.a1_in1k. To reconstruct: lean, lean-deep, broadcast, paper64 or paper128."""
     infomax: Estimator | None = None
     """The estimator behind y's constraint."""
     noise: float | None = None
@@ -102,6 +102,8 @@ def plan(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> 
         changes = asked if beta is None else asked | {"beta": beta}
         values = preset | by_method.get(method, {}) | changes
         widths = values.pop("z_width"), values.pop("y_width")
+        if share := values.pop("full_weight_after", None):
+            values["full_weight_from"] = round(share * values["steps"])
         layout = tuple(parts) if parts else METHODS[method].parts(*widths)
         competition = len(layout) > 1 if parts else METHODS[method].competition
         settings = Settings(recipe, options.preset, method, seed, layout, competition, **values)

@@ -1,6 +1,7 @@
 """The presets of each recipe, as changes to the defaults of `Settings`.
 
 `methods` holds each method's own changes. Equal β is not a fair comparison, so each method has its own.
+`full_weight_after` is `full_weight_from` as a share of the steps.
 """
 
 from typing import Any
@@ -12,8 +13,15 @@ DEFAULT_METHODS = {"reconstruct": ("icp", "beta-vae"), "classify": ("icp", "base
 BACKBONE_WIDTHS = {"vgg16": 512, "googlenet": 1024, "resnet20": 256, "densenet40": 456}
 CIFAR_EPOCH = 45_000 // 128
 
-FACTORS: Preset = {"channels": 1, "likelihood": "bernoulli", "backbone": "lean-deep", "z_width": 10, "y_width": 2}
-QUICK_FACTORS: Preset = FACTORS | {"steps": 10_000, "lr": 2e-3}
+FACTORS: Preset = {"channels": 1, "likelihood": "bernoulli", "z_width": 10, "y_width": 2}
+# Two phases. Under a low solver weight the bottleneck is tight, and each large factor settles in one dimension. The full
+# weight then sharpens those and wakes others for detail. β and kl_weight are the second phase's.
+FACES: Preset = FACTORS | {"backbone": "lean-deep", "steps": 6_000, "lr": 2e-3}
+FACES |= {"solver_weight": 0.25, "full_weight_after": 0.6, "beta": 4.0, "kl_weight": 0.5}
+FACES["methods"] = {"beta-vae": {"beta": 1.0}, "beta-tcvae": {"beta": 1.5, "kl_weight": 0.25}, "icp-tc": {"beta": 3.0}}
+SPRITES: Preset = FACTORS | {"backbone": "broadcast", "steps": 5_000, "optimiser": "muon", "lr": 1e-2}
+SPRITES |= {"solver_weight": 0.2, "full_weight_after": 0.3, "beta": 2.0, "kl_weight": 0.4}
+SPRITES["methods"] = {"beta-vae": {"beta": 0.8}, "beta-tcvae": {"beta": 1.2, "kl_weight": 0.2}, "icp-tc": {"beta": 2.4}}
 # The baselines have the weights of their own papers, as ICP's paper takes their results from those.
 RIVALS: Preset = {"beta-vae": {"beta": 4.0, "solver_weight": 1.0}, "beta-tcvae": {"beta": 6.0, "solver_weight": 1.0}}
 PAPER_ADAM: Preset = {"lr": 5e-4, "schedule": "steps", "checks": 50}
@@ -30,8 +38,8 @@ QUICK_CLASSIFY |= {"optimiser": "muon", "lr": 6e-3, "weight_decay": 0.1, "shift"
 QUICK: dict[str, Preset] = {
     "celeba": PHOTOS | {"crop": 148 / 178, "steps": 8_000},
     "folder": PHOTOS | {"steps": 4_000},
-    "faces3d": QUICK_FACTORS | {"beta": 16.0, "methods": RIVALS | {"icp-tc": {"beta": 12.0, "kl_weight": 2.0}}},
-    "dsprites": QUICK_FACTORS | {"beta": 10.0, "methods": RIVALS | {"icp-tc": {"beta": 12.0, "kl_weight": 2.0}}},
+    "faces3d": FACES,
+    "dsprites": SPRITES,
     "cifar10": QUICK_CLASSIFY,
     "cifar100": QUICK_CLASSIFY,
 }
