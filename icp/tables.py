@@ -16,7 +16,7 @@ FIGURES = {
     "dependence": ("dependence", "{:.3f}"),
     "effective_rank": ("effective rank", "{:.1f}"),
     "active_dimensions": ("active", "{:.0f}"),
-    "gap": ("train–test gap", "{:.5f}"),
+    "gap": ("train–test gap", "{:z.5f}"),
 }
 
 

@@ -14,9 +14,9 @@ BACKBONE_WIDTHS = {"vgg16": 512, "googlenet": 1024, "resnet20": 256, "densenet40
 CIFAR_EPOCH = 45_000 // 128
 
 FACTORS: Preset = {"channels": 1, "likelihood": "bernoulli", "z_width": 10, "y_width": 2}
-# Two phases. Under a low solver weight the bottleneck is tight, and each large factor settles in one dimension. The full
-# weight then sharpens those and wakes others for detail. β and kl_weight are the second phase's.
-FACES: Preset = FACTORS | {"backbone": "lean-deep", "steps": 6_000, "lr": 2e-3}
+# Two phases. Under a low solver weight the bottleneck is tight, and each large factor settles in one dimension. The
+# full weight then sharpens those and wakes others for detail. β and kl_weight are the second phase's.
+FACES: Preset = FACTORS | {"backbone": "lean-deep", "steps": 10_000, "lr": 2e-3, "alpha": 0.25, "gamma": 0.25}
 FACES |= {"solver_weight": 0.25, "full_weight_after": 0.6, "beta": 4.0, "kl_weight": 0.5}
 FACES["methods"] = {"beta-vae": {"beta": 1.0}, "beta-tcvae": {"beta": 1.5, "kl_weight": 0.25}, "icp-tc": {"beta": 3.0}}
 SPRITES: Preset = FACTORS | {"backbone": "broadcast", "steps": 5_000, "optimiser": "muon", "lr": 1e-2}
