@@ -34,7 +34,8 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], record: Mapping[str
 def read_tensors(path: Path, remedy: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """The tensors, and the record that was written with them: empty if another program wrote the file."""
     try:
-        with safe_open(path, "pt") as file:
+        # The default backend opens the path twice, so a save in between would give one file's header another's tensors.
+        with safe_open(path, "pt", backend="pread") as file:
             record = json.loads((file.metadata() or {}).get("icp", "{}"))
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (SafetensorError, OSError, ValueError) as error:
