@@ -96,7 +96,7 @@ def sharing(machine: Machine) -> tuple[float, float]:
 
 
 def race(machine: Machine, faces: Path | None, steps: int = 2_000, window: int = 100) -> dict[str, float]:
-    """How long `quick` takes to reach the baseline's reconstruction loss after `steps` on 3D Faces, at equal β."""
+    """How soon `quick` reaches the baseline's reconstruction loss after `steps` on 3D Faces, at equal weights."""
     paper = icp_plan("faces3d", "paper")
     data = open_data(paper.settings, faces)
     plain = Plain(Run(paper, data, data, machine).stepper.learner, machine.device)
@@ -105,7 +105,8 @@ def race(machine: Machine, faces: Path | None, steps: int = 2_000, window: int =
     goal = float(torch.stack(losses[-window:]).mean())
 
     quick = icp_plan("faces3d", "quick")
-    equal = replace(quick.settings, beta=paper.settings.beta, solver_weight=paper.settings.solver_weight)
+    weights = ("alpha", "beta", "gamma", "solver_weight", "full_weight_from")
+    equal = replace(quick.settings, **{name: getattr(paper.settings, name) for name in weights})
     run = Run(replace(quick, settings=equal), data, machine.place(data), machine)
     start, found = time.perf_counter(), []
     with run.active():
