@@ -18,10 +18,10 @@ FACTORS: Preset = {"channels": 1, "likelihood": "bernoulli", "z_width": 10, "y_w
 # full weight then sharpens those and wakes others for detail. β and kl_weight are the second phase's.
 FACES: Preset = FACTORS | {"backbone": "lean-deep", "steps": 10_000, "lr": 2e-3, "alpha": 0.25, "gamma": 0.25}
 FACES |= {"solver_weight": 0.25, "full_weight_after": 0.6, "beta": 4.0, "kl_weight": 0.5}
-FACES["methods"] = {"beta-vae": {"beta": 1.0}, "beta-tcvae": {"beta": 1.5, "kl_weight": 0.25}, "icp-tc": {"beta": 3.0}}
+FACES["methods"] = {"beta-tcvae": {"beta": 1.5, "kl_weight": 0.25}, "icp-tc": {"beta": 3.0}}
 SPRITES: Preset = FACTORS | {"backbone": "broadcast", "steps": 5_000, "optimiser": "muon", "lr": 1e-2}
 SPRITES |= {"solver_weight": 0.2, "full_weight_after": 0.3, "beta": 2.0, "kl_weight": 0.4}
-SPRITES["methods"] = {"beta-vae": {"beta": 0.8}, "beta-tcvae": {"beta": 1.2, "kl_weight": 0.2}, "icp-tc": {"beta": 2.4}}
+SPRITES["methods"] = {"beta-tcvae": {"beta": 1.2, "kl_weight": 0.2}, "icp-tc": {"beta": 2.4}}
 # The baselines have the weights of their own papers, as ICP's paper takes their results from those.
 RIVALS: Preset = {"beta-vae": {"beta": 4.0, "solver_weight": 1.0}, "beta-tcvae": {"beta": 6.0, "solver_weight": 1.0}}
 PAPER_ADAM: Preset = {"lr": 5e-4, "schedule": "steps", "checks": 50}
