@@ -9,12 +9,14 @@ app: .venv/installed
 install: .venv/installed
 
 test: .venv/installed-dev
+	$(BIN)/python -m benchmarks.browser
 	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -7,16 +7,17 @@ import gradio as gr
 
 import icp
 
-from .classify import probabilities
-from .compare import reconstruct
-from .figures import lone_parts
-from .pictures import data_uri
+from . import shelf
+from .photos.pictures import data_uri
+from .photos.uploads import Sight, see
 from .shelf import Entry, Pair, captions, pairs
-from .uploads import Sight, see
+from .tabs.classify import probabilities
+from .tabs.compare import reconstruct
+from .ui.figures import lone_parts
 
 
 def build(entries: Sequence[Entry]) -> None:
-    classifiers, decoders = (_menu(pairs(entries, task)) for task in ("classify", "reconstruct"))
+    classifiers, decoders = _menu(pairs(shelf.classifiers(entries))), _menu(pairs(shelf.decoders(entries)))
 
     def classify(image: bytes | None, model: str | None = None) -> tuple[dict[str, float], dict[str, Any]]:
         """Class probabilities from the first model, then those from each model and each part alone."""

@@ -8,10 +8,12 @@ import torch
 
 import icp
 
-from . import api, classify, compare, explore, inspection, uploads
-from .markup import tag
-from .panel import STATIC
+from . import api
+from .photos import uploads
 from .shelf import Entry, stock
+from .tabs import classify, compare, explore, inspection
+from .ui.markup import tag
+from .ui.panel import STATIC
 
 TABS = {"Explore": explore, "Compare": compare, "Classify": classify, "Inspect": inspection}
 SYSTEM_FONTS = ["ui-sans-serif", "system-ui", "Segoe UI", "Roboto", "Helvetica Neue", "sans-serif"]
@@ -23,7 +25,7 @@ def build(entries: Sequence[Entry]) -> gr.Blocks:
         tag("h1", "Information Competing Process"),
         tag("p", "One image, two codes: ", tag("b.part-0", "z"), " must say little, ", tag("b.part-1", "y"), " much."),
     )
-    first = "Classify" if entries[0].model.task == "classify" else "Explore"
+    first = "Classify" if entries[0].model.classifies else "Explore"
     with gr.Blocks(title="Information Competing Process", analytics_enabled=False, fill_width=True) as page:
         gr.HTML(tag("div.icp", header), js_on_load=None, apply_default_css=False)
         with gr.Tabs(selected=first):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import icp
 
-from .pictures import data_uri
+from .photos.pictures import data_uri
 
 BUNDLED = Path(__file__).parent / "checkpoints"
 _DRAWING = threading.Lock()  # matplotlib's text layout is shared between threads
@@ -84,9 +84,16 @@ def _is_baseline(entry: Entry) -> bool:
     return len(entry.model.parts) == 1
 
 
-def pairs(entries: Sequence[Entry], task: str) -> list[Pair]:
-    """Every model of `task`, beside the most alike model of the other structure that learned from the same data."""
-    entries = [entry for entry in entries if entry.model.task == task]
+def decoders(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.model.draws]
+
+
+def classifiers(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.model.classifies]
+
+
+def pairs(entries: Sequence[Entry]) -> list[Pair]:
+    """Every model, beside the most alike model of the other structure that learned the same thing."""
     found = []
     for entry in entries:
         rivals = [e for e in entries if _lesson(e) == _lesson(entry) and _is_baseline(e) != _is_baseline(entry)]
@@ -96,7 +103,7 @@ def pairs(entries: Sequence[Entry], task: str) -> list[Pair]:
 
 
 def _lesson(entry: Entry) -> tuple[object, ...]:
-    return entry.bundled, entry.model.info["data"]["fingerprint"], entry.model.preprocessing
+    return entry.bundled, entry.model.task, entry.model.info["data"]["fingerprint"], entry.model.preprocessing
 
 
 def _differences(one: icp.Model, other: icp.Model) -> list[bool]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import tyro
 
-from icp.tables import table
+from icp.publishing.tables import table
 from icp.training.machine import Machine
 
 from . import mig, scale, steps

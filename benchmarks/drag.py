@@ -1,12 +1,13 @@
 """Dragging a slider of the app in Chromium. Run: python -m benchmarks.drag [MODELS]"""
 
-import shutil
 import statistics
 import subprocess
 import sys
 import time
 
 from playwright.sync_api import Page, sync_playwright
+
+from .browser import launch
 
 SECONDS = 6
 POINTER_RATE = 60  # moves a second, as a mouse gives
@@ -38,7 +39,7 @@ def measure(models: str | None = None) -> dict[str, float]:
             urls = [word for word in server.stdout.readline().split() if word.startswith("http")]
             if not urls:
                 raise SystemExit("The app did not start.")
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page = launch(playwright).new_page()
             page.goto(urls[0])
             page.wait_for_selector("#explore .picture[aria-busy=false]")
             page.wait_for_timeout(4000)  # Gradio's loading animation runs on, unseen, for some seconds

@@ -7,9 +7,9 @@ import tyro
 from sklearn.decomposition import PCA
 
 from icp import metrics
-from icp.evaluation import spread
-from icp.inputs import to_float
-from icp.tables import table
+from icp.analysis.evaluation import spread
+from icp.base.inputs import to_float
+from icp.publishing.tables import table
 from icp.training.launch import open_data
 from icp.training.options import Options, plan
 

@@ -16,8 +16,8 @@ from torch.utils import data as loading
 from torchvision import transforms
 
 from icp.data import Dataset
+from icp.model.settings import Settings
 from icp.networks.layers import LastUpsample
-from icp.training.settings import Settings
 from icp.training.step import Learner
 
 
@@ -64,7 +64,7 @@ class Plain:
     def terms(
         self, images: Tensor, labels: Tensor, for_critics: bool, generator: torch.Generator | None = None
     ) -> dict[str, Tensor]:
-        classify, width = self.settings.task == "classify", self.settings.parts[0].width
+        classify, width = self.settings.labelled, self.settings.parts[0].width
         first = self.encoder(images)
         second = first if classify else self.encoder(images)  # a classifier's parts have a backbone each already
         mean, log_variance, y = first[:, :width], first[:, width : 2 * width], second[:, 2 * width :]

@@ -12,13 +12,14 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from icp.base.images import Preprocessing
 from icp.data.dataset import Contents, Dataset
-from icp.images import Preprocessing
+from icp.model.settings import Settings
 from icp.training.launch import open_data
 from icp.training.machine import SIDE_BY_SIDE, Machine
-from icp.training.options import Options, Plan, plan
+from icp.training.options import Options, plan
+from icp.training.plans import Plan
 from icp.training.run import Run
-from icp.training.settings import Settings
 
 from .plain import Plain
 

@@ -8,22 +8,26 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import data, metrics
-    from .errors import UserError
-    from .evaluation import evaluate
-    from .images import read_image
-    from .model import Model, load
+    from .analysis.evaluation import evaluate
+    from .analysis.traversal import save_traversal, traverse
+    from .base.errors import UserError
+    from .base.images import read_image
+    from .metrics.figures import FIGURES
     from .objective.objective import Objective
     from .objective.parts import Part
     from .objective.tasks import Classify, Reconstruct
-    from .training.launch import train
-    from .traversal import save_traversal, traverse
+    from .objective.terms import Term
+    from .publishing.saved import Model, load
+    from .training.entrance import train
 
 __all__ = [
+    "FIGURES",
     "Classify",
     "Model",
     "Objective",
     "Part",
     "Reconstruct",
+    "Term",
     "UserError",
     "data",
     "evaluate",
@@ -36,25 +40,27 @@ __all__ = [
 ]
 
 _HOMES = {
+    "FIGURES": "metrics.figures",
     "Classify": "objective.tasks",
-    "Model": "model",
+    "Model": "publishing.saved",
     "Objective": "objective.objective",
     "Part": "objective.parts",
     "Reconstruct": "objective.tasks",
-    "UserError": "errors",
-    "evaluate": "evaluation",
-    "load": "model",
-    "read_image": "images",
-    "save_traversal": "traversal",
-    "train": "training.launch",
-    "traverse": "traversal",
+    "Term": "objective.terms",
+    "UserError": "base.errors",
+    "evaluate": "analysis.evaluation",
+    "load": "publishing.saved",
+    "read_image": "base.images",
+    "save_traversal": "analysis.traversal",
+    "train": "training.entrance",
+    "traverse": "analysis.traversal",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f".{_HOMES[name]}", __name__), name)
-    if name in __all__:
+    if name in (*__all__, "images"):
         return import_module(f".{name}", __name__)
     raise AttributeError(f"module 'icp' has no attribute {name!r}")
 

@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import os
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -82,12 +81,6 @@ def running(command, env=None, **options):
             yield urls[0]
         finally:
             process.terminate()
-
-
-def launch_chromium(playwright):
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert path, "the browser tests need Chromium on the PATH"
-    return playwright.chromium.launch(executable_path=path).new_context()
 
 
 @contextmanager

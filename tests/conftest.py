@@ -71,8 +71,9 @@ def app_url(app_models, app_scratch):
 
 @pytest.fixture(scope="module")
 def browser():
-    from app_fixtures import launch_chromium
     from playwright.sync_api import sync_playwright
 
+    from benchmarks.browser import launch
+
     with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+        yield launch(playwright).new_context()

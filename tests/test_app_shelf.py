@@ -21,7 +21,7 @@ def test_given_models_come_first_and_the_bundled_ones_fill_the_other_tabs(models
     monkeypatch.setattr(shelf, "BUNDLED", models / "b")
     entries = shelf.stock([str(models / "a/beta-vae/seed-0"), str(models / "a")])
     assert [entry.model.title for entry in entries] == ["β-VAE", "ICP", "ICP", "Baseline"]
-    assert places(shelf.pairs(entries, "classify")) == [["icp/seed-0", "baseline/seed-0"]]
+    assert places(shelf.pairs(shelf.classifiers(entries))) == [["icp/seed-0", "baseline/seed-0"]]
 
 
 def test_pairs_go_by_structure_data_and_seed_and_not_by_name(models):
@@ -31,7 +31,7 @@ def test_pairs_go_by_structure_data_and_seed_and_not_by_name(models):
             config["training"] |= {"seed": 1, "method": "mine"}
     with editing(shutil.copytree(runs / "beta-vae/seed-0", runs / "another")) as config:
         config["data"]["fingerprint"] = "other data"
-    pairs = shelf.pairs(shelf.find([str(runs)]), "reconstruct")
+    pairs = shelf.pairs(shelf.find([str(runs)]))
     assert places(pairs) == [["icp/seed-0", "beta-vae/seed-0"], ["icp/seed-1", "beta-vae/seed-1"], ["another"]]
 
 

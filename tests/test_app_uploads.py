@@ -3,8 +3,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from icp_app import faces, uploads
-from icp_app.examples import photo
+from icp_app.photos import faces, uploads
+from icp_app.photos.examples import photo
 from PIL import Image
 
 import icp

@@ -87,7 +87,7 @@ def test_a_mistake_exits_2_with_its_cause(autoencoder, discs, tmp_path, capsys, 
 def test_a_cards_command_gives_the_same_settings(monkeypatch):
     options = Options(method=("icp-tc", "vib"), seed=(3,), beta=(1.5, 2), steps=7, z_width=5, half_weights=True)
     plans, again = plan("faces3d", options), []
-    monkeypatch.setattr("icp.training.launch.launch", lambda *given: again.extend(plan(*given)))
+    monkeypatch.setattr("icp.training.entrance.start", lambda *given: again.extend(plan(*given)))
     for each in plans:
         main(each.command.split()[1:])
     assert [each.settings for each in again] == [each.settings for each in plans]

@@ -15,10 +15,10 @@ from matplotlib.path import Path as Outline
 from PIL import Image
 
 from icp import data
+from icp.base.errors import UserError
 from icp.data import dsprites, facekit, faces3d, portraits
 from icp.data.raster import rasterise
 from icp.data.splits import factor_grid
-from icp.errors import UserError
 
 
 @pytest.fixture(autouse=True)

@@ -12,8 +12,8 @@ import torch
 from PIL import Image
 
 from icp import data
+from icp.base.errors import UserError
 from icp.data.splits import complete
-from icp.errors import UserError
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,7 @@ import pytest
 from PIL import Image
 
 from icp import data
-from icp.errors import UserError
+from icp.base.errors import UserError
 
 NAMES = [f"{number:06}.jpg" for number in range(1, 13)]
 PARTITION = np.repeat([0, 1, 2], [8, 2, 2])

@@ -6,6 +6,7 @@ import tyro
 from toys import ROOT
 
 import icp
+from icp.model.settings import Settings
 from icp.training.options import Options, plan
 
 
@@ -39,5 +40,5 @@ def test_a_bundled_models_command_gives_its_settings_today(folder):
     info = icp.load(folder).info
     _, _, recipe, *flags = shlex.split(info["run"]["command"])
     (each,) = plan(recipe, tyro.cli(Options, args=flags))
-    assert each.settings.to_json() == info["training"]
+    assert each.settings == Settings.from_json(info["training"])
     assert info["run"]["command"] in (folder / "README.md").read_text()

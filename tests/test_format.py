@@ -11,8 +11,8 @@ from PIL import Image
 from toys import ROOT
 
 import icp
-from icp.architecture import Architecture
-from icp.images import Preprocessing
+from icp.base.images import Preprocessing
+from icp.objective.architecture import Architecture
 from icp.objective.methods import METHODS
 from icp.training.state import read_state
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 from hub_server import READ_TOKEN, SCOPED_TOKEN, HubServer, Repo
 
-from icp.hub import MODEL_FILES
+from icp.model.hub import MODEL_FILES
 
 CLIENT = """
 import json, sys
 from pathlib import Path
 from huggingface_hub import HfApi
-from icp.errors import UserError
-from icp.hub import check_access, locate, push
+from icp.base.errors import UserError
+from icp.model.hub import check_access, locate, push
 
 def attempt(call):
     try:

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from icp.errors import UserError
-from icp.images import Preprocessing, read_image
+from icp.base.errors import UserError
+from icp.base.images import Preprocessing, read_image
 
 CLEAN = np.random.RandomState(0).randint(0, 256, (3, 4, 3), np.uint8).repeat(16, 0).repeat(16, 1)
 GREY = CLEAN[..., 0]

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import norm
 
 from benchmarks.mig import sampled_information, sampled_mig
-from icp.errors import UserError
+from icp.base.errors import UserError
 from icp.metrics import dci, gap, information_matrix, mig, mig_binned
 
 FACTORS = np.indices((4, 5, 10)).reshape(3, -1).T.repeat(10, axis=0)

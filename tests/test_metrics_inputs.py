@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from icp import metrics
-from icp.errors import UserError
+from icp.base.errors import UserError
 
 RANDOM = np.random.default_rng(0)
 FACTORS = RANDOM.integers(3, size=(40, 2))

@@ -13,7 +13,7 @@ from skimage.metrics import structural_similarity
 from toys import draw_discs, run_icp
 
 import icp
-from icp.traversal import traversal_codes
+from icp.analysis.traversal import traversal_codes
 
 SMALL = {"image_size": 16, "batch_size": 16, "method": "icp", "steps": 4}
 

@@ -6,10 +6,10 @@ import torch
 from torch import nn
 
 import icp
-from icp import naming
-from icp.architecture import Architecture
+from icp.analysis import naming
+from icp.base.images import Preprocessing
 from icp.data.dataset import Contents, Dataset
-from icp.images import Preprocessing
+from icp.objective.architecture import Architecture
 
 COUNT = 3000
 VIEW = Preprocessing(8, 1)

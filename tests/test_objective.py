@@ -5,8 +5,8 @@ import torch
 from torch import nn
 
 import icp
-from icp.objective import terms
 from icp.objective.methods import METHODS
+from icp.objective.terms import bottleneck, infomax
 
 ZY = [icp.Part("z", 3, "bottleneck"), icp.Part("y", 2, "infomax")]
 T = torch.tensor
@@ -23,24 +23,24 @@ def decoder(width):
 
 def test_kl_by_hand():
     # Image 1: ½(1 + 1 − 0 − 1) + ½(0 + 4 − log 4 − 1). Image 2 is the prior.
-    found = terms.kl(T([[1.0, 0], [0, 0]]), T([[0, math.log(4)], [0, 0]]))
+    found = bottleneck.kl(T([[1.0, 0], [0, 0]]), T([[0, math.log(4)], [0, 0]]))
     assert found == pytest.approx((0.5 + 0.5 * (3 - math.log(4))) / 2)
 
 
 def test_jensen_shannon_by_hand_and_at_extremes():
-    assert terms.jensen_shannon(T([math.log(3)]), T([0.0])) == pytest.approx(-math.log(3 / 4) - math.log(1 / 2))
-    assert terms.jensen_shannon(T([-1e4]), T([1e4])) == 2e4
+    assert infomax.jensen_shannon(T([math.log(3)]), T([0.0])) == pytest.approx(-math.log(3 / 4) - math.log(1 / 2))
+    assert infomax.jensen_shannon(T([-1e4]), T([1e4])) == 2e4
 
 
 def test_infonce_by_hand():
-    assert terms.infonce(torch.eye(3) * 7, torch.eye(3)) == pytest.approx(math.log(1 + 2 * math.exp(-5)), rel=1e-4)
-    assert terms.infonce(torch.ones(4, 2), torch.ones(4, 2)) == pytest.approx(math.log(4))
+    assert infomax.infonce(torch.eye(3) * 7, torch.eye(3)) == pytest.approx(math.log(1 + 2 * math.exp(-5)), rel=1e-4)
+    assert infomax.infonce(torch.ones(4, 2), torch.ones(4, 2)) == pytest.approx(math.log(4))
 
 
 def test_vicreg_by_hand():
     view = T([[0.5, 0.5], [-0.5, -0.5]])  # every variance and covariance is ½
     expected = 1 + (1 - math.sqrt(0.5001)) + 2 * (2 * 0.25) / (25 * 2)
-    assert terms.vicreg(view, view + 1) == pytest.approx(expected)
+    assert infomax.vicreg(view, view + 1) == pytest.approx(expected)
 
 
 def test_task_losses_by_hand():
@@ -68,12 +68,12 @@ def test_pixel_losses_and_their_gradients_are_torchs(likelihood, scale):
 def test_total_correlation_matches_the_gaussian_formula(correlation):
     covariance = T([[1.0, correlation], [correlation, 1.0]])
     mean = torch.randn(2000, 2) @ torch.linalg.cholesky(covariance).T
-    found = terms.total_correlation(mean + 0.5 * torch.randn(2000, 2), mean, torch.full((2000, 2), math.log(0.25)))
+    found = bottleneck.total_correlation(mean + 0.5 * torch.randn(2000, 2), mean, torch.full((2000, 2), math.log(0.25)))
     assert found == pytest.approx(-0.5 * math.log(1 - (correlation / 1.25) ** 2), abs=0.04)
 
 
 def test_total_correlation_is_zero_at_the_prior_for_a_small_batch():
-    assert terms.total_correlation(torch.randn(16, 10), torch.zeros(16, 10), torch.zeros(16, 10)).abs() < 1e-4
+    assert bottleneck.total_correlation(torch.randn(16, 10), torch.zeros(16, 10), torch.zeros(16, 10)).abs() < 1e-4
 
 
 def test_the_loss_weighs_its_terms_as_equation_3_does():

@@ -12,7 +12,7 @@ from benchmarks.plain import Plain
 from icp.networks.autoencoders import AUTOENCODERS
 from icp.networks.backbones import BACKBONES
 from icp.networks.layers import Moments
-from icp.report.paper import CLASSIFIERS
+from icp.publishing.report.paper import CLASSIFIERS
 from icp.training import augment, recipes
 from icp.training.batches import Batches, visible_labels
 from icp.training.machine import Machine, has_bf16
@@ -55,7 +55,7 @@ def test_losses_and_gradients_match_plain_fp32(discs, tmp_path, machine, options
     reference = dict(zip([*plain.players, *plain.critics], [*players, *critics], strict=True))
     if options.get("classify"):  # rounding can put a ReLU on the other side of 0, for a whole flat background at once
         tolerance = max(tolerance, 0.02)
-    for name in ("encoder", "objective.solvers", "objective.critics", "objective.predictors"):
+    for name in ("encoder", "objective.solvers", "objective.terms.infomax", "objective.terms.independence"):
         ours = flat(parameter.grad for parameter in learner.get_submodule(name).parameters())
         theirs = flat(reference[parameter] for parameter in plain.learner.get_submodule(name).parameters())
         assert (ours - theirs).norm() < tolerance * theirs.norm(), name

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from ..errors import UserError
+from ..base.errors import UserError
 
 SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
 

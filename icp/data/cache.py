@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from ..errors import UserError
-from ..files import atomic
-from ..images import Preprocessing
+from ..base.errors import UserError
+from ..base.files import atomic
+from ..base.images import Preprocessing
 from .dataset import Contents, Dataset
 from .progress import notify
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..errors import UserError
-from ..images import Preprocessing
+from ..base.errors import UserError
+from ..base.images import Preprocessing
 from . import archives, parquet
 from .cache import Write, cached
 from .dataset import Contents, Dataset

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..errors import UserError
-from ..images import Preprocessing
+from ..base.errors import UserError
+from ..base.images import Preprocessing
 from . import archives, parquet, pickles
 from .cache import Write, cached
 from .dataset import Contents, Dataset

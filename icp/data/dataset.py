@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..images import Preprocessing
+from ..base.images import Preprocessing
 from .splits import SPLITS
 
 

@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from ..errors import UserError
-from ..images import ImageSource, Preprocessing, UnreadableImage
+from ..base.errors import UserError
+from ..base.images import ImageSource, Preprocessing, UnreadableImage
 from .cache import Write
 from .progress import bar, in_threads
 

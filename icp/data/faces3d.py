@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..errors import UserError
-from ..images import Preprocessing
+from ..base.errors import UserError
+from ..base.images import Preprocessing
 from . import facekit, portraits
 from .cache import Write, cached
 from .dataset import Contents, Dataset

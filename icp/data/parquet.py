@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from ..errors import UserError
+from ..base.errors import UserError
 from .progress import notify
 from .splits import SPLIT_NAMES
 

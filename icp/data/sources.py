@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from types import EllipsisType
 
-from ..errors import UserError
-from ..images import Preprocessing
+from ..base.errors import UserError
+from ..base.images import Preprocessing
 from . import celeba, cifar, dsprites, faces3d, folder
 from .dataset import Dataset
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import UserError
+from ..base.errors import UserError
 
 
 def numbers(values: Any, name: str, shape: str) -> np.ndarray:

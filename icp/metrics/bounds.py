@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import UserError
+from ..base.errors import UserError
 from . import arrays
 from .mixture import entropy
 

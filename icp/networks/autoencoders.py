@@ -1,11 +1,11 @@
 """Encoder and decoder pairs for reconstruction. Each takes any image size, by padding and trimming."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
 
-from torch import nn
+from torch import Tensor, nn
 
+from .autoencoder import Autoencoder, narrow_posteriors, start_lean
 from .layers import Centre, LastUpsample, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim
 
 
@@ -13,15 +13,11 @@ def relu() -> nn.Module:
     return nn.ReLU(inplace=True)
 
 
-@dataclass(frozen=True)
-class Lean:
+class Lean(Autoencoder):
     """Works at a quarter of the image's side and below: full-size feature maps cost memory traffic, not arithmetic.
 
     The decoders of single parts are narrower, since the joint one is what people look at.
     """
-
-    size: int
-    channels: int
 
     def _plan(self, first: int, second: int, rest: int) -> tuple[list[int], int]:
         """The channels of each level, and the side of the last one."""
@@ -47,6 +43,11 @@ class Lean:
         for inputs, outputs in pairwise(reversed(widths)):
             layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1), nn.SiLU()]
         return nn.Sequential(*layers, ToPixels(widths[0], self.channels), Trim(self.size))
+
+    def initialise(self, encoder: nn.Module, decoders: nn.Module, colour: Tensor, log_variances: Tensor) -> None:
+        start_lean(encoder, colour)
+        start_lean(decoders, colour)
+        narrow_posteriors(encoder, log_variances)
 
 
 class LeanDeep(Lean):
@@ -81,12 +82,9 @@ class Broadcast(Lean):
         return nn.Sequential(*layers, ToPatches(hidden, self.channels, patch), Trim(self.size))
 
 
-@dataclass(frozen=True)
-class Paper64:
+class Paper64(Autoencoder):
     """The paper's dSprites and 3D Faces networks. Its 4×4 convolution on a 4×4 map is a linear layer here."""
 
-    size: int
-    channels: int
     widths = (32, 32, 64, 64)
 
     def encoder(self, features: int) -> nn.Module:
@@ -104,12 +102,9 @@ class Paper64:
         return nn.Sequential(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
 
 
-@dataclass(frozen=True)
-class Paper128:
+class Paper128(Autoencoder):
     """The paper's CelebA networks."""
 
-    size: int
-    channels: int
     widths = (64, 128, 256, 512, 1024)
 
     def encoder(self, features: int) -> nn.Module:
@@ -128,7 +123,7 @@ class Paper128:
         return nn.Sequential(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
 
 
-AUTOENCODERS: dict[str, type[Lean | Paper64 | Paper128]] = {
+AUTOENCODERS: dict[str, type[Autoencoder]] = {
     "lean": Lean,
     "lean-deep": LeanDeep,
     "broadcast": Broadcast,

@@ -32,6 +32,11 @@ class Normalise(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return (images - self.mean) / self.std
 
+    def fit(self, images: Tensor) -> None:
+        std, mean = torch.std_mean(images, (0, 2, 3))
+        self.mean.copy_(mean[:, None, None])
+        self.std.copy_(std[:, None, None].clamp(min=0.01))
+
 
 class Trim(nn.Module):
     def __init__(self, size: int) -> None:

@@ -3,17 +3,24 @@
 import json
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TypedDict
 
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from ..errors import UserError
+from ..base.errors import UserError
 from .layers import Normalise
 
 PREFIX = "timm:"
+
+
+class Published(TypedDict, total=False):
+    """What is read of a timm model's config.json."""
+
+    architecture: str
+    pretrained_cfg: dict[str, list[float]]
 
 
 class Pretrained(nn.Module):
@@ -63,7 +70,7 @@ def _timm() -> ModuleType:
     return timm
 
 
-def _config(repo_id: str) -> dict[str, Any]:
+def _config(repo_id: str) -> Published:
     return json.loads(Path(_download(repo_id, "config.json")).read_bytes())
 
 

@@ -4,6 +4,13 @@ from dataclasses import dataclass
 
 from .parts import Constraint, Part
 
+# The terms, by their names in `terms.TERMS`.
+FREE = ("synergy",)
+COMPRESSED = ("bottleneck", "synergy")
+INFORMATIVE = ("synergy", "infomax")
+EQUATION_2 = ("bottleneck", "synergy", "infomax")
+EQUATION_3 = ("bottleneck", "synergy", "solo", "infomax", "independence")
+
 
 @dataclass(frozen=True)
 class Method:
@@ -11,7 +18,12 @@ class Method:
 
     title: str
     layout: tuple[tuple[str, str, Constraint], ...]
-    competition: bool = False
+    terms: tuple[str, ...]
+
+    @property
+    def competition(self) -> bool:
+        """Whether each part has a solver of its own."""
+        return "solo" in self.terms
 
     def parts(self, z_width: int, y_width: int) -> tuple[Part, ...]:
         widths = {"z": z_width, "y": y_width, "zy": z_width + y_width}
@@ -19,20 +31,25 @@ class Method:
 
 
 METHODS = {
-    "baseline": Method("Baseline", (("z", "z", "none"),)),
-    "vib": Method("VIB", (("z", "z", "bottleneck"),)),
-    "dim": Method("DIM*", (("y", "y", "infomax"),)),
-    "vib-x2": Method("VIB×2", (("z", "zy", "bottleneck"),)),
-    "dim-x2": Method("DIM*×2", (("y", "zy", "infomax"),)),
-    "beta-vae": Method("β-VAE", (("z", "zy", "bottleneck"),)),
-    "beta-tcvae": Method("β-TCVAE", (("z", "zy", "bottleneck-tc"),)),
-    "icp-all": Method("ICP-ALL", (("z", "z", "none"), ("y", "y", "none"))),
-    "icp-com": Method("ICP-COM", (("z", "z", "bottleneck"), ("y", "y", "infomax"))),
-    "icp": Method("ICP", (("z", "z", "bottleneck"), ("y", "y", "infomax")), competition=True),
-    "icp-tc": Method("ICP-TC", (("z", "z", "bottleneck-tc"), ("y", "y", "infomax")), competition=True),
+    "baseline": Method("Baseline", (("z", "z", "none"),), FREE),
+    "vib": Method("VIB", (("z", "z", "bottleneck"),), COMPRESSED),
+    "dim": Method("DIM*", (("y", "y", "infomax"),), INFORMATIVE),
+    "vib-x2": Method("VIB×2", (("z", "zy", "bottleneck"),), COMPRESSED),
+    "dim-x2": Method("DIM*×2", (("y", "zy", "infomax"),), INFORMATIVE),
+    "beta-vae": Method("β-VAE", (("z", "zy", "bottleneck"),), COMPRESSED),
+    "beta-tcvae": Method("β-TCVAE", (("z", "zy", "bottleneck-tc"),), COMPRESSED),
+    "icp-all": Method("ICP-ALL", (("z", "z", "none"), ("y", "y", "none")), FREE),
+    "icp-com": Method("ICP-COM", (("z", "z", "bottleneck"), ("y", "y", "infomax")), EQUATION_2),
+    "icp": Method("ICP", (("z", "z", "bottleneck"), ("y", "y", "infomax")), EQUATION_3),
+    "icp-tc": Method("ICP-TC", (("z", "z", "bottleneck-tc"), ("y", "y", "infomax")), EQUATION_3),
 }
 
 
 def title(method: str) -> str:
     """The name that people read; a method of the user's own keeps the name it was given."""
     return METHODS[method].title if method in METHODS else method
+
+
+def terms_of(method: str) -> tuple[str, ...]:
+    """A method of the user's own has all the terms, each on the parts that it applies to."""
+    return METHODS[method].terms if method in METHODS else EQUATION_3

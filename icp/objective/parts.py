@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from ..errors import UserError
+from ..base.errors import UserError
 
 Constraint = Literal["none", "bottleneck", "bottleneck-tc", "infomax"]
 Estimator = Literal["js", "infonce", "vicreg"]

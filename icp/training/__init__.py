@@ -1,1 +1,1 @@
-"""Recipes, the loop and resumable state. `options`, `settings` and `recipes` are plain data and need no torch."""
+"""Recipes, the loop and resumable state. `options`, `plans` and `recipes` are plain data and need no torch."""

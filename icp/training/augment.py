@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .settings import Settings
+from ..model.settings import Settings
 
 
 def _uniform(images: Tensor, count: int, generator: torch.Generator) -> Tensor:

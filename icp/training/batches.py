@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..base.errors import UserError
 from ..data import Dataset
-from ..errors import UserError
-from ..objective.tasks import UNLABELLED
-from .settings import Settings
+from ..model.settings import Settings
+from ..objective.tasks.classify import UNLABELLED
 
 
 def derive_seed(*keys: object) -> int:
@@ -31,7 +31,7 @@ class Batches:
             )
         self.size = self.share * processes
         self.labels = None
-        if settings.task == "classify":
+        if settings.labelled:
             self.labels = torch.as_tensor(visible_labels(data, settings), device=self.device)
         self._epoch, self._order = -1, self.rows
 

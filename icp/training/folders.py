@@ -5,18 +5,25 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from ..base.errors import UserError
+from ..base.files import PARTIAL
 from ..data import Dataset
-from ..errors import UserError
-from ..files import PARTIAL
-from ..storage import check_version, read_json
-from .options import Plan
-from .state import STATE, read_state
+from ..model.records import DataRecord, Identity
+from ..model.settings import Settings
+from ..model.storage import check_version, read_json
+from .plans import Plan
+from .state import REMEDY, STATE, read_state
 
 OURS = {"state", "logs", ".DS_Store", "Thumbs.db"}
 
 
-def identity(plan: Plan, data: Dataset) -> dict[str, Any]:
-    about = {"name": data.name, "description": data.description, "terms": data.terms, "fingerprint": data.fingerprint}
+def identity(plan: Plan, data: Dataset) -> Identity:
+    about: DataRecord = {
+        "name": data.name,
+        "description": data.description,
+        "terms": data.terms,
+        "fingerprint": data.fingerprint,
+    }
     return {"training": plan.settings.to_json(), "data": about}
 
 
@@ -49,12 +56,11 @@ def lock(folder: Path) -> BaseFileLock:
 
 
 def _compare(plan: Plan, saved: dict[str, Any], data: Dataset | None) -> None:
-    before, now = saved.get("training", {}), plan.settings.to_json()
-    differences = [
-        f"{name} was {_shown(before.get(name))}, now {_shown(value)}"
-        for name, value in now.items()
-        if before.get(name) != value
-    ]
+    try:
+        before, now = Settings.from_json(saved["training"]), plan.settings
+    except (KeyError, TypeError) as error:
+        raise UserError(f"The settings of the run in {plan.folder} are damaged ({error!r}). {REMEDY}") from error
+    differences = [f"{name} was {before.shown(name)}, now {now.shown(name)}" for name in now.differences(before)]
     if data is not None and (old := saved.get("data", {})).get("fingerprint") != data.fingerprint:
         was = old.get("description")
         how = "its pixels, labels or splits differ" if was == data.description else f"from {was} to {data.description}"
@@ -64,9 +70,3 @@ def _compare(plan: Plan, saved: dict[str, Any], data: Dataset | None) -> None:
             f"{plan.folder} holds a run with other settings: {'; '.join(differences)}. "
             "Use its settings to go on with it, or choose another --out."
         )
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, list) and value and isinstance(value[0], dict):
-        return " + ".join(f"{part['name']} {part['width']} {part['constraint']}" for part in value)
-    return str(value)

@@ -1,52 +1,36 @@
-"""From a recipe and options to finished models."""
+"""From a job to finished models."""
 
 import os
 import sys
-from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
 
 from .. import data as sources
-from .. import hub, naming
+from ..analysis import naming
+from ..analysis.evaluation import evaluate
+from ..base.errors import UserError
 from ..data import Dataset
-from ..errors import UserError
-from ..evaluation import evaluate
-from ..model import Model, load, write_model, write_results
-from ..objective.parts import Part
-from ..tables import scores_table
+from ..model import hub
+from ..model.core import Model
+from ..model.files import write_model
+from ..model.settings import Settings
+from ..publishing.saved import load, write_results
+from ..publishing.tables import scores_table
 from . import folders
 from .loop import fit
 from .machine import SIDE_BY_SIDE, Machine
-from .options import Options, Plan, plan
-from .run import Run
-from .settings import Settings
+from .plans import Job, Plan
+from .run import Diverged, Run
 
 
-def train(recipe: str, *, parts: Sequence[Part] | None = None, **options: Any) -> list[Model]:
-    """`icp train RECIPE` from Python: each flag is a keyword. Gives a model for each β, method and seed.
-
-        (model,) = icp.train("folder", data="photos", out="runs/photos", method="icp", steps=2000)
-
-    `parts` trains a competition among any number of your own parts, under the name `method` (default "custom").
-    """
-    for name in ("method", "seed", "beta"):
-        if name in options:
-            value = options[name]
-            options[name] = (value,) if isinstance(value, str | int | float) else tuple(value)
-    return [load(folder) for folder in launch(recipe, Options(**options), parts)]
-
-
-def launch(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> list[Path]:
-    plans = plan(recipe, options, parts)
+def launch(job: Job) -> None:
+    plans, repos = job.plans, job.repos
     for each in plans:
         folders.is_complete(each, None)  # a refusal should not wait for the data
-    repos = _repos(plans, options.push_to_hub)
-    machine = Machine.start(options.fp32, options.threads)
+    machine = Machine.start(job.fp32, job.threads)
     main = machine.accelerator.is_main_process
     for repo in repos.values() if main else ():
         hub.check_access(repo)
-    data = open_data(plans[0].settings, options.data)
+    data = open_data(plans[0].settings, job.data)
 
     waiting = [each for each in plans if not folders.is_complete(each, data)]
     for each in plans:
@@ -57,18 +41,17 @@ def launch(recipe: str, options: Options, parts: Sequence[Part] | None = None) -
     together = SIDE_BY_SIDE if machine.graphs else 1
     failures: list[UserError] = []
     for start in range(0, len(waiting), together):
-        failures += _train(waiting[start : start + together], data, placed, machine, options.save_every)
+        failures += _train(waiting[start : start + together], data, placed, machine, job.save_every)
     for folder, repo in repos.items() if main else ():
         if (folder / "metrics.json").exists():
             _say(f"Pushed {folder} to {hub.push(folder, repo)}")
     machine.accelerator.wait_for_everyone()
     if failures:
         raise UserError("\n".join(map(str, failures)))
-    return [each.folder for each in plans]
 
 
 def open_data(settings: Settings, path: str | os.PathLike[str] | None) -> Dataset:
-    classes = settings.recipe == "folder" and settings.task == "classify"
+    classes = settings.recipe == "folder" and settings.labelled
     size, channels = settings.image_size, settings.channels
     return sources.load(settings.recipe, path, size=size, channels=channels, crop=settings.crop, classes=classes)
 
@@ -85,7 +68,9 @@ def finish(run: Run) -> Model:
     return model
 
 
-def _train(plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, save_every: int | None) -> list[Any]:
+def _train(
+    plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, save_every: int | None
+) -> list[Diverged]:
     main = machine.accelerator.is_main_process
     with ExitStack() as stack:
         runs = []
@@ -107,15 +92,6 @@ def _train(plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, 
                 _say(f"{scores['data']}, {scores['split']} split:\n{scores_table(scores)}\n")
     machine.accelerator.free_memory()
     return failures
-
-
-def _repos(plans: list[Plan], name: str | None) -> dict[Path, str]:
-    """A repository holds one model, so several runs each get a suffix for what sets them apart."""
-    if name is None:
-        return {}
-    tails = [each.folder.parts[-3:] for each in plans]
-    varying = [index for index, column in enumerate(zip(*tails, strict=True)) if len(set(column)) > 1]
-    return {p.folder: "-".join([name, *(tail[i] for i in varying)]) for p, tail in zip(plans, tails, strict=True)}
 
 
 def _say(message: str) -> None:

@@ -3,8 +3,6 @@
 Torch's own takes neither convolutions nor a learning rate that a CUDA graph can change.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -27,7 +25,7 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 class Muon(torch.optim.AdamW):
     """Each group's `lr` is a tensor. A step uses up the gradients of the matrices."""
 
-    def __init__(self, groups: list[dict[str, Any]], weight_decay: float, bf16: bool, capturable: bool) -> None:
+    def __init__(self, groups: list[dict[str, object]], weight_decay: float, bf16: bool, capturable: bool) -> None:
         super().__init__(groups, weight_decay=weight_decay, fused=True, capturable=capturable)
         self.precision = torch.bfloat16 if bf16 else torch.float32
 

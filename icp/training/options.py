@@ -2,16 +2,17 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
-from ..errors import UserError
+from ..base.errors import UserError
+from ..model.settings import Settings, flag
 from ..objective.methods import METHODS
 from ..objective.parts import Estimator, Part
 from . import recipes
-from .settings import Settings, flag
+from .plans import Plan
 
 OWN_METHOD = "custom"
 
@@ -74,39 +75,26 @@ class Options:
     """Upload to USER/NAME when done. Several runs each get a suffix, such as USER/NAME-icp."""
 
 
-@dataclass(frozen=True)
-class Plan:
-    """One run: its settings, its folder, and a command that makes it again."""
-
-    settings: Settings
-    folder: Path
-    command: str
-
-
-OVERRIDES = [field.name for field in fields(Options) if field.name in {*Settings.__annotations__, "z_width", "y_width"}]
+OVERRIDES = [field.name for field in fields(Options) if field.name in {each.name for each in fields(recipes.Preset)}]
 
 
 def plan(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> list[Plan]:
     """A run for each β, method and seed. `parts` replaces the methods with a competition among those parts."""
     _check(recipe, options, parts)
-    preset = recipes.preset(recipe, options.preset, options.backbone, options.classify)
-    by_method = preset.pop("methods", {})
-    asked = {name: getattr(options, name) for name in OVERRIDES if name not in ("method", "seed", "beta", "preset")}
+    preset = recipes.presets(recipe, options.backbone, options.classify)[options.preset]
+    asked = {name: getattr(options, name) for name in OVERRIDES if name != "beta"}
     asked = {name: value for name, value in asked.items() if value is not None and value is not False}
-    methods = options.method or ((OWN_METHOD,) if parts else recipes.DEFAULT_METHODS[preset.get("task", "reconstruct")])
+    methods = options.method or ((OWN_METHOD,) if parts else preset.methods)
     betas: list[float | None] = [*dict.fromkeys(options.beta)] or [None]
     out = Path(options.out or Path("runs", recipe)).expanduser()
 
     plans = []
     for beta, method, seed in product(betas, dict.fromkeys(methods), dict.fromkeys(options.seed)):
         changes = asked if beta is None else asked | {"beta": beta}
-        values = preset | by_method.get(method, {}) | changes
-        widths = values.pop("z_width"), values.pop("y_width")
-        if share := values.pop("full_weight_after", None):
-            values["full_weight_from"] = round(share * values["steps"])
-        layout = tuple(parts) if parts else METHODS[method].parts(*widths)
+        chosen = replace(preset.for_method(method), **changes)
+        layout = tuple(parts) if parts else METHODS[method].parts(chosen.z_width, chosen.y_width)
         competition = len(layout) > 1 if parts else METHODS[method].competition
-        settings = Settings(recipe, options.preset, method, seed, layout, competition, **values)
+        settings = chosen.settings(recipe, options.preset, method, seed, layout, competition)
         sweep = f"beta-{beta:.12g}" if len(betas) > 1 else ""
         command = _command(settings, options, changes, own_parts=bool(parts))
         plans.append(Plan(settings, out / sweep / method / f"seed-{seed}", command))
@@ -136,9 +124,9 @@ def _check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
             raise UserError(f"There is no method {method!r}. Use one of {', '.join(METHODS)}.")
 
 
-def _command(settings: Settings, options: Options, changes: dict[str, Any], own_parts: bool) -> str:
+def _command(settings: Settings, options: Options, changes: dict[str, object], own_parts: bool) -> str:
     """It goes on a public card, so it names no path."""
-    given: dict[str, Any] = {"data": "DATA"} if options.data else {}
+    given: dict[str, object] = {"data": "DATA"} if options.data else {}
     given |= {"preset": settings.preset} if settings.preset != "quick" else {}
     given |= {"method": settings.method, "seed": settings.seed} | changes
     given |= {name: True for name in ("classify", "fp32") if getattr(options, name)}

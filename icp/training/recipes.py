@@ -1,85 +1,124 @@
-"""The presets of each recipe, as changes to the defaults of `Settings`.
+"""The presets of each recipe, as typed records."""
 
-`methods` holds each method's own changes. Equal β is not a fair comparison, so each method has its own.
-`full_weight_after` is `full_weight_from` as a share of the steps.
-"""
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 
-from typing import Any
+from ..model.settings import Settings, Tuning
+from ..objective.parts import Part
 
-Preset = dict[str, Any]
-
-RECIPES = ("celeba", "dsprites", "faces3d", "cifar10", "cifar100", "folder")
-DEFAULT_METHODS = {"reconstruct": ("icp", "beta-vae"), "classify": ("icp", "baseline")}
 BACKBONE_WIDTHS = {"vgg16": 512, "googlenet": 1024, "resnet20": 256, "densenet40": 456}
 CIFAR_EPOCH = 45_000 // 128
 
-FACTORS: Preset = {"channels": 1, "likelihood": "bernoulli", "z_width": 10, "y_width": 2}
+
+@dataclass(frozen=True, kw_only=True)
+class Weights:
+    """One method's own weights. Equal β is not a fair comparison, so each method has its own."""
+
+    beta: float | None = None
+    kl_weight: float | None = None
+    solver_weight: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset(Tuning):
+    """The defaults of a run. `full_weight_after` is `full_weight_from` as a share of the steps."""
+
+    z_width: int
+    y_width: int
+    full_weight_after: float | None = None
+    methods: tuple[str, ...] = ("icp", "beta-vae")  # trained unless the user names others
+    weights: Mapping[str, Weights] = field(default_factory=dict)
+
+    def for_method(self, method: str) -> "Preset":
+        own = asdict(self.weights.get(method, Weights()))
+        return replace(self, **{name: value for name, value in own.items() if value is not None})
+
+    def settings(
+        self, recipe: str, name: str, method: str, seed: int, parts: tuple[Part, ...], competition: bool
+    ) -> Settings:
+        tuning = {each.name: getattr(self, each.name) for each in fields(Tuning)}
+        if self.full_weight_after:
+            tuning["full_weight_from"] = round(self.full_weight_after * self.steps)
+        return Settings(
+            recipe=recipe, preset=name, method=method, seed=seed, parts=parts, competition=competition, **tuning
+        )
+
+
+# fmt: off
+FACTORS = Preset(channels=1, likelihood="bernoulli", z_width=10, y_width=2, steps=10_000)
 # Two phases. Under a low solver weight the bottleneck is tight, and each large factor settles in one dimension. The
-# full weight then sharpens those and wakes others for detail. β and kl_weight are the second phase's.
-FACES: Preset = FACTORS | {"backbone": "lean-deep", "steps": 10_000, "lr": 2e-3, "alpha": 0.25, "gamma": 0.25}
-FACES |= {"solver_weight": 0.25, "full_weight_after": 0.6, "beta": 4.0, "kl_weight": 0.5}
-FACES["methods"] = {"beta-tcvae": {"beta": 1.5, "kl_weight": 0.25}, "icp-tc": {"beta": 3.0}}
-SPRITES: Preset = FACTORS | {"backbone": "broadcast", "steps": 5_000, "optimiser": "muon", "lr": 1e-2}
-SPRITES |= {"solver_weight": 0.2, "full_weight_after": 0.3, "beta": 2.0, "kl_weight": 0.4}
-SPRITES["methods"] = {"beta-tcvae": {"beta": 1.2, "kl_weight": 0.2}, "icp-tc": {"beta": 2.4}}
+# full weight then sharpens those and brings unused ones into use for detail. β and kl_weight are the second phase's.
+FACES = replace(
+    FACTORS, backbone="lean-deep", lr=2e-3, alpha=0.25, gamma=0.25,
+    solver_weight=0.25, full_weight_after=0.6, beta=4.0, kl_weight=0.5,
+    weights={"beta-tcvae": Weights(beta=1.5, kl_weight=0.25), "icp-tc": Weights(beta=3.0)},
+)
+SPRITES = replace(
+    FACTORS, backbone="broadcast", steps=5_000, optimiser="muon", lr=1e-2,
+    solver_weight=0.2, full_weight_after=0.3, beta=2.0, kl_weight=0.4,
+    weights={"beta-tcvae": Weights(beta=1.2, kl_weight=0.2), "icp-tc": Weights(beta=2.4)},
+)
+PHOTOS = Preset(
+    z_width=60, y_width=4, steps=4_000, lr=2e-3, batch_size=32, mirror=True, beta=0.5, gamma=0.5,
+    weights={"beta-vae": Weights(beta=0.25)},
+)
+
 # The baselines have the weights of their own papers, as ICP's paper takes their results from those.
-RIVALS: Preset = {"beta-vae": {"beta": 4.0, "solver_weight": 1.0}, "beta-tcvae": {"beta": 6.0, "solver_weight": 1.0}}
-PAPER_ADAM: Preset = {"lr": 5e-4, "schedule": "steps", "checks": 50}
-PHOTOS: Preset = {"z_width": 60, "y_width": 4, "lr": 2e-3, "batch_size": 32, "mirror": True}
-PHOTOS |= {"beta": 0.5, "gamma": 0.5, "methods": {"beta-vae": {"beta": 0.25}}}
-PAPER_PHOTOS: Preset = PAPER_ADAM | {"z_width": 32, "y_width": 32, "alpha": 5.0, "beta": 5.0}
-PAPER_PHOTOS |= {"backbone": "paper128", "image_size": 128, "crop": None, "steps": 1_500_000}
+PAPER_FACTORS = replace(
+    FACTORS, backbone="paper64", lr=5e-4, schedule="steps", checks=50,
+    weights={"beta-vae": Weights(beta=4.0, solver_weight=1.0), "beta-tcvae": Weights(beta=6.0, solver_weight=1.0)},
+)
+PAPER_PHOTOS = Preset(
+    backbone="paper128", image_size=128, crop=None, z_width=32, y_width=32, alpha=5.0, beta=5.0,
+    steps=1_500_000, lr=5e-4, schedule="steps", checks=50,
+)
 
-CLASSIFY: Preset = {"task": "classify", "image_size": 32, "optimiser": "sgd", "batch_size": 128, "mirror": True}
-CLASSIFY |= {"weight_decay": 5e-4, "shift": 0.125, "alpha": 0.01, "beta": 0.001, "gamma": 0.01}
-QUICK_CLASSIFY: Preset = CLASSIFY | {"z_width": 64, "y_width": 64, "steps": 6_000, "smoothing": 0.1}
-QUICK_CLASSIFY |= {"optimiser": "muon", "lr": 6e-3, "weight_decay": 0.1, "shift": 3 / 32, "erase": 0.25}
+CLASSIFY = Preset(
+    task="classify", methods=("icp", "baseline"), image_size=32, z_width=64, y_width=64, steps=6_000,
+    optimiser="sgd", batch_size=128, weight_decay=5e-4, mirror=True, shift=0.125, alpha=0.01, beta=0.001, gamma=0.01,
+)
+CIFAR = replace(CLASSIFY, optimiser="muon", lr=6e-3, weight_decay=0.1, smoothing=0.1, shift=3 / 32, erase=0.25)
+OWN_CLASSES = replace(CIFAR, image_size=64, batch_size=32, steps=1_500, lr=3e-3)
+PRETRAINED = replace(OWN_CLASSES, image_size=128, steps=150, optimiser="adam", weight_decay=0.0, erase=0.0)
+# fmt: on
 
-QUICK: dict[str, Preset] = {
-    "celeba": PHOTOS | {"crop": 148 / 178, "steps": 8_000},
-    "folder": PHOTOS | {"steps": 4_000},
-    "faces3d": FACES,
-    "dsprites": SPRITES,
-    "cifar10": QUICK_CLASSIFY,
-    "cifar100": QUICK_CLASSIFY,
+AUTOENCODER_PRESETS = {
+    "celeba": {"quick": replace(PHOTOS, crop=148 / 178, steps=8_000), "paper": PAPER_PHOTOS},
+    "dsprites": {
+        "quick": SPRITES,
+        "paper": replace(PAPER_FACTORS, steps=350_000, beta=10.0, solver_weight=0.5, full_weight_from=250_000),
+    },
+    "faces3d": {"quick": FACES, "paper": replace(PAPER_FACTORS, steps=100_000, beta=4.0)},
+    "folder": {"quick": PHOTOS, "paper": PAPER_PHOTOS},
 }
-QUICK_OWN_CLASSES: Preset = QUICK_CLASSIFY | {"image_size": 64, "batch_size": 32, "steps": 1_500, "lr": 3e-3}
-PRETRAINED: Preset = QUICK_OWN_CLASSES | {"image_size": 128, "steps": 150, "optimiser": "adam", "lr": 3e-3}
-PRETRAINED |= {"weight_decay": 0.0, "erase": 0.0}
-
-PAPER_FACTORS: Preset = FACTORS | PAPER_ADAM | {"backbone": "paper64", "methods": RIVALS}
-PAPER: dict[str, Preset] = {
-    "celeba": PAPER_PHOTOS,
-    "folder": PAPER_PHOTOS,
-    "faces3d": PAPER_FACTORS | {"steps": 100_000, "beta": 4.0},
-    "dsprites": PAPER_FACTORS | {"steps": 350_000, "beta": 10.0, "solver_weight": 0.5, "full_weight_from": 250_000},
-}
+RECIPES = ("celeba", "dsprites", "faces3d", "cifar10", "cifar100", "folder")
 
 
-def paper_classifier(recipe: str, backbone: str) -> Preset:
+def presets(recipe: str, backbone: str | None, classify: bool) -> dict[str, Preset]:
+    """A recipe's presets by name, the default first."""
+    if recipe in AUTOENCODER_PRESETS and not classify:
+        return AUTOENCODER_PRESETS[recipe]
+    if backbone and "/" in backbone:
+        return {"quick": PRETRAINED, "paper": PRETRAINED}
+    quick, paper = OWN_CLASSES if classify else CIFAR, _paper_classifier(recipe, backbone or "resnet20")
+    return {"quick": _as_wide_as(quick, backbone), "paper": _as_wide_as(paper, paper.backbone)}
+
+
+def _as_wide_as(preset: Preset, backbone: str | None) -> Preset:
+    width = BACKBONE_WIDTHS.get(backbone or "", preset.z_width)
+    return replace(preset, z_width=width, y_width=width)
+
+
+def _paper_classifier(recipe: str, backbone: str) -> Preset:
     epochs, drops = 200, (100, 150)
     if backbone == "densenet40":
         epochs, drops = 300, (150, 225)
     elif (backbone, recipe) == ("vgg16", "cifar10"):
         epochs, drops = 90, (30, 60)
-    preset = CLASSIFY | {"backbone": backbone, "lr": 0.1, "schedule": "steps", "solver_weight": 0.1}
-    preset |= {"steps": epochs * CIFAR_EPOCH, "drops": tuple(drop * CIFAR_EPOCH for drop in drops), "checks": epochs}
+    preset = replace(CLASSIFY, backbone=backbone, lr=0.1, schedule="steps", solver_weight=0.1, checks=epochs)
+    preset = replace(preset, steps=epochs * CIFAR_EPOCH, drops=tuple(drop * CIFAR_EPOCH for drop in drops))
     if recipe == "cifar100":
-        preset["rotate"] = 15.0
+        preset = replace(preset, rotate=15.0)
         if backbone in ("vgg16", "densenet40"):
-            preset |= {"alpha": 0.001, "beta": 0.0001, "gamma": 0.001}
+            preset = replace(preset, alpha=0.001, beta=0.0001, gamma=0.001)
     return preset
-
-
-def preset(recipe: str, name: str, backbone: str | None, classify: bool) -> Preset:
-    if not (classify or recipe.startswith("cifar")):
-        return dict((QUICK if name == "quick" else PAPER)[recipe])
-    if backbone and "/" in backbone:
-        return dict(PRETRAINED)
-    if name == "paper":
-        backbone = backbone or "resnet20"
-        found = paper_classifier(recipe, backbone)
-    else:
-        found = dict(QUICK_OWN_CLASSES if classify else QUICK[recipe])
-    width = BACKBONE_WIDTHS.get(backbone or "", QUICK_CLASSIFY["z_width"])
-    return found | {"z_width": width, "y_width": width}

@@ -9,20 +9,20 @@ import torch
 from accelerate.tracking import TensorBoardTracker
 from torchvision.utils import make_grid
 
-from .. import naming
+from ..analysis import naming, plane
+from ..base.errors import UserError
+from ..base.inputs import to_float
 from ..data import Dataset
-from ..errors import UserError
-from ..inputs import to_float
-from ..model import Model, write_model
-from . import folders, plane
+from ..model.core import Model
+from ..model.files import write_model
+from ..model.records import RunRecord
+from . import folders
 from .batches import Batches
 from .initial import build_model
 from .machine import Machine
-from .options import Plan
+from .plans import Plan
 from .state import STATE, Progress, restore_state, save_state
 from .step import Learner, Stepper
-
-CHECK_ROWS = {"classify": 5_000, "reconstruct": 512}
 
 
 class Diverged(UserError):
@@ -47,7 +47,7 @@ class Run:
             self.batches = Batches(placed, self.settings, accelerator.process_index, accelerator.num_processes)
             self.progress = restore_state(plan.folder, self.stepper) if (plan.folder / STATE).exists() else Progress()
         held_out = data.splits["validation"] if len(data.splits["validation"]) else data.splits["train"]
-        self._rows = np.random.default_rng(0).permutation(held_out)[: CHECK_ROWS[self.settings.task]]
+        self._rows = np.random.default_rng(0).permutation(held_out)[: self.model.solving.check_rows]
         self._pending: list[torch.Tensor] = []
         self._tracker: TensorBoardTracker | None = None
 
@@ -85,13 +85,13 @@ class Run:
                 raise self._diverged("the synergy term on validation data", progress.steps)
             if point is None:
                 return
-            # Reconstruction trades error against KL on purpose, so its lowest error is not its best model.
-            if self.model.task == "reconstruct" or all(point["error"] <= old["error"] for old in progress.history):
+            if self.model.solving.keeps(point["error"], [old["error"] for old in progress.history]):
                 progress.kept, progress.kept_step = self._weights(), progress.steps
             progress.history.append(point)
-            bounds = {f"plane/{n}/{key}": at[key] for n, at in point["parts"].items() for key in ("input", "target")}
-            self._log({"validation/error": point["error"]} | bounds)
-            if self.model.task == "reconstruct":
+            self._log({"validation/error": point["error"]})
+            for name, at in point["parts"].items():
+                self._log({f"plane/{name}/input": at["input"], f"plane/{name}/target": at["target"]})
+            if self.model.draws:
                 self._log_images()
             self.model.train()
 
@@ -114,7 +114,7 @@ class Run:
         if self.settings.half_weights:
             weights = {name: t.half() if t.is_floating_point() else t for name, t in weights.items()}
         model.load_state_dict(weights)
-        record = {
+        record: RunRecord = {
             "command": self.plan.command,
             "steps": progress.steps,
             "kept_step": progress.kept_step or progress.steps,
@@ -123,7 +123,7 @@ class Run:
             "parameters": sum(parameter.numel() for parameter in model.parameters()),
             "history": progress.history,
         }
-        model.info = folders.identity(self.plan, self.data) | {"run": record}
+        model.info = {**folders.identity(self.plan, self.data), "run": record}
         return model
 
     def close(self) -> None:

@@ -7,8 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..errors import UserError
-from ..storage import check_version, read_tensors, write_tensors
+from ..base.errors import UserError
+from ..metrics.figures import Check
+from ..model.records import Identity
+from ..model.storage import check_version, read_tensors, write_tensors
+from ..objective.objective import current_name
 from .step import Stepper
 
 STATE = Path("state", "state.safetensors")
@@ -21,13 +24,13 @@ class Progress:
 
     steps: int = 0
     seconds: float = 0.0
-    history: list[dict[str, Any]] = field(default_factory=list)
+    history: list[Check] = field(default_factory=list)
     hardware: list[str] = field(default_factory=list)
     kept_step: int = 0
     kept: dict[str, Tensor] = field(default_factory=dict)
 
 
-def save_state(folder: Path, stepper: Stepper, progress: Progress, identity: dict[str, Any]) -> None:
+def save_state(folder: Path, stepper: Stepper, progress: Progress, identity: Identity) -> None:
     tensors = {f"learner/{name}": tensor for name, tensor in stepper.learner.state_dict().items()}
     tensors |= {f"kept/{name}": tensor for name, tensor in progress.kept.items()}
     for name, parameter in stepper.learner.named_parameters():
@@ -49,7 +52,7 @@ def restore_state(folder: Path, stepper: Stepper) -> Progress:
     groups: dict[str, dict[str, Tensor]] = {}
     for key, tensor in tensors.items():
         group, _, name = key.partition("/")
-        groups.setdefault(group, {})[name] = tensor
+        groups.setdefault(group, {})[current_name(name, "objective.")] = tensor
     try:
         stepper.learner.load_state_dict(groups.pop("learner"))
         progress = Progress(**record["progress"] | {"kept": groups.pop("kept", {})})

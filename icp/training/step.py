@@ -1,18 +1,17 @@
 """One optimiser step. On a GPU it is captured once and replayed, since launches, not arithmetic, bound it."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
-from ..inputs import to_float
-from ..model import Model
+from ..base.inputs import to_float
+from ..model.core import Model
+from ..model.settings import Settings
+from ..objective.methods import terms_of
 from ..objective.objective import Objective
 from . import augment
 from .batches import derive_seed
 from .machine import Machine
 from .muon import Muon
-from .settings import Settings
 
 EAGER_STEPS = 3  # before capture, so that the optimiser's state exists and cuDNN has chosen its kernels
 PRETRAINED_RATE = 0.1  # a pretrained trunk learns at this share of the rate
@@ -27,15 +26,16 @@ class Learner(nn.Module):
         self.encoder = model.encoder
         self.objective = Objective(
             model.parts,
-            model.architecture.build_task(settings.smoothing),
+            model.solving.of(model.architecture, settings.smoothing),
             competition=settings.competition,
             alpha=settings.alpha,
             beta=settings.beta,
             gamma=settings.gamma,
-            solver_weight=settings.solver_weight,
+            solver_weight=settings.weight,
             kl_weight=settings.kl_weight,
             infomax=settings.infomax,
             channels=settings.channels,
+            builtin=terms_of(settings.method),
         )
         self.objective.solvers = model.solvers
 
@@ -63,7 +63,7 @@ class Stepper:
         self.optimiser = _optimiser(learner, machine)
         self.generator = torch.Generator(machine.device)
         self.names: list[str] = []
-        self._calls, self._weight = 0, self.settings.solver_weight
+        self._calls = 0
         self._graph: torch.cuda.CUDAGraph | None = None
         self._inputs: list[Tensor] = []
         self._terms = torch.empty(0)
@@ -75,9 +75,7 @@ class Stepper:
             fixed.copy_(tensor, non_blocking=True)
         for group in self.optimiser.param_groups:
             group["lr"].fill_(self.settings.rate(step) * group["share"])
-        if self._weight != self.settings.weight(step):
-            self._weight = self.settings.weight(step)
-            self.learner.objective.solver_weight.fill_(self._weight)
+        self.learner.objective.before_step(step)
         if self.machine.graphs and self._calls == EAGER_STEPS:
             self._capture()
         self._calls += 1
@@ -93,6 +91,7 @@ class Stepper:
         loss, terms = self.synchronised(self.generator, self.machine.bf16, *self._inputs)
         self.machine.accelerator.backward(loss)
         self.optimiser.step()
+        self.learner.objective.after_step()
         self.names, self._terms = list(terms), torch.stack(list(terms.values()))
 
     def _capture(self) -> None:
@@ -108,7 +107,7 @@ def _optimiser(learner: Learner, machine: Machine) -> torch.optim.Optimizer:
     shares: dict[float, list[Tensor]] = {}
     for name, parameter in learner.named_parameters():
         shares.setdefault(PRETRAINED_RATE if name.startswith("encoder.trunk.") else 1.0, []).append(parameter)
-    groups: list[dict[str, Any]] = [
+    groups: list[dict[str, object]] = [
         {"params": parameters, "share": share, "lr": torch.tensor(learner.settings.lr, device=machine.device)}
         for share, parameters in shares.items()
     ]

@@ -1,0 +1,1 @@
+"""The markup, scripts and styles that the tabs share."""

@@ -1,0 +1,24 @@
+"""Reading the figures of metrics.json for the page."""
+
+from collections.abc import Mapping
+
+import icp
+
+
+def scores(model: icp.Model, part: str | None = None) -> Mapping[str, object]:
+    """The test figures of the whole or of one part. An unfinished run has none."""
+    return model.metrics if part is None else model.metrics.get("parts", {}).get(part, {})
+
+
+def heading(key: str) -> str:
+    text = icp.FIGURES[key].heading
+    return text[0].upper() + text[1:]
+
+
+def figure(found: Mapping[str, object], key: str) -> str:
+    return icp.FIGURES[key].show(found, brief=True) or "–"
+
+
+def lone_parts(model: icp.Model) -> list[str]:
+    """The parts that are worth showing alone: none, if one part is the whole."""
+    return [part.name for part in model.parts] if len(model.parts) > 1 else []

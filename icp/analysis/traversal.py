@@ -1,0 +1,108 @@
+"""Traversals: move one dimension at a time, and watch the image."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw, ImageFont
+from torch import Tensor
+
+from ..base.errors import UserError
+from ..base.files import atomic, refuse_existing
+from ..base.inputs import to_picture
+from ..model.core import Model
+
+CELL = 96
+CAPTION = 18
+FRAMES = {".png": 9, ".gif": 16}
+
+
+def strongest(model: Model, count: int = 8, part: str | None = None) -> list[int]:
+    """The visible dimensions with the most effect."""
+    candidates = [dimension for dimension in model.dimensions if part in (None, "joint", dimension.part)]
+    ranked = sorted(candidates, key=lambda dimension: -dimension.effect)[:count]
+    return [dimension.index for dimension in [d for d in ranked if d.visible] or ranked]
+
+
+def traversal_codes(model: Model, code: Tensor, dimensions: Sequence[int], frames: int) -> Tensor:
+    """K×frames×D: `code`, with one dimension in each row run from the low to the high end of its range."""
+    if code.numel() != model.width or frames < 2 or not dimensions:
+        raise UserError(f"A traversal needs one code of {model.width} numbers, a dimension, and two frames or more.")
+    codes = code.reshape(1, 1, -1).repeat(len(dimensions), frames, 1)
+    for row, index in enumerate(dimensions):
+        if not 0 <= index < model.width:
+            raise UserError(f"There is no dimension {index}. This model has 0 to {model.width - 1}.")
+        codes[row, :, index] = torch.linspace(model.dimensions[index].low, model.dimensions[index].high, frames)
+    return codes
+
+
+def traverse(
+    model: Model,
+    code: Tensor | np.ndarray | None = None,
+    dimensions: Sequence[int] | None = None,
+    *,
+    frames: int = 9,
+    part: str | None = None,
+) -> Tensor:
+    """K×frames×C×H×W in [0, 1]. By default: the first example, the eight strongest dimensions, the joint decoder."""
+    if not model.draws:
+        raise UserError("This model is a classifier, so it has no images to traverse. Use a model that reconstructs.")
+    base = model.examples[0] if code is None else torch.as_tensor(code, dtype=torch.float32)
+    codes = traversal_codes(model, base, strongest(model, part=part) if dimensions is None else dimensions, frames)
+    return model.decode(codes.flatten(0, 1), part).unflatten(0, codes.shape[:2])
+
+
+def save_traversal(
+    model: Model,
+    path: str | os.PathLike[str],
+    code: Tensor | np.ndarray | None = None,
+    dimensions: Sequence[int] | None = None,
+    *,
+    part: str | None = None,
+) -> None:
+    """Write `traverse` with captions, as a .png grid or a .gif that sweeps back and forth. Replaces no file."""
+    path = Path(path)
+    if (suffix := path.suffix.lower()) not in FRAMES:
+        raise UserError(f"{path} must end in .png (a grid) or .gif (a moving picture).")
+    refuse_existing(path)
+    dimensions = strongest(model, part=part) if dimensions is None else dimensions
+    images = traverse(model, code, dimensions, frames=FRAMES[suffix], part=part)
+    titles = [model.dimensions[index].title for index in dimensions]
+    with atomic(path) as scratch:
+        if suffix == ".png":
+            grid(images, titles).save(scratch)
+        else:
+            first, *rest = film(images, titles)
+            first.save(scratch, save_all=True, append_images=rest, duration=80, loop=0)
+
+
+def grid(images: Tensor, titles: Sequence[str]) -> Image.Image:
+    """K×frames×C×H×W -> a captioned row for each dimension."""
+    return _sheet(
+        [
+            [(image, "" if k else title) for k, image in enumerate(row)]
+            for row, title in zip(images, titles, strict=True)
+        ]
+    )
+
+
+def film(images: Tensor, titles: Sequence[str]) -> list[Image.Image]:
+    """K×frames×C×H×W -> pictures of all the dimensions side by side, there and back."""
+    pictures = []
+    for frame in images.unbind(1):
+        cells = list(zip(frame, titles, strict=True))
+        pictures.append(_sheet([cells[start : start + 8] for start in range(0, len(cells), 8)]))
+    return pictures + pictures[-2:0:-1]
+
+
+def _sheet(rows: list[list[tuple[Tensor, str]]]) -> Image.Image:
+    sheet = Image.new("RGB", (len(rows[0]) * (CELL + 2) - 2, len(rows) * (CELL + CAPTION)), "white")
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(12)
+    for down, row in enumerate(rows):
+        for across, (image, title) in enumerate(row):
+            left, top = across * (CELL + 2), down * (CELL + CAPTION)
+            draw.text((left + 2, top + 2), title, "black", font)
+            sheet.paste(to_picture(image).resize((CELL, CELL), Image.Resampling.BICUBIC), (left, top + CAPTION))
+    return sheet

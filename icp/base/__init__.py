@@ -1,0 +1,1 @@
+"""What every other folder uses: the error for users, atomic files, and reading images."""

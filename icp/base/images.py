@@ -1,0 +1,162 @@
+"""The one image reader, shared by training, the commands and the app."""
+
+import io
+import os
+import struct
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from .errors import UserError
+
+with suppress(ImportError):  # only HEIC needs it
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+
+ImageSource = str | os.PathLike | bytes | Image.Image
+
+MAX_PIXELS = 120_000_000
+
+# Named one by one because Pillow's full list includes EPS, which it reads by running Ghostscript.
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "GIF", "BMP", "TIFF", "PPM", "JPEG2000", "QOI", "ICO", "TGA")
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_TOO_LARGE = f"it is larger than the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down first"
+_NOT_AN_IMAGE = "it is not an image, or its format is unsupported, or its header is damaged. Export it as JPEG or PNG"
+
+Image.init()
+# Pillow warns from 89 megapixels; MAX_PIXELS takes that warning's place.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class UnreadableImage(UserError):
+    """`cause` is the message without the file's name, for callers that know the file by a better one."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name, self.cause = name, cause
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.name}: {self.cause}."
+
+
+def read_image(source: ImageSource) -> Image.Image:
+    """A new, upright, 8-bit RGB image with no metadata, from a path, a file's bytes or a PIL image.
+
+    Transparency is laid over white. An animated file gives its first frame.
+    """
+    if not isinstance(source, ImageSource):
+        raise UserError(f"Expected a path, bytes or a PIL image, not {type(source).__name__}.")
+    name = "the image" if isinstance(source, bytes | Image.Image) else os.fsdecode(source)
+    try:
+        if isinstance(source, Image.Image):
+            return _normalise(source)
+        formats = [kind for kind in _FORMATS if kind in Image.OPEN]
+        with (
+            io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file,
+            Image.open(file, formats=formats) as image,
+        ):
+            return _normalise(image)
+    except FileNotFoundError:
+        cause = "there is no such file. Check the path"
+    except IsADirectoryError:
+        cause = "it is a folder. Name an image file"
+    except PermissionError:
+        cause = "permission is denied. Make the file readable"
+    except UnidentifiedImageError:
+        cause = _NOT_AN_IMAGE
+    except Image.DecompressionBombError:
+        cause = _TOO_LARGE
+    except MemoryError:
+        raise
+    except Exception as error:  # decoders report damage with a dozen exception types
+        cause = f"it is truncated or damaged ({str(error).strip()}). Copy or export it again"
+    raise UnreadableImage(name, cause)
+
+
+def _normalise(image: Image.Image) -> Image.Image:
+    if image.format == "EPS":
+        raise UnidentifiedImageError
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    if not image.width * image.height:
+        raise ValueError("it has no pixels")
+    image.load()
+    turn = None
+    with suppress(SyntaxError, ValueError, TypeError, struct.error):  # broken EXIF does not spoil the pixels
+        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+
+    if image.mode.startswith(("I", "F")):
+        image = _eight_bit(image)
+    if image.has_transparency_data:
+        layer = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
+        result = Image.new("RGB", image.size, "white")
+        result.paste(layer, mask=layer)
+    else:
+        result = image.convert("RGB")
+    result.info = {}  # or a second reading would rotate it again
+    return result if turn is None else result.transpose(turn)
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Rescale deep grey, which Pillow's own conversion would clip to white."""
+    values = np.asarray(image)
+    scaled = np.nan_to_num(values.astype(np.float32), copy=False)
+    if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PPM"):
+        white = 65535
+    else:  # 32-bit modes do not say what white is, so take the smallest usual range that fits
+        peak = scaled.max()
+        ranges = (1, 255, 65535) if image.mode == "F" else (255, 65535)
+        white = next((top for top in ranges if peak <= top * 1.01), 2**31 - 1)
+    scaled *= 255 / white
+    grey = scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+    if "transparency" in image.info:
+        grey[values == image.info["transparency"]] = 255
+    return Image.fromarray(grey)
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """How any picture becomes a model's input.
+
+    `crop` is the side of the centre square as a fraction of the shorter side; None resizes the whole frame.
+    `faces` records that the model expects CelebA's framing, and changes nothing here.
+    """
+
+    size: int
+    channels: int = 3
+    crop: float | None = 1.0
+    faces: bool = False
+
+    def __post_init__(self) -> None:
+        if type(self.size) is not int or not 8 <= self.size <= 512:
+            raise UserError(f"The image size must be a whole number from 8 to 512, not {self.size!r}.")
+        if type(self.channels) is not int or self.channels not in (1, 3):
+            raise UserError(f"The number of channels must be 1 (grey) or 3 (colour), not {self.channels!r}.")
+        if self.crop is not None and not (isinstance(self.crop, int | float) and 0 < self.crop <= 1):
+            raise UserError(f"The crop must be above 0 and at most 1, or None for the whole frame, not {self.crop!r}.")
+
+    def box(self, width: int, height: int) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom of what is kept of a frame."""
+        if self.crop is None:
+            return 0, 0, width, height
+        side = max(1, round(self.crop * min(width, height)))
+        left, top = (width - side) // 2, (height - side) // 2
+        return left, top, left + side, top + side
+
+    def __call__(self, source: ImageSource) -> np.ndarray:
+        """size×size×channels uint8."""
+        image = read_image(source)
+        image = image.crop(self.box(*image.size)).resize((self.size, self.size), Image.Resampling.BILINEAR)
+        return np.array(image.convert("L") if self.channels == 1 else image).reshape(self.size, self.size, -1)

@@ -1,0 +1,53 @@
+"""The `icp` command's flags and exit codes. It imports torch only once there is work to do."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tyro
+
+from ..base.errors import UserError
+from . import commands
+
+__all__ = ["main"]
+
+COMMANDS: dict[str, Callable[..., Any]] = {
+    "train": commands.train,
+    "evaluate": commands.evaluate,
+    "traverse": commands.traverse,
+    "classify": commands.classify,
+    "encode": commands.encode,
+    "report": commands.report,
+    "push": commands.push,
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run `icp ARGUMENTS`. A user's mistake exits 2 with its cause and remedy."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        tyro.extras.subcommand_cli_from_dict(
+            COMMANDS,
+            prog="icp",
+            description="Train and see image representations with the Information Competing Process.",
+            args=words or ["--help"],
+            config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
+        )
+    except UserError as error:
+        _fail(str(error))
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            _fail(f"The disk is full ({error}). Earlier saves are intact: free some space and run the command again.")
+        _fail(f"{error}. Check the path and its permissions.")
+    except KeyboardInterrupt as stop:
+        _fail(str(stop) or "Stopped.", 128 + getattr(stop, "signal_number", 2))
+
+
+def _fail(message: str, status: int = 2) -> None:
+    print(f"icp: {message}", file=sys.stderr)
+    sys.exit(status)

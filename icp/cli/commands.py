@@ -1,0 +1,156 @@
+"""What each `icp` command does. The docstrings are its help, and imports wait until a command runs."""
+
+import sys
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import tyro
+
+from ..base.errors import UserError
+from ..base.files import atomic, refuse_existing
+from ..training.options import Options
+
+if TYPE_CHECKING:
+    from ..publishing.saved import Model
+
+Recipe = Literal["celeba", "dsprites", "faces3d", "cifar10", "cifar100", "folder"]
+ModelName = Annotated[str, tyro.conf.arg(metavar="MODEL", help="A model's folder, or a Hub id such as USER/NAME.")]
+Split = Literal["train", "validation", "test", "all"]
+
+
+def train(recipe: Recipe, /, options: Annotated[Options, tyro.conf.arg(name="")]) -> None:
+    """Train a recipe's models, or go on training them."""
+    from ..training.entrance import start
+
+    start(recipe, options)
+
+
+def evaluate(model: ModelName, /, data: Path | None = None, split: Split | None = None, json: bool = False) -> None:
+    """Score a model, and each of its parts alone.
+
+    Args:
+        data: A data set or a folder of images. The default is the data that the model's recipe downloads or draws.
+        split: The default is a data set's test split, or all of a plain folder.
+        json: Print one JSON object.
+    """
+    from ..analysis import evaluation
+    from ..publishing.tables import plane_table, scores_table
+
+    scores = evaluation.evaluate(_on_best_device(model), data, split)
+    if json:
+        print(dumps(scores))
+        return
+    print(f"{scores['data']}; split: {scores['split']}; {scores['images']:,} images\n\n{scores_table(scores)}")
+    if scores["plane"] and scores["plane"][-1]["parts"]:
+        print(f"\nOn validation data at the end of training:\n\n{plane_table(scores['plane'])}")
+
+
+def traverse(model: ModelName, /, out: Path, image: Path | None = None, part: str | None = None) -> None:
+    """Draw what the strongest dimensions do.
+
+    Args:
+        out: A new .png (a grid) or .gif (a moving picture).
+        image: The image to start from. The default is one of the model's examples.
+        part: Use this part's own decoder, and only its dimensions, or `joint`. The default is the joint decoder, or
+            z's on data with known factors.
+    """
+    from ..analysis.traversal import save_traversal
+    from ..publishing.saved import load
+
+    loaded = load(model)
+    code = None if image is None else loaded.encode([image])
+    save_traversal(loaded, out, code, part=part or loaded.slider_part)
+    print(f"Wrote {out}", file=sys.stderr)
+
+
+def classify(
+    model: ModelName, files: Annotated[list[Path], tyro.conf.arg(metavar="FILE")], /, json: bool = False
+) -> None:
+    """Name what is in each image.
+
+    Args:
+        files: The images.
+        json: Print one JSON object, with each file's probability for every class.
+    """
+    if not files:
+        raise UserError("Give at least one image file after the model.")
+    loaded = _on_best_device(model)
+    answers = {
+        str(file): dict(sorted(zip(loaded.labels, row, strict=True), key=lambda pair: -pair[1]))
+        for file, row in zip(files, loaded.classify(files).tolist(), strict=True)
+    }
+    if json:
+        print(dumps(answers))
+        return
+    for file, answer in answers.items():
+        print(f"{file}: " + ", ".join(f"{label} {share:.1%}" for label, share in list(answer.items())[:3]))
+
+
+def encode(model: ModelName, /, out: Path, data: Path | None = None, split: Split = "all") -> None:
+    """Write the codes of many images.
+
+    Args:
+        out: A new .npz, with `codes`, `std`, `parts`, and any `files`, `labels`, `factors` or `attributes`.
+        data: A data set or a folder of images. The default is the data that the model's recipe downloads or draws.
+        split: Which of its images.
+    """
+    import numpy as np
+
+    from ..analysis.evaluation import encode_rows, open_data, split_rows
+
+    if out.suffix.lower() != ".npz":
+        raise UserError(f"{out} must end in .npz.")
+    refuse_existing(out)
+    loaded = _on_best_device(model)
+    images = open_data(loaded, data, labelled=False)
+    rows = split_rows(images, split)
+    codes, std = encode_rows(loaded, images, rows)
+    arrays = {"codes": codes.numpy(), "std": std.numpy(), "parts": np.array([d.part for d in loaded.dimensions])}
+    for name in ("files", "labels", "factors", "attributes"):
+        if (values := getattr(images, name)) is not None and len(values):
+            arrays[name] = np.asarray(values)[rows]
+    with atomic(out) as scratch, scratch.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+    print(f"Wrote {len(rows):,} codes to {out}", file=sys.stderr)
+
+
+def report(folder: Annotated[Path, tyro.conf.arg(metavar="DIR")], /, out: Path | None = None) -> None:
+    """Tabulate and plot all the runs under a folder.
+
+    Args:
+        folder: Searched at any depth.
+        out: Where the Markdown, CSV and plots go. The default is DIR/report.
+    """
+    from ..publishing.report.writing import write_report
+
+    print(write_report(folder, out or folder / "report"))
+
+
+def push(model: ModelName, repo: Annotated[str, tyro.conf.arg(metavar="USER/NAME")], /, private: bool = False) -> None:
+    """Upload a model and its card to the Hugging Face Hub.
+
+    Args:
+        repo: The repository, which is created if need be.
+        private: Create it as a private one.
+    """
+    from tempfile import TemporaryDirectory
+
+    from ..model import hub
+    from ..publishing.saved import load
+
+    folder = hub.locate(model)
+    loaded = load(folder)
+    hub.check_access(repo)
+    with TemporaryDirectory() as scratch:
+        if not (folder / "README.md").exists():  # an unfinished run has no card yet
+            loaded.save(folder := Path(scratch))
+        print(hub.push(folder, repo, private=private))
+
+
+def _on_best_device(name: str) -> "Model":
+    import torch
+
+    from ..publishing.saved import load
+
+    return load(name).to("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,0 +1,146 @@
+"""A trained model: encode, decode and classify."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..base import inputs
+from ..base.errors import UserError
+from ..base.inputs import Images
+from ..metrics.figures import Scores
+from ..objective.architecture import Architecture
+from ..objective.codes import split
+from ..objective.methods import title
+from ..objective.parts import JOINT
+from ..objective.tasks import TASKS
+from .latents import Dimension, Direction, Latents
+from .records import Info
+
+
+class Model(nn.Module):
+    """An encoder and its solvers. Get one from `icp.load` or `icp.train`.
+
+    Images are paths, PIL images, or N×C×H×W arrays (uint8, or floats in [0, 1]). Codes are N×D, parts in order.
+    The work is done on the model's device, in batches and without gradients, and results come back on the CPU.
+    `info` has the `data`, `training` and `run` records of config.json, and `metrics` has metrics.json.
+    """
+
+    info: Info  # set by whatever trains or reads the model
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.task, self.parts, self.labels = architecture.task, architecture.parts, list(architecture.labels)
+        self.preprocessing = architecture.preprocessing
+        self.width = sum(part.width for part in self.parts)
+        self.metrics: Scores = {}
+        self.latents = Latents()
+        self.solving = TASKS[architecture.task].of(architecture)
+        self.encoder, self.solvers = self.solving.networks(architecture)
+        self.to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+    @property
+    def title(self) -> str:
+        """The method's name for people, such as β-VAE."""
+        return title(self.info["training"]["method"])
+
+    @property
+    def draws(self) -> bool:
+        """Whether it has a decoder."""
+        return self.solving.draws
+
+    @property
+    def classifies(self) -> bool:
+        return self.solving.labelled
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @property
+    def dimensions(self) -> list[Dimension]:
+        return self.latents.dimensions
+
+    @property
+    def directions(self) -> list[Direction]:
+        return self.latents.directions
+
+    @property
+    def examples(self) -> Tensor:
+        """The codes of a few held-out images."""
+        return torch.tensor(self.latents.examples).view(-1, self.width)
+
+    def span(self, part: str) -> slice:
+        """Where a part lies in the codes."""
+        start = 0
+        for candidate in self.parts:
+            if candidate.name == part:
+                return slice(start, start + candidate.width)
+            start += candidate.width
+        raise UserError(f"This model has no part {part!r}. It has {', '.join(p.name for p in self.parts)}.")
+
+    def prepare(self, images: Images) -> Tensor:
+        """What the model really sees: N×C×H×W in [0, 1]."""
+        size, channels = self.preprocessing.size, self.preprocessing.channels
+        chunks = [batch.cpu() for batch in inputs.batches(images, self.preprocessing)]
+        return torch.cat([torch.empty(0, channels, size, size), *chunks])
+
+    @torch.no_grad()
+    def posterior(self, images: Images) -> tuple[Tensor, Tensor]:
+        """N×D means and standard deviations. A deterministic part's standard deviations are 0."""
+        features = [torch.empty(0, self.architecture.features)]
+        for batch in inputs.batches(images, self.preprocessing):
+            features.append(self.encoder(batch.to(self.device, memory_format=torch.channels_last)).cpu())
+        posteriors = split(torch.cat(features), self.parts).values()
+        stds = [torch.zeros_like(mean) if spread is None else (spread / 2).exp() for mean, spread in posteriors]
+        return torch.cat([mean for mean, _ in posteriors], 1), torch.cat(stds, 1)
+
+    def encode(self, images: Images) -> Tensor:
+        """N×D means."""
+        return self.posterior(images)[0]
+
+    def decode(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
+        """N×C×H×W in [0, 1]. With `part`, from that part alone; the codes may then be just that part's."""
+        if not self.draws:
+            raise UserError("This model is a classifier and has no decoder. Use classify, or load another model.")
+        return self.solving.answer(self.solve(codes, part)).contiguous()
+
+    def classify(self, images: Images, part: str | None = None) -> Tensor:
+        """N×classes probabilities, in the order of `labels`. With `part`, from that part alone."""
+        if not self.classifies:
+            raise UserError(
+                "This model reconstructs and knows no classes. Train one with `icp train folder --classify`."
+            )
+        return self.solving.answer(self.solve(self.encode(images), part))
+
+    @torch.no_grad()
+    def solve(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
+        """A solver's raw output. A part with no solver of its own uses the joint one, the rest held at their means."""
+        span = slice(0, self.width) if part in (None, JOINT) else self.span(str(part))
+        given = torch.atleast_2d(torch.as_tensor(codes, dtype=torch.float32))
+        if given.ndim != 2 or given.shape[1] not in (self.width, span.stop - span.start):
+            raise UserError(f"Codes must be N×{self.width}, not {tuple(given.shape)}.")
+        rows = given[:, span] if given.shape[1] == self.width else given
+        solver = self.solvers[0]
+        if rows.shape[1] < self.width and self.architecture.competition:
+            solver = self.solvers[1 + [p.name for p in self.parts].index(str(part))]
+        elif rows.shape[1] < self.width:
+            means = torch.tensor([dimension.mean for dimension in self.dimensions], device=rows.device)
+            rows = means.repeat(len(rows), 1).slice_scatter(rows, 1, span.start, span.stop)
+        chunks = rows.split(inputs.batch_size(self.preprocessing))
+        return torch.cat([solver(chunk.to(self.device)).cpu() for chunk in chunks])
+
+    def sample(self, count: int = 1, seed: int | None = None) -> Tensor:
+        """Random codes, with each dimension's mean and spread on the training data."""
+        mean, std = np.array([(dimension.mean, dimension.std) for dimension in self.dimensions]).T
+        return torch.tensor(np.random.default_rng(seed).normal(mean, std, (count, self.width)), dtype=torch.float32)
+
+    @property
+    def slider_part(self) -> str | None:
+        """The part whose own decoder shows the sliders best, or None for the joint one.
+
+        Where a few known factors make the image, every part holds them all. Moving one part alone then gives the joint
+        decoder codes that it never saw, so the part that MIG describes is shown.
+        """
+        scored = (name for name, scores in self.metrics.get("parts", {}).items() if "mig" in scores)
+        return next(scored, None) if self.architecture.competition else None

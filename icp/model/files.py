@@ -1,0 +1,56 @@
+"""A model's folder: writing the two files that rebuild it, and reading them back."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+
+from ..base.errors import UserError
+from ..base.files import write_json
+from ..objective.architecture import Architecture
+from .core import Model
+from .latents import Latents
+from .storage import FORMAT_VERSION, check_version, read_json, read_tensors, write_tensors
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+REMEDY = "Copy or download the model again."
+
+
+def write_model(model: Model, folder: Path) -> None:
+    """Weights go out as float16 when that loses nothing."""
+    weights = model.state_dict()
+    halves = {name: tensor.half() for name, tensor in weights.items() if tensor.is_floating_point()}
+    if all(torch.equal(half.float(), weights[name]) for name, half in halves.items()):
+        weights |= halves
+    write_tensors(folder / "model.safetensors", weights)
+    config = {"format_version": FORMAT_VERSION, **asdict(model.architecture), **model.info}
+    write_json(folder / "config.json", config | {"latents": asdict(model.latents)})
+
+
+def read_model(folder: Path, kind: type[AnyModel]) -> AnyModel:
+    """Weights load strictly, and nothing is unpickled."""
+    config = read_json(folder / "config.json")
+    check_version(config, folder / "config.json")
+    weights, _ = read_tensors(folder / "model.safetensors", REMEDY)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            model = kind(Architecture.from_json(config))
+        if not all(isinstance(config[key], dict) for key in ("data", "training", "run")):
+            raise TypeError("data, training and run must be records")
+        model.info = {"data": config["data"], "training": config["training"], "run": config["run"]}
+        model.latents = Latents.from_json(config["latents"])
+        if len(model.dimensions) != model.width:
+            raise TypeError(f"it describes {len(model.dimensions)} dimensions of {model.width}")
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise UserError(f"{folder / 'config.json'} is damaged ({type(error).__name__}: {error}). {REMEDY}") from error
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError as error:
+        detail = str(error).splitlines()[1].strip()[:200]
+        raise UserError(f"The weights in {folder} do not fit its config.json ({detail}). {REMEDY}") from error
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise UserError(f"Some weights in {folder} are not finite. {REMEDY}")
+    if (folder / "metrics.json").exists():
+        model.metrics = read_json(folder / "metrics.json")
+    return model

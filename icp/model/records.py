@@ -1,0 +1,33 @@
+"""What a model's config.json says of how it was made. They are typed, and read as plain dicts."""
+
+from typing import Any, TypedDict
+
+from ..metrics.figures import Check
+
+
+class DataRecord(TypedDict):
+    name: str
+    description: str
+    terms: str
+    fingerprint: str
+
+
+class RunRecord(TypedDict):
+    command: str
+    steps: int
+    kept_step: int
+    seconds: float
+    hardware: str
+    parameters: int
+    history: list[Check]
+
+
+class Identity(TypedDict):
+    """What makes two runs the same run. `training` is `Settings` as JSON, with the fields that its release had."""
+
+    training: dict[str, Any]
+    data: DataRecord
+
+
+class Info(Identity):
+    run: RunRecord

@@ -1,0 +1,122 @@
+"""Everything that decides what a run learns. A folder resumes only under the settings that it began with."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
+
+from ..base.errors import UserError
+from ..objective.parts import Estimator, Part
+
+WARM_UP = 200  # steps, for the cosine schedule; a short run warms up for its first quarter
+SMALLEST = {"steps": 1, "batch_size": 2, "checks": 1, "seed": 0, "alpha": 0, "beta": 0, "gamma": 0, "noise": 0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """The settings that a preset chooses. A new one needs a default that means what runs did before it existed."""
+
+    steps: int
+    task: Literal["reconstruct", "classify"] = "reconstruct"
+    backbone: str = "lean"
+    image_size: int = 64
+    channels: int = 3
+    crop: float | None = 1.0
+    likelihood: Literal["squared", "bernoulli"] = "squared"
+
+    alpha: float = 1.0
+    beta: float = 1.0
+    gamma: float = 1.0
+    kl_weight: float = 1.0
+    solver_weight: float = 1.0
+    full_weight_from: int | None = None  # the step at which the solvers' weight becomes 1
+    infomax: Estimator = "js"
+    smoothing: float = 0.0
+    labelled_fraction: float = 1.0
+
+    batch_size: int = 64  # over all processes
+    optimiser: Literal["adam", "sgd", "muon"] = "adam"
+    lr: float = 1e-3
+    weight_decay: float = 0.0
+    schedule: Literal["cosine", "steps"] = "cosine"
+    drops: tuple[int, ...] = ()  # the steps at which the `steps` schedule divides the rate by ten
+
+    mirror: bool = False
+    shift: float = 0.0  # as a share of the side
+    rotate: float = 0.0  # degrees
+    erase: float = 0.0  # side of a blanked square, as a share of the image's
+    noise: float = 0.0
+
+    checks: int = 10  # how often validation data is scored
+    half_weights: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Tuning):
+    recipe: str
+    preset: str
+    method: str
+    seed: int
+    parts: tuple[Part, ...]
+    competition: bool
+
+    def __post_init__(self) -> None:
+        for name, least in (SMALLEST | {"kl_weight": 0, "solver_weight": 0}).items():
+            if not least <= getattr(self, name) < math.inf:
+                raise UserError(f"{flag(name)} must be {least} or more, not {getattr(self, name)}.")
+        if not 0 < self.lr < math.inf:
+            raise UserError(f"--lr must be above 0, not {self.lr}.")
+        if not 0 < self.labelled_fraction <= 1:
+            raise UserError(f"--labelled-fraction must be above 0 and at most 1, not {self.labelled_fraction}.")
+        if self.labelled_fraction < 1 and not self.labelled:
+            raise UserError("--labelled-fraction is for classifiers; reconstruction uses no labels. Leave it out.")
+
+    @property
+    def labelled(self) -> bool:
+        """Whether the run learns from the data's classes."""
+        return self.task == "classify"
+
+    @property
+    def from_hub(self) -> bool:
+        """Whether `backbone` names a pretrained trunk."""
+        return self.labelled and "/" in self.backbone
+
+    def rate(self, step: int) -> float:
+        """The learning rate of step `step`, counted from 0."""
+        if self.schedule == "steps":
+            return self.lr * 0.1 ** sum(step >= drop for drop in self.drops)
+        warm = min(1.0, (step + 1) / min(WARM_UP, self.steps / 4))
+        return self.lr * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
+
+    def weight(self, step: int) -> float:
+        """w, the solvers' weight."""
+        return 1.0 if self.full_weight_from is not None and step >= self.full_weight_from else self.solver_weight
+
+    def is_check(self, steps_done: int) -> bool:
+        return steps_done * self.checks // self.steps > (steps_done - 1) * self.checks // self.steps
+
+    def to_json(self) -> dict[str, Any]:
+        return json.loads(json.dumps(asdict(self)))
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Settings":
+        """A setting that an older release did not write takes its default."""
+        values = {field.name: saved[field.name] for field in fields(cls) if field.name in saved}
+        values["parts"] = tuple(Part(**part) for part in saved["parts"])
+        values["drops"] = tuple(saved["drops"])
+        return cls(**values)
+
+    def differences(self, other: "Settings") -> list[str]:
+        """The names of the settings that are not the same in both."""
+        return [field.name for field in fields(self) if getattr(self, field.name) != getattr(other, field.name)]
+
+    def shown(self, name: str) -> str:
+        """One setting's value, for people."""
+        if name == "parts":
+            return " + ".join(f"{part.name} {part.width} {part.constraint}" for part in self.parts)
+        value = getattr(self, name)
+        return str(list(value) if isinstance(value, tuple) else value)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,41 @@
+"""All that is needed to rebuild a model's networks, as plain data. The task that it names builds them."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from ..base.images import Preprocessing
+from .parts import Part, check_parts
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """`labels` are a classifier's classes. `likelihood` is a decoder's loss."""
+
+    task: str
+    network: str
+    parts: tuple[Part, ...]
+    competition: bool
+    preprocessing: Preprocessing
+    labels: tuple[str, ...] = ()
+    likelihood: Literal["squared", "bernoulli"] = "squared"
+
+    def __post_init__(self) -> None:
+        check_parts(self.parts)
+
+    @classmethod
+    def from_json(cls, config: dict[str, Any]) -> "Architecture":
+        """A field that an older release did not write takes its default."""
+        values = {field.name: config[field.name] for field in fields(cls) if field.name in config}
+        values["parts"] = tuple(Part(**part) for part in config["parts"])
+        values["preprocessing"] = Preprocessing(**config["preprocessing"])
+        values["labels"] = tuple(map(str, config["labels"]))
+        return cls(**values)
+
+    @property
+    def features(self) -> int:
+        return sum(part.features for part in self.parts)
+
+    @property
+    def log_variances(self) -> list[bool]:
+        """For each of the encoder's outputs, whether it is a log-variance."""
+        return [column >= part.width for part in self.parts for column in range(part.features)]

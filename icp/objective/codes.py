@@ -1,0 +1,62 @@
+"""What a term is given: the codes of a batch, and the batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..base.errors import UserError
+from .parts import Part
+
+
+class Posterior(NamedTuple):
+    """Both are N×width. A deterministic part has no log-variance."""
+
+    mean: Tensor
+    log_variance: Tensor | None
+
+    def sample(self, generator: torch.Generator | None) -> Tensor:
+        if self.log_variance is None:
+            return self.mean
+        noise = torch.randn(self.mean.shape, device=self.mean.device, generator=generator)
+        return self.mean.addcmul(noise, (self.log_variance / 2).exp())
+
+
+@dataclass(frozen=True)
+class Codes:
+    """Everything is by the part's name. `codes["z"]` is N×width: a sample in training, and the mean otherwise.
+
+    `outputs` has the raw output of each solver, the joint one under "joint". `second_view` has the posteriors of
+    another augmentation of the same images, if a term asked for one.
+    """
+
+    samples: dict[str, Tensor]
+    posteriors: dict[str, Posterior]
+    outputs: dict[str, Tensor]
+    second_view: dict[str, Posterior]
+
+    def __getitem__(self, part: str) -> Tensor:
+        return self.samples[part]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`images` are N×C×H×W in [0, 1], and `target` is N labels or the images to draw.
+
+    A term that needs random numbers draws them from `generator`, so that a resumed run draws the same ones.
+    """
+
+    images: Tensor
+    target: Tensor
+    generator: torch.Generator | None = None
+
+
+def split(features: Tensor, parts: Sequence[Part]) -> dict[str, Posterior]:
+    """Cut an encoder's N×F output into parts. Each has its means, then its log-variances if it is stochastic."""
+    sizes = [part.width for part in parts for _ in range(1 + part.stochastic)]
+    if features.ndim != 2 or features.shape[1] != sum(sizes):
+        raise UserError(f"These parts need N×{sum(sizes)} features, but the encoder gave {tuple(features.shape)}.")
+    columns = iter(features.float().split(sizes, 1))
+    return {part.name: Posterior(next(columns), next(columns) if part.stochastic else None) for part in parts}

@@ -1,0 +1,94 @@
+"""The target is a label (Hu et al., 2019, Eq. 14)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ... import metrics
+from ...base.errors import UserError
+from ...metrics.figures import Scores
+from ...networks import pretrained
+from ...networks.backbones import BACKBONES
+from ...networks.layers import Branches, Normalise
+from ..architecture import Architecture
+from .task import Answers, Task
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class Classify(Task):
+    """One linear layer and cross-entropy. Images whose label is −1 count for the label-free terms only."""
+
+    classes: int
+    smoothing: float = 0.0
+
+    labelled, draws, sums_errors = True, False, False
+    check_rows = 5_000
+    plots = ("weights", "confusion")
+    pipeline = "image-classification"
+    usage = 'model.classify(["photo.jpg"])'
+    chosen = "the best on validation"
+
+    @classmethod
+    def of(cls, architecture: Architecture, smoothing: float = 0.0) -> Self:
+        name = architecture.network
+        if name not in BACKBONES and not name.startswith(pretrained.PREFIX):
+            raise UserError(f"There is no network {name!r} to classify with. Use {', '.join(BACKBONES)}.")
+        return cls(len(architecture.labels), smoothing)
+
+    def networks(self, architecture: Architecture) -> tuple[nn.Module, nn.ModuleList]:
+        name, parts, view = architecture.network, architecture.parts, architecture.preprocessing
+        encoder: nn.Module
+        if name.startswith(pretrained.PREFIX):
+            trunk = name.removeprefix(pretrained.PREFIX)
+            encoder = pretrained.Pretrained(trunk, view.size, view.channels, architecture.features)
+        else:
+            towers = Branches(BACKBONES[name].tower(view.channels, part.features, part.stochastic) for part in parts)
+            encoder = nn.Sequential(Normalise(view.channels), towers)
+        return encoder, self.solvers(parts, architecture.competition)
+
+    def initialise(
+        self, architecture: Architecture, encoder: nn.Module, solvers: nn.ModuleList, sample: Tensor
+    ) -> None:
+        for layer in encoder.modules():
+            if isinstance(layer, Normalise):
+                layer.fit(sample)
+
+    def solver(self, width: int, solo: bool) -> nn.Module:
+        return nn.Linear(width, self.classes)
+
+    def loss(self, output: Tensor, target: Tensor) -> Tensor:
+        total = F.cross_entropy(
+            output.float(), target, ignore_index=UNLABELLED, reduction="sum", label_smoothing=self.smoothing
+        )
+        return total / (target != UNLABELLED).sum().clamp(min=1)
+
+    def answer(self, output: Tensor) -> Tensor:
+        return output.softmax(1)
+
+    def scores(self, answers: Answers, detailed: bool = False) -> Scores:
+        confusion = np.zeros((self.classes, self.classes), dtype=int)
+        for output, labels in answers:
+            np.add.at(confusion, (labels.numpy(), output.argmax(1).numpy()), 1)
+        found: Scores = {"accuracy": float(confusion.trace() / confusion.sum())}
+        if detailed:
+            found["confusion"] = confusion.tolist()
+        return found
+
+    def error(self, answers: Answers) -> float:
+        return 1 - self.scores(answers)["accuracy"]
+
+    def keeps(self, error: float, earlier: Sequence[float]) -> bool:
+        return all(error <= old for old in earlier)
+
+    def bound(self, answers: Answers) -> tuple[float, float]:
+        """H(t) less the cross-entropy, and H(t)."""
+        output, labels = (torch.cat(column) for column in zip(*answers, strict=True))
+        shares = np.unique(labels, return_counts=True)[1] / len(labels)
+        return metrics.label_bound(output.log_softmax(1), labels), float(-(shares * np.log(shares)).sum())

@@ -1,0 +1,104 @@
+"""Infomax (Hu et al., 2019, Eq. 8): a deterministic part must describe its image well enough for a critic to tell."""
+
+from collections.abc import Callable
+from typing import get_args
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ...base.errors import UserError
+from ..codes import Batch, Codes
+from ..parts import Estimator
+from .games import HIDDEN, perceptron, scale_gradient
+from .term import Losses, Setup, Term
+
+POOLED = 8
+
+
+class Infomax(Term):
+    """Each `infomax` part has a critic, which gets the plain gradient of its loss. The encoder gets α times that."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__()
+        if setup.infomax not in get_args(Estimator):
+            known = ", ".join(get_args(Estimator))
+            raise UserError(f"Unknown infomax estimator {setup.infomax!r}. Use one of {known}.")
+        self.parts, self.alpha = setup.parts, setup.alpha
+        loss = TWO_VIEW_LOSSES.get(setup.infomax)
+        self.critics = nn.ModuleDict(
+            {
+                str(index): Projector(part.width, loss) if loss else Discriminator(part.width, setup.channels)
+                for index, part in enumerate(setup.parts)
+                if part.constraint == "infomax"
+            }
+        )
+        self.two_views = bool(loss and self.critics)
+
+    def forward(self, codes: Codes, batch: Batch) -> Losses:
+        losses: Losses = {}
+        for index, critic in self.critics.items():
+            name = self.parts[int(index)].name
+            other = scale_gradient(codes.second_view[name].mean, self.alpha) if self.two_views else batch.images
+            losses[f"infomax/{name}"] = critic(scale_gradient(codes[name], self.alpha), other)
+        return losses
+
+
+def pool(images: Tensor) -> Tensor:
+    """N×C×H×W in [0, 1] -> N×(C·8·8) in about [−2, 2]: what a critic sees of an image."""
+    return (F.adaptive_avg_pool2d(images, POOLED).flatten(1) - 0.5) * 4
+
+
+class Discriminator(nn.Module):
+    """Tells (y, x) from (another image's y, x). It sees pooled pixels, which the encoder cannot bend."""
+
+    def __init__(self, width: int, channels: int) -> None:
+        super().__init__()
+        self.image = nn.Linear(channels * POOLED**2, HIDDEN)
+        self.code = nn.Linear(width, HIDDEN, bias=False)
+        self.judge = nn.Sequential(nn.LeakyReLU(0.2), perceptron(HIDDEN, 1))
+
+    def forward(self, code: Tensor, images: Tensor) -> Tensor:
+        hidden = self.code(code)
+        pairs = torch.stack([hidden, hidden.roll(1, 0)]) + self.image(pool(images))
+        return jensen_shannon(*self.judge(pairs).float())
+
+
+class Projector(nn.Module):
+    """Scores the codes of two views of each image with `loss`, through a projection head."""
+
+    def __init__(self, width: int, loss: Callable[[Tensor, Tensor], Tensor]) -> None:
+        super().__init__()
+        self.project = perceptron(width, 64)
+        self.loss = loss
+
+    def forward(self, code: Tensor, other_view: Tensor) -> Tensor:
+        views = self.project(torch.stack([code, other_view])).float()
+        with torch.autocast(code.device.type, enabled=False):
+            return self.loss(*views)
+
+
+def jensen_shannon(matched: Tensor, mismatched: Tensor) -> Tensor:
+    """A discriminator's loss from its logits (Eq. 8): 2 log 2 at chance, 0 when it tells the pairs apart."""
+    return (F.softplus(-matched) + F.softplus(mismatched)).mean()
+
+
+def infonce(first: Tensor, second: Tensor, temperature: float = 0.2) -> Tensor:
+    """Cross-entropy of picking each row's other view by cosine similarity: log N at chance."""
+    scores = F.normalize(first) @ F.normalize(second).T / temperature
+    return -(scores.log_softmax(0) + scores.log_softmax(1)).diagonal().mean() / 2
+
+
+def vicreg(first: Tensor, second: Tensor) -> Tensor:
+    """Invariance, variance and covariance (Bardes et al., 2022), weighted 1 : 1 : 1/25. It is not a bound."""
+    loss = F.mse_loss(first, second)
+    for view in (first, second):
+        centred = view - view.mean(0)
+        covariance = centred.T @ centred / (len(view) - 1)
+        variance = covariance.diagonal()
+        loss = loss + F.relu(1 - (variance + 1e-4).sqrt()).mean() / 2
+        loss = loss + (covariance.square().sum() - variance.square().sum()) / (25 * view.shape[1])
+    return loss
+
+
+TWO_VIEW_LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {"infonce": infonce, "vicreg": vicreg}

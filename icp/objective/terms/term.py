@@ -1,0 +1,70 @@
+"""What every term is, and what the built-in ones are made from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from ..codes import Batch, Codes
+from ..parts import Estimator, Part
+from ..tasks import Task
+
+Losses = dict[str, Tensor | tuple[Tensor, Tensor | float]]
+
+
+class Term(nn.Module):
+    """One piece of the objective: codes and a batch in, named losses out.
+
+        class Sparsity(icp.Term):
+            def forward(self, codes, batch):
+                return {"sparsity/y": (codes["y"].abs().mean(), 0.1)}
+
+    A loss is a scalar, or a pair of a scalar and its weight; it is logged without the weight. Parameters of the term,
+    such as a critic's, train with the rest. To fit in a CUDA graph, `forward` and `after_step` must not read a tensor's
+    value on the host, and must change state only in place.
+    """
+
+    two_views = False  # whether it reads `codes.second_view`
+
+    def forward(self, codes: Codes, batch: Batch) -> Losses:
+        raise NotImplementedError
+
+    def before_step(self, step: int) -> None:
+        """Set what follows a schedule, by filling a buffer. It is never captured, and `step` counts from 0."""
+
+    def after_step(self) -> None:
+        """Work that follows the optimiser's step, such as a moving average."""
+
+
+class Scheduled(nn.Module):
+    """A weight that is a function of the step. It is a tensor, so that it can change under a captured CUDA graph."""
+
+    value: Tensor
+
+    def __init__(self, schedule: float | Callable[[int], float]) -> None:
+        super().__init__()
+        self.schedule = schedule
+        self._current = float(schedule(0) if callable(schedule) else schedule)
+        self.register_buffer("value", torch.tensor(self._current), persistent=False)
+
+    def move_to(self, step: int) -> None:
+        if callable(self.schedule) and (weight := self.schedule(step)) != self._current:
+            self._current = weight
+            self.value.fill_(weight)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The arguments of `Objective`, from which each built-in term takes what it needs."""
+
+    parts: tuple[Part, ...]
+    task: Task
+    competition: bool
+    alpha: float
+    beta: float
+    gamma: float
+    solver_weight: Scheduled
+    kl_weight: float
+    infomax: Estimator
+    channels: int

@@ -1,0 +1,1 @@
+"""What people read about a model: cards, plots, tables and reports."""

@@ -1,0 +1,35 @@
+"""The model card: what the model is, its figures, how to make it again, and its data's terms."""
+
+import textwrap
+
+from ..model.core import Model
+from .plots import PLOTS
+from .tables import plain, scores_table
+
+
+def card(model: Model, plots: list[str]) -> str:
+    data, training, run, task = model.info["data"], model.info["training"], model.info["run"], model.solving
+    parts = ", ".join(f"{part.name} ({part.width} dimensions, constraint: {part.constraint})" for part in model.parts)
+    sections = [
+        f"---\nlibrary_name: icp\npipeline_tag: {task.pipeline}\ntags:\n- icp\n- representation-learning\n---",
+        f"# {plain(model.title)} on {plain(data['description'])}",
+        f"Trained to {model.task} with the library for the Information Competing Process (Hu et al., NeurIPS 2019). "
+        f"Parts: {plain(parts)}.",
+        *([f"Classes: {plain(', '.join(model.labels))}."] if model.labels else []),
+        f'```python\nimport icp\n\nmodel = icp.load("USER/NAME")  # or this folder\n{task.usage}\n```',
+    ]
+    if scores := model.metrics:
+        basis = " MIG and DCI are over the whole grid of factors." if "dci" in scores else ""
+        sections += ["## Figures", f"On {scores['images']:,} images ({scores['split']} split).{basis}"]
+        sections.append(scores_table(scores))
+    sections += [f"![{PLOTS[name].caption}]({name}.png)" for name in plots]
+    chosen = f" The weights are those of step {run['kept_step']:,}, {task.chosen}." if task.chosen else ""
+    sections += [
+        "## Training",
+        textwrap.indent(run["command"], "    "),
+        f"{run['steps']:,} steps of batch {training['batch_size']}, seed {training['seed']}, "
+        f"{run['parameters']:,} parameters, {run['seconds']:.0f} s on {plain(run['hardware'])}.{chosen}",
+        "## Data and terms",
+        plain(data["terms"]),
+    ]
+    return "\n\n".join(sections) + "\n"

@@ -1,0 +1,84 @@
+"""Trade-off plots: a point for each setting, and a line through those that differ only in β."""
+
+import statistics
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from ...metrics.figures import FIGURES
+from ...model.settings import Settings
+from ..plots import literal, picture
+from .runs import Group, Result, distinctions
+
+Reading = Callable[[Result], float | None]
+
+
+def _metric(key: str) -> Reading:
+    return lambda run: FIGURES[key].read(run.metrics)
+
+
+def _bottleneck(key: Literal["input", "target"]) -> Reading:
+    """Where the first part with an upper bound, which is the one that β presses on, ended in the plane."""
+
+    def read(run: Result) -> float | None:
+        history = run.record["history"]
+        kept = [point for point in history if point["step"] == run.record["kept_step"]]
+        return next((at[key] for point in kept for at in point["parts"].values() if at["input_bound"] == "upper"), None)
+
+    return read
+
+
+MSE = ("reconstruction error (MSE)", _metric("mse"))
+COMPRESSION = ("I(x; z), upper bound, nats", _bottleneck("input"))
+PLOTS = {
+    "trade-off": [(MSE, ("MIG", _metric("mig"))), (MSE, ("KL, nats", _metric("kl")))],
+    "bottleneck": [
+        (COMPRESSION, ("I(z; t), lower bound, nats", _bottleneck("target"))),
+        (COMPRESSION, ("train–test gap in error", _metric("gap"))),
+    ],
+}
+
+
+def draw(groups: list[Group]) -> dict[str, Image.Image]:
+    """Those plots for which some run has the figures."""
+    lines: dict[Settings, tuple[str, list[Group]]] = {}
+    for group, distinction in zip(groups, distinctions(groups), strict=True):
+        alike = sum(other.title == group.title and other.beta == group.beta for other in groups) > 1
+        label = f"{group.title}, {group.settings.steps:,} steps {distinction}" if alike else group.title
+        lines.setdefault(replace(group.settings, seed=0, beta=0), (label, []))[1].append(group)
+    pictures = {}
+    for name, panels in PLOTS.items():
+        panels = [(x, y) for x, y in panels if any(_points(group, x[1], y[1]) for group in groups)]
+        if not panels:
+            continue
+        figure = Figure((5.2 * len(panels) + 1.4, 4), dpi=110, layout="constrained")
+        for axes, (x, y) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+            for number, (label, line) in enumerate(lines.values()):
+                _line(axes, line, x[1], y[1], literal(label), f"C{number}")
+            axes.set(xlabel=x[0], ylabel=y[0])
+            axes.locator_params(nbins=6)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", fontsize=8)
+        pictures[name] = picture(figure)
+    return pictures
+
+
+def _points(group: Group, x: Reading, y: Reading) -> list[tuple[float, float]]:
+    pairs = [(x(run), y(run)) for run in group.runs]
+    return [(across, up) for across, up in pairs if across is not None and up is not None]
+
+
+def _line(axes: Axes, line: list[Group], x: Reading, y: Reading, label: str, colour: str) -> None:
+    """Faint dots are single seeds."""
+    means = []
+    for group in line:
+        if points := _points(group, x, y):
+            across, up = zip(*points, strict=True)
+            axes.scatter(across, up, s=12, color=colour, alpha=0.35)
+            means.append(at := (statistics.fmean(across), statistics.fmean(up)))
+            axes.annotate(f"β {group.beta:g}", at, xytext=(4, 4), textcoords="offset points", fontsize=7)
+    if means:
+        axes.plot(*zip(*means, strict=True), marker="o", color=colour, label=label)

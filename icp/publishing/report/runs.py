@@ -1,0 +1,83 @@
+"""Find finished runs, and group those that differ only in their seed."""
+
+import sys
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from ...base.errors import UserError
+from ...metrics.figures import FIGURES, Scores
+from ...model.records import DataRecord, RunRecord
+from ...model.settings import Settings
+from ...model.storage import check_version, read_json
+from ...objective.methods import METHODS, title
+
+# These follow from other settings, or change nothing that a reader compares.
+UNLISTED = {"method", "seed", "steps", "beta", "parts", "competition", "checks", "half_weights", "recipe"}
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    settings: Settings
+    data: DataRecord
+    record: RunRecord
+    metrics: Scores
+
+
+@dataclass(frozen=True)
+class Group:
+    """One setting's runs, a seed each."""
+
+    runs: list[Result]
+
+    @property
+    def settings(self) -> Settings:
+        return self.runs[0].settings
+
+    @property
+    def title(self) -> str:
+        return title(self.settings.method)
+
+    @property
+    def beta(self) -> float | None:
+        return self.settings.beta if any(part.stochastic for part in self.settings.parts) else None
+
+    def values(self, key: str, part: str | None = None) -> list[float]:
+        found = (FIGURES[key].read(run.metrics["parts"][part] if part else run.metrics) for run in self.runs)
+        return [value for value in found if value is not None]
+
+
+def collect(folder: Path) -> list[list[Group]]:
+    """A list of groups for each data set and task, since only those can be compared."""
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder. Give the --out of your runs, or a folder above it.")
+    found: dict[tuple[str, str], dict[Settings, dict[int, Result]]] = {}
+    for path in sorted(folder.rglob("config.json")):
+        try:
+            config = read_json(path)
+            check_version(config, path)
+            if not path.with_name("metrics.json").exists():
+                raise UserError(f"{path.parent} is not finished.")
+            settings, scores = Settings.from_json(config["training"]), read_json(path.with_name("metrics.json"))
+            result = Result(path.parent, settings, config["data"], config["run"], scores)
+            groups = found.setdefault((result.data["fingerprint"], settings.task), {})
+            seeds = groups.setdefault(replace(settings, seed=0), {})
+            if (first := seeds.setdefault(settings.seed, result)) is not result:
+                raise UserError(f"{path.parent} repeats the settings and seed of {first.folder}.")
+        except (UserError, KeyError, TypeError) as error:
+            print(f"Left out: {error}", file=sys.stderr)
+    if not found:
+        raise UserError(f"There is no finished run under {folder}. Train some first, with --out {folder}.")
+    return [sorted((Group([*seeds.values()]) for seeds in groups.values()), key=_order) for groups in found.values()]
+
+
+def distinctions(groups: list[Group]) -> list[str]:
+    """For each group, the settings other than method, β and steps that are not the same in all."""
+    names = [field.name for field in fields(Settings) if field.name not in UNLISTED]
+    varying = [name for name in names if len({getattr(group.settings, name) for group in groups}) > 1]
+    return [", ".join(f"{name} {group.settings.shown(name)}" for name in varying) for group in groups]
+
+
+def _order(group: Group) -> tuple[int, str, int, float]:
+    method = group.settings.method
+    return [*METHODS, method].index(method), method, group.settings.steps, group.beta or 0

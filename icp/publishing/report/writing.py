@@ -1,0 +1,131 @@
+"""The report's Markdown, CSV and pictures."""
+
+import csv
+import hashlib
+import io
+import statistics
+from pathlib import Path
+
+from ...base.errors import UserError
+from ...base.files import write_bytes, write_json
+from ...metrics.figures import FIGURES
+from ...model.storage import read_json
+from ..plots import plane, png
+from ..tables import plain, table
+from . import curves
+from .paper import published
+from .runs import Group, collect, distinctions
+
+MANIFEST = ".icp-report.json"
+PART_FIGURES = ("accuracy", "mse", "mig_binned", "effective_rank", "active_dimensions")
+NOTE = (
+    "Figures are the mean ± the standard deviation over seeds. MIG and DCI are over the grid of factors, and the rest "
+    "on held-out images. The last column is the paper's, from its own data, networks and far longer training."
+)
+
+
+def write_report(folder: Path, out: Path) -> str:
+    """Write report.md, runs.csv and the plots to `out`, and give the Markdown."""
+    sets = collect(folder)
+    sections, files = ["# Results", NOTE], {}
+    for number, groups in enumerate(sets, 1):
+        about = groups[0].runs[0]
+        sections += [f"## {plain(about.data['description'])}", _summary(groups)]
+        if any(len(group.settings.parts) > 1 for group in groups):
+            sections += ["Each part alone:", _parts(groups)]
+        pictures = curves.draw(groups)
+        for index, group in enumerate(groups, 1):
+            history = group.runs[0].record["history"]
+            if group.settings.competition and any(point["parts"] for point in history):
+                pictures[f"plane-row{index}"] = plane(history)
+        for name, picture in pictures.items():
+            files[f"{number}-{name}.png"] = png(picture)
+            sections.append(f"![{name}]({number}-{name}.png)")
+    text = "\n\n".join(sections) + "\n"
+    _publish(out, files | {"report.md": text.encode(), "runs.csv": _csv([group for s in sets for group in s])})
+    return text
+
+
+def _cell(values: list[float], key: str) -> str:
+    form = FIGURES[key].form
+    spread = f" ± {form.format(statistics.stdev(values))}" if len(values) > 1 else ""
+    return form.format(statistics.fmean(values)) + spread if values else ""
+
+
+def _lead(groups: list[Group]) -> list[dict[str, str]]:
+    return [
+        {"method": group.title, "β": "" if group.beta is None else f"{group.beta:g}", "settings": distinction}
+        for group, distinction in zip(groups, distinctions(groups), strict=True)
+    ]
+
+
+def _filled(rows: list[dict[str, str]]) -> str:
+    header = [name for name in rows[0] if any(row[name] for row in rows)]
+    return table(header, [[row[name] for name in header] for row in rows])
+
+
+def _summary(groups: list[Group]) -> str:
+    rows = []
+    for group, lead in zip(groups, _lead(groups), strict=True):
+        settings, records = group.settings, [run.record for run in group.runs]
+        row = lead | {"widths": "+".join(str(part.width) for part in settings.parts)}
+        row |= {"seeds": str(len(records)), "steps": f"{settings.steps:,}"}
+        row |= {each.heading: _cell(group.values(key), key) for key, each in FIGURES.items()}
+        row["parameters"] = f"{records[0]['parameters']:,}"
+        row["time, s"] = f"{statistics.fmean(record['seconds'] for record in records):,.0f}"
+        row["hardware"] = "; ".join(dict.fromkeys(record["hardware"] for record in records))
+        rows.append(row | {"the paper's": published(settings.recipe, settings.backbone, settings.method)})
+    return _filled(rows)
+
+
+def _parts(groups: list[Group]) -> str:
+    rows = []
+    for group, lead in zip(groups, _lead(groups), strict=True):
+        for part in group.settings.parts if len(group.settings.parts) > 1 else ():
+            cells = {FIGURES[key].heading: _cell(group.values(key, part.name), key) for key in PART_FIGURES}
+            rows.append(lead | {"steps": f"{group.settings.steps:,}", "part": part.name} | cells)
+    return _filled(rows)
+
+
+def _csv(groups: list[Group]) -> bytes:
+    """A row for each run."""
+    rows = []
+    for group in groups:
+        for run in group.runs:
+            row: dict[str, object] = {"data": run.data["description"], "beta": group.beta}
+            row |= {key: getattr(run.settings, key) for key in ("method", "seed", "steps", "backbone")}
+            row |= {key: run.record.get(key) for key in ("parameters", "seconds", "hardware", "command")}
+            row |= {key: run.metrics.get(key) for key in FIGURES if key in run.metrics}
+            for name, part in run.metrics["parts"].items() if len(run.settings.parts) > 1 else ():
+                row |= {f"{key}/{name}": part.get(key) for key in PART_FIGURES if key in part}
+            rows.append({key: _for_spreadsheet(value) for key, value in row.items()})
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def _for_spreadsheet(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+
+def _publish(out: Path, files: dict[str, bytes]) -> None:
+    """An earlier report is replaced, but only files that are still exactly as it left them."""
+    before = read_json(out / MANIFEST) if (out / MANIFEST).exists() else {}
+    present = {path.name: path for path in out.glob("*") if path.is_file()}
+    ours = {name for name in before if name in present and before[name] == _digest(present[name].read_bytes())}
+    for name in files.keys() & present.keys() - ours:
+        if present[name].read_bytes() != files[name]:
+            raise UserError(f"{out / name} is yours, or was edited since the last report. Choose another --out.")
+    for name in ours - files.keys():
+        present[name].unlink()
+    for name, content in files.items():
+        write_bytes(out / name, content)
+    write_json(out / MANIFEST, {name: _digest(content) for name, content in files.items()})
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,44 @@
+"""The model as users hold it: one that also draws its plots, and saves itself with them and its card."""
+
+import os
+from pathlib import Path
+
+from PIL import Image
+
+from ..base.errors import UserError
+from ..base.files import write_bytes, write_json
+from ..model import core, hub
+from ..model.files import read_model, write_model
+from .card import card
+from .plots import model_plots, png
+
+
+class Model(core.Model):
+    __doc__ = core.Model.__doc__
+
+    def plots(self) -> dict[str, Image.Image]:
+        """Those that apply of `traversal`, `information`, `plane`, `spectrum`, `weights` and `confusion`."""
+        return model_plots(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model, its figures and its card to a folder that is new or empty."""
+        folder = Path(folder)
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise UserError(f"{folder} already exists and is not empty. Choose another folder.")
+        write_model(self, folder)
+        write_results(self, folder)
+
+
+def load(name: str | os.PathLike[str]) -> Model:
+    """Open the model in a folder, or on the Hub as USER/NAME. Weights load strictly, and nothing is unpickled."""
+    return read_model(hub.locate(name), Model)
+
+
+def write_results(model: core.Model, folder: Path) -> None:
+    """metrics.json goes last, because it marks a run as complete."""
+    plots = model_plots(model)
+    for name, picture in plots.items():
+        write_bytes(folder / f"{name}.png", png(picture))
+    write_bytes(folder / "README.md", card(model, list(plots)).encode())
+    if model.metrics:
+        write_json(folder / "metrics.json", model.metrics)
