@@ -75,9 +75,14 @@ def _search(root: Path, bundled: bool = False) -> list[Entry]:
             entries.append(Entry(icp.load(folder), folder, folder.relative_to(root).as_posix(), bundled))
         except icp.UserError as error:
             print(f"Skipping {folder}: {error}", file=sys.stderr)
-    # Faces make the best first picture, and a model of several parts has more to show than its baseline.
+    # Faces make the best first picture, the sharper the better, and a model of several parts has more to show than
+    # its baseline.
     order = list(dict.fromkeys(entry.data for entry in entries))
-    return sorted(entries, key=lambda e: (not e.model.preprocessing.faces, order.index(e.data), _is_baseline(e)))
+    return sorted(entries, key=lambda entry: (-_face_size(entry), order.index(entry.data), _is_baseline(entry)))
+
+
+def _face_size(entry: Entry) -> int:
+    return entry.model.preprocessing.size if entry.model.preprocessing.faces else 0
 
 
 def _is_baseline(entry: Entry) -> bool:

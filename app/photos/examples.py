@@ -11,6 +11,7 @@ from torch import Tensor
 import icp
 
 from .pictures import thumbnail, to_picture
+from .uploads import see
 
 PHOTOS = {
     "Eileen Collins": ("skimage", "data/astronaut.png"),
@@ -25,12 +26,16 @@ PORTRAITS, THINGS = list(PHOTOS)[:2], list(PHOTOS)[2:]
 
 @dataclass(frozen=True)
 class Example:
-    """`decoded` is set for a model's own output, C×H×W, which must not be cropped a second time."""
+    """`decoded` is set for a model's own output, C×H×W, which must not be cropped a second time.
+
+    `code` is set for those that a model has read.
+    """
 
     name: str
     picture: Image.Image
     thumbnail: str
     decoded: Tensor | None = None
+    code: list[float] | None = None
 
 
 @cache
@@ -45,7 +50,18 @@ def decoded(model: icp.Model) -> list[Example]:
     """A model carries the codes of a few held-out images, and not the images, whose terms may forbid that."""
     images = model.decode(model.examples)
     pictures = [to_picture(image) for image in images]
-    return [Example(f"Example {n + 1}", each, thumbnail(each), images[n]) for n, each in enumerate(pictures)]
+    codes = model.examples.tolist()
+    return [Example(f"Example {n + 1}", each, thumbnail(each), images[n], codes[n]) for n, each in enumerate(pictures)]
+
+
+@cache
+def encoded_portraits(model: icp.Model) -> list[Example]:
+    """For a face model whose own examples lack their detail: photos that may be shown with it."""
+    if not model.preprocessing.faces or model.detail.start == model.width:
+        return []
+    seen = {name: see(model, photo(name).picture, find_face=True).image for name in PORTRAITS}
+    pictures = {name: to_picture(image[0]) for name, image in seen.items()}
+    return [Example(n, each, thumbnail(each), code=model.encode(seen[n])[0].tolist()) for n, each in pictures.items()]
 
 
 def most_typical(model: icp.Model) -> int:

@@ -18,7 +18,7 @@ from ..ui.markup import Html, join, tag
 from ..ui.panel import Call, Reply, mount, mount_empty
 
 LEAD = (
-    "Each model squeezes the same picture into a few numbers and draws it again. "
+    "Each model squeezes the same picture into a short list of numbers and draws it again. "
     "See what survives, and what each part holds on its own."
 )
 
@@ -96,14 +96,14 @@ def _role(model: icp.Model, part: icp.Part) -> Html:
 def _card(model: icp.Model, image: Tensor, part: str | None = None) -> Html:
     found = reconstruct(model, image, part)
     name = f"{part} alone" if part else model.title
-    width = next(each.width for each in model.parts if each.name == part) if part else model.width
+    size = next((f"{each.width:,} numbers" for each in model.parts if each.name == part), widgets.size(model))
     rows = [
         [heading(key), figure(found.scores, key), figure(scores(model, part), key)] for key in ("mse", "ssim", "kl")
     ]
     errors = tag("img.errors", src=data_uri(error_map(image[0], found.image)), alt=f"Error map of {name}")
     return tag(
         f"section.card.{widgets.colour(model, part)}" if part else "section.card",
-        tag("h3", tag("b", name), " ", tag("small", f"{width} numbers")),
+        tag("h3", tag("b", name), " ", tag("small", size)),
         tag("img.picture", src=data_uri(found.image), alt=f"Reconstruction by {name}"),
         tag("div.scores", errors, widgets.table(["", "This image", "Test set"], rows)),
     )

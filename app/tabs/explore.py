@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,18 +13,16 @@ from ..photos import examples
 from ..photos.pictures import bytes_uri, data_uri
 from ..photos.uploads import see
 from ..shelf import Entry, decoders
-from ..ui import widgets
+from ..ui import sliders, widgets
 from ..ui.figures import lone_parts
 from ..ui.markup import Html, join, tag
 from ..ui.panel import Call, Reply, mount, mount_empty
 
 LEAD = (
-    "A model turns an image into a few numbers, and can draw it again from them. "
-    "Drag a slider to change one number and see what it stands for."
+    "A model turns an image into a short list of numbers, and can draw it again from them. "
+    "Drag a slider to change the numbers, or upload a picture of your own."
 )
-NAMES = " Names were matched afterwards."
-REACH = 2  # an attribute's slider goes this many average steps each way
-UNFOLDED = 18  # of a part's sliders; more would bury the next part, and slow the browser's painting
+STARTS = 12
 
 
 def build(entries: Sequence[Entry]) -> None:
@@ -36,7 +33,8 @@ def build(entries: Sequence[Entry]) -> None:
     def open_model(call: Call) -> Reply:
         entry = call.choose("model", entries)
         model = entry.model
-        shown = examples.decoded(model)
+        portraits = examples.encoded_portraits(model)
+        shown = [*portraits, *examples.decoded(model)][:STARTS]
         return {
             "slots": {
                 "about": widgets.about(entry),
@@ -44,20 +42,20 @@ def build(entries: Sequence[Entry]) -> None:
                 "decoders": _choice("decoder", "Decode from", model, "Joint", "{} only", model.slider_part),
                 "targets": _choice("target", "Mix two pictures: the next one sets", model, "Everything", "Just {}"),
                 "origins": _origins(model),
-                "sliders": join(_attributes(model), [_part(model, p) for p in model.parts], widgets.terms(entry)),
+                "sliders": join(sliders.cards(model), widgets.terms(entry)),
             },
             "faces": model.preprocessing.faces,
             "parts": [dimension.part for dimension in model.dimensions],
-            "opening": examples.most_typical(model),
-            "examples": [
-                {"code": code, "picture": each.thumbnail}
-                for code, each in zip(model.examples.tolist(), shown, strict=True)
-            ],
+            "detail": model.detail.start,
+            "opening": 0 if portraits else examples.most_typical(model),
+            "examples": [{"code": each.code, "picture": each.thumbnail} for each in shown],
         }
 
     def draw(call: Call) -> Reply:
         model = call.choose("model", entries).model
-        return {"picture": data_uri(model.decode(_code(model, call), call.fields["part"] or None)[0])}
+        start, code = _codes(model, call)
+        part = call.fields["part"]
+        return {"picture": data_uri((model.decode(code, part) if part else model.edit(start, code - start))[0])}
 
     def sample(call: Call) -> Reply:
         model = call.choose("model", entries).model
@@ -75,20 +73,22 @@ def build(entries: Sequence[Entry]) -> None:
         kind = "gif" if call.fields["kind"] == "gif" else "png"
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / f"traversal.{kind}"
-            icp.save_traversal(model, path, _code(model, call), part=call.fields["part"] or None)
+            icp.save_traversal(model, path, _codes(model, call)[1], part=call.fields["part"] or None)
             return {"name": path.name, "content": bytes_uri(path.read_bytes(), kind)}
 
     body = join(widgets.introduction(LEAD, [(entry,) for entry in entries]), tag("div.studio", _stage(), _controls()))
     return mount("explore", body, "explore.js", open_model, draw, sample, encode, traversal)
 
 
-def _code(model: icp.Model, call: Call) -> Tensor:
-    """The dimensions' sliders, plus each attribute's slider times its direction."""
-    code, amounts = (torch.tensor(call.fields[name], dtype=torch.float32) for name in ("code", "amounts"))
-    if code.shape != (model.width,) or amounts.shape != (len(model.directions),):
+def _codes(model: icp.Model, call: Call) -> tuple[Tensor, Tensor]:
+    """Where the visitor started; and the dimensions' sliders, plus each attribute's slider times its direction."""
+    names = "base", "code", "amounts", "kept"
+    start, code, amounts, kept = (torch.tensor(call.fields[name], dtype=torch.float32) for name in names)
+    if not start.shape == code.shape == (model.width,) or amounts.shape != (len(model.directions),):
         raise icp.UserError("These sliders belong to another model. Reload the page.")
     vectors = torch.tensor([direction.vector for direction in model.directions], dtype=torch.float32)
-    return code + amounts @ vectors.view(-1, model.width)
+    code[model.detail] *= kept
+    return start, code + amounts @ vectors.view(-1, model.width)
 
 
 def _stage() -> Html:
@@ -144,54 +144,3 @@ def _origins(model: icp.Model) -> Html:
             for part in model.parts
         ]
     )
-
-
-def _attributes(model: icp.Model) -> Html | None:
-    if not model.directions:
-        return None
-    ranked = sorted(enumerate(model.directions), key=lambda item: -item[1].effect)
-    sliders = [
-        _slider(
-            tag("b", direction.name),
-            f"A linear probe finds it with an AUC of {direction.strength:.2f}",
-            min=-REACH,
-            max=REACH,
-            value=0,
-            data_direction=number,
-        )
-        for number, direction in ranked
-    ]
-    note = tag("p.note", "Fitted from labels after training, not learned. Each one moves many dimensions at once.")
-    return tag("section.card.attributes", tag("h3", "Attributes"), note, tag("div.sliders", sliders))
-
-
-def _part(model: icp.Model, part: icp.Part) -> Html:
-    ranked = sorted(model.dimensions[model.span(part.name)], key=lambda dimension: -dimension.effect)
-    live, dead = ([_dimension(d) for d in ranked if d.visible == visible] for visible in (True, False))
-    shown = UNFOLDED if len(live) > UNFOLDED + 6 else len(live)
-    return tag(
-        f"section.card.{widgets.colour(model, part.name)}",
-        tag("h3", tag("b", part.name), f" {widgets.ROLES[part.constraint]}"),
-        tag("p.note", "Learned without labels, strongest first.", NAMES if any(d.name for d in ranked) else None),
-        tag("div.sliders", live[:shown]),
-        _fold(live[shown:], "weaker ones"),
-        _fold(dead, "with no visible effect"),
-        data_part=part.name,
-    )
-
-
-def _fold(sliders: list[Html], kind: str) -> Html | None:
-    return tag("details", tag("summary", f"{len(sliders)} {kind}"), tag("div.sliders", sliders)) if sliders else None
-
-
-def _dimension(dimension: Any) -> Html:
-    hint = f"Moves a pixel by {dimension.effect:.3f} on average"
-    if dimension.name:
-        hint += f", and tells {dimension.strength:.0%} of {dimension.name}"
-    label = join(tag("code", dimension.label), dimension.name and join(" ", tag("b", dimension.name)))
-    return _slider(label, hint, data_index=dimension.index, data_low=dimension.low, data_high=dimension.high)
-
-
-def _slider(label: Html, hint: str, **attributes: object) -> Html:
-    field = tag("input", type="range", step="any", **attributes)
-    return tag("div", tag("label.slider", tag("span", label), tag("small", aria_hidden="true"), field, title=hint))

@@ -41,7 +41,11 @@ def introduction(text: str, choices: Sequence[Pair]) -> Html:
 def about(entry: Entry) -> Html:
     steps = entry.model.info["run"]["steps"]
     unfinished = None if entry.model.metrics else " The run is unfinished, so it has no test figures yet."
-    return join(f"Trained for {steps:,} steps on {entry.data}.", unfinished)
+    return join(f"{size(entry.model)}. Trained for {steps:,} steps on {entry.data}.", unfinished)
+
+
+def size(model: icp.Model) -> str:
+    return f"{model.width:,} numbers, {model.info['run']['parameters'] / 1e6:.2g} M weights"
 
 
 def terms(entry: Entry) -> Html:

@@ -8,16 +8,18 @@ from .. import metrics
 from ..data import Dataset
 from ..model.core import Model
 from ..model.latents import Dimension, Direction, Latents
+from ..model.settings import Settings
+from ..networks.detail import Painter
 from .evaluation import encode_rows, spread
 
 NAME_STRENGTH = 0.1  # a name must explain this share of the factor's entropy
 VISIBLE_SHARE = 0.05  # a dimension is dead below this share of the strongest one's effect
 DIRECTION_AUC = 0.75
-DIRECTION_EFFECT = 0.01
+DIRECTION_EFFECT = 0.005
 DIRECTION_EXAMPLES = 20
 # CelebA attributes that describe what is in the picture, not what a labeller thought of the person.
 DIRECTIONS = (
-    *("Smiling", "Eyeglasses", "Goatee", "Blond_Hair", "Black_Hair", "Gray_Hair", "Bangs", "Bald", "Mustache"),
+    *("Smiling", "Eyeglasses", "Blond_Hair", "Bangs", "Goatee", "Black_Hair", "Gray_Hair", "Bald", "Mustache"),
     *("Mouth_Slightly_Open", "Wearing_Hat", "Heavy_Makeup", "Pale_Skin"),
 )
 # Held fixed when fitting, or a goatee would mostly be the step from women to men.
@@ -30,13 +32,19 @@ def measure(model: Model, data: Dataset, thorough: bool = True) -> Latents:
     codes, std = encode_rows(model, data, rows)
     held_out = data.splits["validation"] if len(data.splits["validation"]) else rows
     examples = encode_rows(model, data, np.random.default_rng(0).permutation(held_out)[:12])[0]
-    bases = examples[: 8 if thorough else 1]
+    plain = examples.clone()
+    plain[:, model.detail] = 0
+    if not Settings.from_json(model.info["training"]).detailed_examples:
+        examples = plain
+    bases = plain[: 8 if thorough else 1]
 
     draws = codes + std * torch.randn(codes.shape, generator=torch.Generator().manual_seed(0))
     mean, sigma = codes.mean(0), (codes.var(0, correction=0) + std.square().mean(0)).sqrt()
     low, high = np.quantile(draws.numpy(), [0.001, 0.999], axis=0)
-    effects = [_dimension_effect(model, bases, j, float(mean[j]), float(sigma[j])) for j in range(model.width)]
-    names = _names(codes.numpy(), data, rows) if thorough else {}
+    effects = [_dimension_effect(model, bases, j, float(mean[j]), float(sigma[j])) for j in range(model.detail.start)]
+    effects += [0.0] * model.architecture.detail  # each moves a few pixels, and is not measured
+    coarse = codes[:, : model.detail.start].numpy()
+    names = _names(coarse, data, rows) if thorough else {}
     strongest = max(effects)
     dimensions = []
     for part in model.parts:
@@ -46,7 +54,7 @@ def measure(model: Model, data: Dataset, thorough: bool = True) -> Latents:
             visible = effects[j] > VISIBLE_SHARE * strongest
             label = f"{part.name}{j - start}"
             dimensions.append(Dimension(j, part.name, label, *figures, visible, *names.get(j, (None, 0.0))))  # type: ignore[call-arg, arg-type]
-    directions = _directions(model, bases, codes.numpy(), data, rows) if thorough else []
+    directions = _directions(model, bases, coarse, data, rows) if thorough else []
     return Latents(dimensions, directions, [_rounded(code) for code in examples.tolist() if model.draws])
 
 
@@ -95,16 +103,20 @@ def _directions(model: Model, bases: Tensor, codes: np.ndarray, data: Dataset, r
         return []
     columns = dict(zip(data.attribute_names, data.attributes[rows].T, strict=True))
     controls = [np.ones(len(rows)), *(columns[name] for name in CONFOUNDS if name in columns)]
+    painter = model.solvers[0]
+    taught = dict(zip(model.architecture.edits, painter.directions, strict=True)) if isinstance(painter, Painter) else {}
     found = []
     for name in DIRECTIONS:
         has = columns.get(name)
-        if has is None or min(has.sum(), (~has).sum()) < DIRECTION_EXAMPLES:
+        if has is None or (name not in taught and min(has.sum(), (~has).sum()) < DIRECTION_EXAMPLES):
             continue
-        vector = np.linalg.lstsq(np.stack([has, *controls], 1), codes, rcond=None)[0][0]
+        fitted = np.linalg.lstsq(np.stack([has, *controls], 1), codes, rcond=None)[0][0]
+        step = torch.zeros(model.width)
+        step[: codes.shape[1]] = taught[name].detach() if name in taught else torch.tensor(fitted)
         probe = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.01)
         strength = cross_val_score(probe, codes, has, cv=2, scoring="roc_auc").mean()
-        step = torch.tensor(vector, dtype=torch.float32)
         effect = _effect(model, bases - step, bases + step)
-        if strength >= DIRECTION_AUC and effect >= DIRECTION_EFFECT:
-            found.append(Direction(_readable(name), _rounded(vector.tolist()), *_rounded([strength, effect])))
+        if name in taught or (strength >= DIRECTION_AUC and effect >= DIRECTION_EFFECT):
+            figures = _rounded([np.nan_to_num(strength, nan=0.5), effect])
+            found.append(Direction(_readable(name), _rounded(step.tolist()), figures[0], figures[1], name in taught))
     return found

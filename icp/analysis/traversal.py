@@ -14,14 +14,16 @@ from ..base.files import atomic, refuse_existing
 from ..base.inputs import to_picture
 from ..model.core import Model
 
-CELL = 96
+SMALLEST, LARGEST = 96, 128  # pixels, for one picture
 CAPTION = 18
 FRAMES = {".png": 9, ".gif": 16}
 
 
 def strongest(model: Model, count: int = 8, part: str | None = None) -> list[int]:
     """The visible dimensions with the most effect."""
-    candidates = [dimension for dimension in model.dimensions if part in (None, "joint", dimension.part)]
+    candidates = [each for each in model.dimensions[: model.detail.start] if part in (None, "joint", each.part)]
+    if not candidates and part in [each.name for each in model.parts]:
+        raise UserError(f"{part} is a map of fine detail, and no one number of it is worth a slider. Use another part.")
     ranked = sorted(candidates, key=lambda dimension: -dimension.effect)[:count]
     return [dimension.index for dimension in [d for d in ranked if d.visible] or ranked]
 
@@ -51,7 +53,9 @@ def traverse(
         raise UserError("This model is a classifier, so it has no images to traverse. Use a model that reconstructs.")
     base = model.examples[0] if code is None else torch.as_tensor(code, dtype=torch.float32)
     codes = traversal_codes(model, base, strongest(model, part=part) if dimensions is None else dimensions, frames)
-    return model.decode(codes.flatten(0, 1), part).unflatten(0, codes.shape[:2])
+    rows, start = codes.flatten(0, 1), base.flatten()
+    edited = model.architecture.detail and part in (None, "joint")
+    return (model.edit(start, rows - start) if edited else model.decode(rows, part)).unflatten(0, codes.shape[:2])
 
 
 def save_traversal(
@@ -98,11 +102,12 @@ def film(images: Tensor, titles: Sequence[str]) -> list[Image.Image]:
 
 
 def _sheet(rows: list[list[tuple[Tensor, str]]]) -> Image.Image:
-    sheet = Image.new("RGB", (len(rows[0]) * (CELL + 2) - 2, len(rows) * (CELL + CAPTION)), "white")
+    side = min(max(SMALLEST, rows[0][0][0].shape[-1]), LARGEST)
+    sheet = Image.new("RGB", (len(rows[0]) * (side + 2) - 2, len(rows) * (side + CAPTION)), "white")
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(12)
     for down, row in enumerate(rows):
         for across, (image, title) in enumerate(row):
-            left, top = across * (CELL + 2), down * (CELL + CAPTION)
+            left, top = across * (side + 2), down * (side + CAPTION)
             draw.text((left + 2, top + 2), title, "black", font)
-            sheet.paste(to_picture(image).resize((CELL, CELL), Image.Resampling.BICUBIC), (left, top + CAPTION))
+            sheet.paste(to_picture(image).resize((side, side), Image.Resampling.BICUBIC), (left, top + CAPTION))
     return sheet

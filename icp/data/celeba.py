@@ -20,6 +20,7 @@ from .decoding import Named, decode
 from .splits import TRAIN, complete
 
 TOTAL = 202_599
+FIRST_TEST = 182_638  # the number of the first image of the official test split
 TERMS = (
     "CelebA is by Liu, Luo, Wang and Tang (ICCV 2015), who also labelled its attributes. "
     "It is for non-commercial research only and may not be redistributed."
@@ -53,7 +54,11 @@ def load(path: Path | None, preprocessing: Preprocessing) -> Dataset:
             f"Found no CelebA images in {path}. Give the folder that holds {IMAGES}.zip, {IMAGES}/ or "
             "train-*.parquet, or leave out --data to download it. For other images, use the folder recipe."
         )
-    return cached("celeba", preprocessing, build, path=path, watched=watched, variant=preprocessing)
+    data = cached("celeba", preprocessing, build, path=path, watched=watched, variant=preprocessing)
+    numbers = (data.files[row].partition(".")[0] for row in data.splits["train"])
+    if any(number.isdecimal() and FIRST_TEST <= int(number) <= TOTAL for number in numbers):
+        data.terms += " Some of these training images are in its official test split, so do not score on that split."
+    return data
 
 
 def _find_images(path: Path) -> Path | None:

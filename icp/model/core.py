@@ -8,6 +8,7 @@ from ..base import inputs
 from ..base.errors import UserError
 from ..base.inputs import Images
 from ..metrics.figures import Scores
+from ..networks.detail import Painter
 from ..objective.architecture import Architecture
 from ..objective.codes import split
 from ..objective.methods import title
@@ -79,6 +80,11 @@ class Model(nn.Module):
             start += candidate.width
         raise UserError(f"This model has no part {part!r}. It has {', '.join(p.name for p in self.parts)}.")
 
+    @property
+    def detail(self) -> slice:
+        """Where the codes hold a map of fine detail, which is nearly a copy of the picture. It is empty if nowhere."""
+        return slice(self.width - self.architecture.detail, self.width)
+
     def prepare(self, images: Images) -> Tensor:
         """What the model really sees: N×C×H×W in [0, 1]."""
         size, channels = self.preprocessing.size, self.preprocessing.channels
@@ -104,6 +110,24 @@ class Model(nn.Module):
         if not self.draws:
             raise UserError("This model is a classifier and has no decoder. Use classify, or load another model.")
         return self.solving.answer(self.solve(codes, part)).contiguous()
+
+    @torch.no_grad()
+    def edit(self, codes: Tensor | np.ndarray, change: Tensor | np.ndarray) -> Tensor:
+        """The pictures of `codes + change`, where `change` is D or N×D. The detail is kept where it still fits."""
+        before, step = (torch.atleast_2d(torch.as_tensor(each, dtype=torch.float32)).cpu() for each in (codes, change))
+        rows = {len(before), len(step)} - {1}
+        if {before.shape[1:], step.shape[1:]} != {(self.width,)} or len(rows) > 1:
+            raise UserError(
+                f"Codes must be N×{self.width}, and the change {self.width} or N×{self.width}, "
+                f"not {tuple(before.shape)} and {tuple(step.shape)}."
+            )
+        after, painter = before + step, self.solvers[0]
+        if not isinstance(painter, Painter):
+            return self.decode(after)
+        pairs = torch.stack([before.expand_as(after), after]).split(inputs.batch_size(self.preprocessing), 1)
+        chunks = (pair.to(self.device) for pair in pairs)
+        pictures = torch.cat([painter.edit(painter.sketch(old[:, : painter.width]), new).cpu() for old, new in chunks])
+        return self.solving.answer(pictures).contiguous()
 
     def classify(self, images: Images, part: str | None = None) -> Tensor:
         """N×classes probabilities, in the order of `labels`. With `part`, from that part alone."""
@@ -131,9 +155,11 @@ class Model(nn.Module):
         return torch.cat([solver(chunk.to(self.device)).cpu() for chunk in chunks])
 
     def sample(self, count: int = 1, seed: int | None = None) -> Tensor:
-        """Random codes, with each dimension's mean and spread on the training data."""
+        """Random codes, with each dimension's mean and spread on the training data, and with no detail."""
         mean, std = np.array([(dimension.mean, dimension.std) for dimension in self.dimensions]).T
-        return torch.tensor(np.random.default_rng(seed).normal(mean, std, (count, self.width)), dtype=torch.float32)
+        codes = torch.tensor(np.random.default_rng(seed).normal(mean, std, (count, self.width)), dtype=torch.float32)
+        codes[:, self.detail] = 0
+        return codes
 
     @property
     def slider_part(self) -> str | None:

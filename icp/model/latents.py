@@ -31,7 +31,8 @@ class Dimension:
 
 @dataclass(frozen=True)
 class Direction:
-    """Fitted from labels, not learned: adding `vector` to a code is the average step from without to with `name`.
+    """From labels: adding `vector` to a code is the average step from without to with `name`, or, if it is `taught`,
+    the step that the decoder learned in training for adding it.
 
     `strength` is the held-out area under the ROC curve of a linear probe for it, and `effect` the mean change of a
     pixel from −1 to +1 times the vector.
@@ -41,6 +42,7 @@ class Direction:
     vector: list[float]
     strength: float
     effect: float
+    taught: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from ..base.errors import UserError
 from ..objective.parts import Estimator, Part
 
-WARM_UP = 200  # steps, for the cosine schedule; a short run warms up for its first quarter
+WARM_UP = 200  # steps, or a short run's first quarter; the `steps` schedule has none
+DECAYING = 0.6  # the last share of the steps, over which the linear schedule falls to 0
 SMALLEST = {"steps": 1, "batch_size": 2, "checks": 1, "seed": 0, "alpha": 0, "beta": 0, "gamma": 0, "noise": 0}
 
 
@@ -23,6 +24,7 @@ class Tuning:
     channels: int = 3
     crop: float | None = 1.0
     likelihood: Literal["squared", "bernoulli"] = "squared"
+    focus: bool = False  # whether the losses favour the middle of an aligned face
 
     alpha: float = 1.0
     beta: float = 1.0
@@ -33,12 +35,14 @@ class Tuning:
     infomax: Estimator = "js"
     smoothing: float = 0.0
     labelled_fraction: float = 1.0
+    perceptual: float = 0.0
+    teaching: float = 0.0  # the weight of the taught edits
 
     batch_size: int = 64  # over all processes
     optimiser: Literal["adam", "sgd", "muon"] = "adam"
     lr: float = 1e-3
     weight_decay: float = 0.0
-    schedule: Literal["cosine", "steps"] = "cosine"
+    schedule: Literal["cosine", "steps", "linear"] = "cosine"
     drops: tuple[int, ...] = ()  # the steps at which the `steps` schedule divides the rate by ten
 
     mirror: bool = False
@@ -49,6 +53,7 @@ class Tuning:
 
     checks: int = 10  # how often validation data is scored
     half_weights: bool = False
+    detailed_examples: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,9 +64,10 @@ class Settings(Tuning):
     seed: int
     parts: tuple[Part, ...]
     competition: bool
+    detail: int = 0  # how many of the code's last numbers are a detail map
 
     def __post_init__(self) -> None:
-        for name, least in (SMALLEST | {"kl_weight": 0, "solver_weight": 0}).items():
+        for name, least in (SMALLEST | {"kl_weight": 0, "solver_weight": 0, "perceptual": 0}).items():
             if not least <= getattr(self, name) < math.inf:
                 raise UserError(f"{flag(name)} must be {least} or more, not {getattr(self, name)}.")
         if not 0 < self.lr < math.inf:
@@ -70,6 +76,8 @@ class Settings(Tuning):
             raise UserError(f"--labelled-fraction must be above 0 and at most 1, not {self.labelled_fraction}.")
         if self.labelled_fraction < 1 and not self.labelled:
             raise UserError("--labelled-fraction is for classifiers; reconstruction uses no labels. Leave it out.")
+        if self.perceptual and (self.labelled or self.likelihood != "squared"):
+            raise UserError("--perceptual is for reconstructing photos, with the celeba or folder recipe. Leave it out.")
 
     @property
     def labelled(self) -> bool:
@@ -86,6 +94,8 @@ class Settings(Tuning):
         if self.schedule == "steps":
             return self.lr * 0.1 ** sum(step >= drop for drop in self.drops)
         warm = min(1.0, (step + 1) / min(WARM_UP, self.steps / 4))
+        if self.schedule == "linear":
+            return self.lr * warm * min(1.0, (1 - step / self.steps) / DECAYING)
         return self.lr * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
 
     def weight(self, step: int) -> float:

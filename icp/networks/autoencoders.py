@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from .autoencoder import Autoencoder, narrow_posteriors, start_lean
 from .layers import Centre, LastUpsample, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim
+from .sketch import Sketch
 
 
 def relu() -> nn.Module:
@@ -126,6 +127,7 @@ class Paper128(Autoencoder):
 AUTOENCODERS: dict[str, type[Autoencoder]] = {
     "lean": Lean,
     "lean-deep": LeanDeep,
+    "sharp": Sketch,
     "broadcast": Broadcast,
     "paper64": Paper64,
     "paper128": Paper128,

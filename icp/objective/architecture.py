@@ -3,13 +3,18 @@
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
+from ..base.errors import UserError
 from ..base.images import Preprocessing
 from .parts import Part, check_parts
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """`labels` are a classifier's classes. `likelihood` is a decoder's loss."""
+    """`labels` are a classifier's classes. `likelihood` is a decoder's loss, and `focus` weights it towards the face.
+
+    The code's last `detail` numbers are a map of what the others' picture leaves out. `edits` names the attributes
+    whose directions the decoder is taught.
+    """
 
     task: str
     network: str
@@ -18,9 +23,15 @@ class Architecture:
     preprocessing: Preprocessing
     labels: tuple[str, ...] = ()
     likelihood: Literal["squared", "bernoulli"] = "squared"
+    focus: bool = False
+    detail: int = 0
+    edits: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_parts(self.parts)
+        widths = [part.width for part in self.parts]
+        if self.detail and not (0 < self.detail < widths[0] if len(widths) == 1 else widths[1:] == [self.detail]):
+            raise UserError(f"A detail of {self.detail} numbers must be the second of two parts, or the end of one.")
 
     @classmethod
     def from_json(cls, config: dict[str, Any]) -> "Architecture":
@@ -29,6 +40,7 @@ class Architecture:
         values["parts"] = tuple(Part(**part) for part in config["parts"])
         values["preprocessing"] = Preprocessing(**config["preprocessing"])
         values["labels"] = tuple(map(str, config["labels"]))
+        values["edits"] = tuple(map(str, config.get("edits", ())))
         return cls(**values)
 
     @property

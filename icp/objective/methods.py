@@ -25,6 +25,11 @@ class Method:
         """Whether each part has a solver of its own."""
         return "solo" in self.terms
 
+    @property
+    def full_width(self) -> bool:
+        """Whether its code has the numbers of both z and y."""
+        return "".join(width for _, width, _ in self.layout) == "zy"
+
     def parts(self, z_width: int, y_width: int) -> tuple[Part, ...]:
         widths = {"z": z_width, "y": y_width, "zy": z_width + y_width}
         return tuple(Part(name, widths[width], constraint) for name, width, constraint in self.layout)

@@ -85,7 +85,7 @@ class Objective(nn.Module):
 
     def forward(
         self,
-        features: Tensor,
+        features: Tensor | Codes,
         images: Tensor,
         target: Tensor | None = None,
         *,
@@ -97,9 +97,9 @@ class Objective(nn.Module):
         features: N×F. images: N×C×H×W in [0, 1]. target: N labels, or the images to reconstruct (default `images`).
         second_view: the features of another augmentation of the same images, for `infonce` and `vicreg`.
         """
-        if self.two_views and second_view is None:
+        codes = features if isinstance(features, Codes) else self._codes(features, second_view, generator)
+        if self.two_views and not codes.second_view:
             raise UserError("A term here compares two views. Pass second_view=encoder(augmented_again).")
-        codes = self._codes(features, second_view, generator)
         batch = Batch(images, images if target is None else target, generator)
         found, costs = {}, []
         for term in self._terms():

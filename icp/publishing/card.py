@@ -16,6 +16,7 @@ def card(model: Model, plots: list[str]) -> str:
         f"Trained to {model.task} with the library for the Information Competing Process (Hu et al., NeurIPS 2019). "
         f"Parts: {plain(parts)}.",
         *([f"Classes: {plain(', '.join(model.labels))}."] if model.labels else []),
+        *_notes(model),
         f'```python\nimport icp\n\nmodel = icp.load("USER/NAME")  # or this folder\n{task.usage}\n```',
     ]
     if scores := model.metrics:
@@ -33,3 +34,20 @@ def card(model: Model, plots: list[str]) -> str:
         plain(data["terms"]),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _notes(model: Model) -> list[str]:
+    notes = []
+    if count := model.architecture.detail:
+        kept = bool(model.examples[:, model.detail].any())
+        examples = "The examples keep it." if kept else "The examples and pictures here are without it."
+        notes.append(
+            f"The code has {model.width:,} numbers. The last {count:,} are a map of fine detail, which makes a code "
+            f"nearly a copy of its picture. {examples}"
+        )
+    if taught := [direction.name for direction in model.directions if direction.taught]:
+        notes.append(
+            f"The sliders for {plain(', '.join(taught))} were taught in training, from the data's labels. "
+            "Any other attribute slider was fitted to those labels afterwards."
+        )
+    return notes

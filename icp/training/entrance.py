@@ -1,11 +1,13 @@
 """The one way into training, for the command and for Python: options become a job, and the job is launched."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..objective.parts import Part
 from ..publishing.saved import Model, load
+from . import folders
 from .launch import launch
 from .options import Options, plan
 from .plans import Job, Plan
@@ -28,6 +30,9 @@ def train(recipe: str, *, parts: Sequence[Part] | None = None, **options: Any) -
 def start(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> list[Path]:
     """Train, and give each run's folder."""
     plans = plan(recipe, options, parts)
+    # `quick` was once every recipe's default, and its runs go on under the commands that began them.
+    if options.preset is None and any(folders.preset_of(each.folder) == "quick" for each in plans):
+        plans = plan(recipe, replace(options, preset="quick"), parts)
     repos = _repos(plans, options.push_to_hub)
     launch(Job(plans, options.data, options.fp32, options.threads, options.save_every, repos))
     return [each.folder for each in plans]

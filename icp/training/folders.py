@@ -30,16 +30,17 @@ def identity(plan: Plan, data: Dataset) -> Identity:
 def is_complete(plan: Plan, data: Dataset | None) -> bool:
     """Refuses a folder that holds anything but this same run. Without `data`, only the settings are compared."""
     folder = plan.folder
-    if (folder / "metrics.json").exists() and (folder / "config.json").exists():
-        config = read_json(folder / "config.json")
-        check_version(config, folder / "config.json")
-        _compare(plan, config, data)
-        return True
-    if (folder / STATE).exists():
-        _compare(plan, read_state(folder)[1], data)
+    if (saved := _saved(folder)) is not None:
+        _compare(plan, saved, data)
     elif folder.exists() and (found := sorted({entry.name for entry in folder.iterdir()} - OURS)):
         raise UserError(f"{folder} holds files ({', '.join(found[:3])}) but no run to resume. Choose another --out.")
-    return False
+    return _finished(folder)
+
+
+def preset_of(folder: Path) -> str | None:
+    """The preset of the run in `folder`, if there is one."""
+    training = (_saved(folder) or {}).get("training")
+    return training.get("preset") if isinstance(training, dict) else None
 
 
 def lock(folder: Path) -> BaseFileLock:
@@ -53,6 +54,19 @@ def lock(folder: Path) -> BaseFileLock:
     for leftover in folder.rglob(f"{PARTIAL}*"):
         leftover.unlink()
     return held
+
+
+def _finished(folder: Path) -> bool:
+    return (folder / "metrics.json").exists() and (folder / "config.json").exists()
+
+
+def _saved(folder: Path) -> dict[str, Any] | None:
+    """What a finished run's config, or else an unfinished one's state, says of it."""
+    if _finished(folder):
+        config = read_json(folder / "config.json")
+        check_version(config, folder / "config.json")
+        return config
+    return read_state(folder)[1] if (folder / STATE).exists() else None
 
 
 def _compare(plan: Plan, saved: dict[str, Any], data: Dataset | None) -> None:

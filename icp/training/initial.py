@@ -7,13 +7,23 @@ from ..model.core import Model
 from ..model.settings import Settings
 from ..networks import pretrained
 from ..objective.architecture import Architecture
+from ..objective.teaching.faces import teachable
 
 
 def build_model(settings: Settings, data: Dataset) -> Model:
     network = pretrained.network_name(settings.backbone) if settings.from_hub else settings.backbone
     labels = tuple(data.label_names) if settings.labelled else ()
     architecture = Architecture(
-        settings.task, network, settings.parts, settings.competition, data.preprocessing, labels, settings.likelihood
+        task=settings.task,
+        network=network,
+        parts=settings.parts,
+        competition=settings.competition,
+        preprocessing=data.preprocessing,
+        labels=labels,
+        likelihood=settings.likelihood,
+        focus=settings.focus,
+        detail=settings.detail,
+        edits=teachable(data) if settings.teaching and settings.detail else (),
     )
     model = Model(architecture)
     if isinstance(model.encoder, pretrained.Pretrained):

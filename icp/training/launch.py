@@ -13,6 +13,7 @@ from ..model import hub
 from ..model.core import Model
 from ..model.files import write_model
 from ..model.settings import Settings
+from ..networks import perception
 from ..publishing.saved import load, write_results
 from ..publishing.tables import scores_table
 from . import folders
@@ -25,7 +26,9 @@ from .run import Diverged, Run
 def launch(job: Job) -> None:
     plans, repos = job.plans, job.repos
     for each in plans:
-        folders.is_complete(each, None)  # a refusal should not wait for the data
+        # A refusal should not wait for the data.
+        if not folders.is_complete(each, None) and each.settings.perceptual:
+            perception.fetch()
     machine = Machine.start(job.fp32, job.threads)
     main = machine.accelerator.is_main_process
     for repo in repos.values() if main else ():

@@ -1,5 +1,6 @@
 """Where a run trains: its processes, threads and precision."""
 
+import ctypes
 import os
 import platform
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ class Machine:
         if accelerator.device.type == "cuda":
             torch.backends.cudnn.benchmark = True
             torch.backends.cudnn.allow_tf32 = not fp32
+        _keep_freed_memory()
         return cls(accelerator, not fp32 and has_bf16(accelerator.device))
 
     @property
@@ -75,6 +77,14 @@ def processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     return next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives a step's large tensors back to the system, and the next step then pays to have them mapped again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
 
 
 def _threads_left_to_launcher() -> bool:

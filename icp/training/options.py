@@ -30,8 +30,9 @@ class Options:
     The default is ICP and its baseline."""
     seed: tuple[int, ...] = (0,)
     """One run for each seed. On a GPU, runs train side by side."""
-    preset: Literal["quick", "paper"] = "quick"
-    """Lean networks that suit a CPU, or the paper's networks and schedule."""
+    preset: Literal["sharp", "quick", "paper"] | None = None
+    """sharp draws 128 px photos, and is the default for celeba and folder. quick has the leanest networks, and is the
+    default elsewhere. paper has the paper's networks and schedule."""
     classify: bool = False
     """For the folder recipe: learn to classify, from one subfolder a class."""
     steps: int | None = None
@@ -46,6 +47,8 @@ class Options:
     """Weight of the bottleneck. Several values make a sweep, in OUT/beta-X."""
     gamma: float | None = None
     """Weight of independence."""
+    perceptual: float | None = None
+    """Weight of a loss on a pretrained network's view of the pictures, which sharpens them. 0 needs no download."""
     z_width: int | None = None
     """Dimensions of z."""
     y_width: int | None = None
@@ -56,7 +59,7 @@ class Options:
     """1 for grey, 3 for colour."""
     backbone: str | None = None
     """To classify: lean, vgg16, googlenet, resnet20, densenet40, or a timm model on the Hub such as
-    timm/resnet18.a1_in1k. To reconstruct: lean, lean-deep, broadcast, paper64 or paper128."""
+    timm/resnet18.a1_in1k. To reconstruct: sharp, lean, lean-deep, broadcast, paper64 or paper128."""
     infomax: Estimator | None = None
     """The estimator behind y's constraint."""
     noise: float | None = None
@@ -65,6 +68,8 @@ class Options:
     """The share of training images whose labels are used."""
     half_weights: bool = False
     """Round the finished model to float16 before it is scored, which halves its file."""
+    detailed_examples: bool = False
+    """Keep the detail in the model's examples. Whoever gets the model then gets copies of twelve of the pictures."""
     fp32: bool = False
     """Compute in float32 even where the hardware has bfloat16."""
     threads: int | None = None
@@ -81,7 +86,12 @@ OVERRIDES = [field.name for field in fields(Options) if field.name in {each.name
 def plan(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> list[Plan]:
     """A run for each β, method and seed. `parts` replaces the methods with a competition among those parts."""
     _check(recipe, options, parts)
-    preset = recipes.presets(recipe, options.backbone, options.classify)[options.preset]
+    presets = recipes.presets(recipe, options.backbone, options.classify)
+    name = options.preset or ("quick" if _asks_for_lean(options, parts) else next(iter(presets)))
+    if name not in presets:
+        raise UserError(f"{recipe} has no preset {name!r} for this task. Use {' or '.join(presets)}.")
+    preset = presets[name].at_size(options.image_size)
+    named = name != "quick" or name != next(iter(presets))  # whether a command must name it, to mean it for good
     asked = {name: getattr(options, name) for name in OVERRIDES if name != "beta"}
     asked = {name: value for name, value in asked.items() if value is not None and value is not False}
     methods = options.method or ((OWN_METHOD,) if parts else preset.methods)
@@ -94,18 +104,24 @@ def plan(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> 
         chosen = replace(preset.for_method(method), **changes)
         layout = tuple(parts) if parts else METHODS[method].parts(chosen.z_width, chosen.y_width)
         competition = len(layout) > 1 if parts else METHODS[method].competition
-        settings = chosen.settings(recipe, options.preset, method, seed, layout, competition)
+        settings = chosen.settings(recipe, name, method, seed, layout, competition)
         sweep = f"beta-{beta:.12g}" if len(betas) > 1 else ""
-        command = _command(settings, options, changes, own_parts=bool(parts))
+        command = _command(settings, options, {"preset": name} if named else {}, changes, own_parts=bool(parts))
         plans.append(Plan(settings, out / sweep / method / f"seed-{seed}", command))
     return plans
+
+
+def _asks_for_lean(options: Options, parts: Sequence[Part] | None) -> bool:
+    """Whether the options rule out a detail map, without which the sharp preset has nothing to offer."""
+    narrow = options.y_width is not None and options.y_width < recipes.LEAST_DETAIL
+    return bool(parts) or narrow or options.backbone not in (None, "sharp")
 
 
 def _check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
     if recipe not in recipes.RECIPES:
         raise UserError(f"There is no recipe {recipe!r}. Use one of {', '.join(recipes.RECIPES)}.")
-    if options.preset not in ("quick", "paper"):
-        raise UserError(f"There is no preset {options.preset!r}. Use quick or paper.")
+    if options.preset not in (None, "sharp", "quick", "paper"):
+        raise UserError(f"There is no preset {options.preset!r}. Use sharp, quick or paper.")
     if options.infomax not in (None, *get_args(Estimator)):
         raise UserError(f"There is no estimator {options.infomax!r}. Use one of {', '.join(get_args(Estimator))}.")
     if recipe == "folder" and options.data is None:
@@ -124,10 +140,10 @@ def _check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
             raise UserError(f"There is no method {method!r}. Use one of {', '.join(METHODS)}.")
 
 
-def _command(settings: Settings, options: Options, changes: dict[str, object], own_parts: bool) -> str:
+def _command(settings: Settings, options: Options, preset: dict[str, str], changes: dict[str, object], own_parts: bool) -> str:
     """It goes on a public card, so it names no path."""
     given: dict[str, object] = {"data": "DATA"} if options.data else {}
-    given |= {"preset": settings.preset} if settings.preset != "quick" else {}
+    given |= preset
     given |= {"method": settings.method, "seed": settings.seed} | changes
     given |= {name: True for name in ("classify", "fp32") if getattr(options, name)}
     if own_parts:

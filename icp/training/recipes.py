@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 
 from ..model.settings import Settings, Tuning
+from ..objective.methods import METHODS
 from ..objective.parts import Part
 
 BACKBONE_WIDTHS = {"vgg16": 512, "googlenet": 1024, "resnet20": 256, "densenet40": 456}
+LEAST_DETAIL = 64  # numbers; a narrower y is no map of a picture
 CIFAR_EPOCH = 45_000 // 128
 
 
@@ -29,6 +31,13 @@ class Preset(Tuning):
     methods: tuple[str, ...] = ("icp", "beta-vae")  # trained unless the user names others
     weights: Mapping[str, Weights] = field(default_factory=dict)
 
+    def at_size(self, size: int | None) -> "Preset":
+        """A detail map grows with the picture, and the smallest pictures have nothing for a perceptual loss to see."""
+        if self.backbone != "sharp" or size is None:
+            return self
+        width = max(min(self.y_width, size**2), size**2 // 16, LEAST_DETAIL)
+        return replace(self, y_width=width, perceptual=self.perceptual if size >= 32 else 0.0)
+
     def for_method(self, method: str) -> "Preset":
         own = asdict(self.weights.get(method, Weights()))
         return replace(self, **{name: value for name, value in own.items() if value is not None})
@@ -39,6 +48,8 @@ class Preset(Tuning):
         tuning = {each.name: getattr(self, each.name) for each in fields(Tuning)}
         if self.full_weight_after:
             tuning["full_weight_from"] = round(self.full_weight_after * self.steps)
+        if self.backbone == "sharp" and method in METHODS and METHODS[method].full_width:
+            tuning["detail"] = self.y_width
         return Settings(
             recipe=recipe, preset=name, method=method, seed=seed, parts=parts, competition=competition, **tuning
         )
@@ -62,6 +73,12 @@ PHOTOS = Preset(
     z_width=60, y_width=4, steps=4_000, lr=2e-3, batch_size=32, mirror=True, beta=0.5, gamma=0.5,
     weights={"beta-vae": Weights(beta=0.25)},
 )
+SHARP = Preset(
+    backbone="sharp", image_size=128, z_width=128, y_width=1024, steps=4_000, batch_size=32, mirror=True,
+    optimiser="muon", lr=4e-3, weight_decay=0.01, schedule="linear", beta=0.5, gamma=0.05, perceptual=1.0,
+    weights={"beta-vae": Weights(beta=0.02)},
+)
+SHARP_FACES = replace(SHARP, crop=148 / 178, steps=7_000, focus=True, teaching=1.0)
 
 # The baselines have the weights of their own papers, as ICP's paper takes their results from those.
 PAPER_FACTORS = replace(
@@ -83,13 +100,13 @@ PRETRAINED = replace(OWN_CLASSES, image_size=128, steps=150, optimiser="adam", w
 # fmt: on
 
 AUTOENCODER_PRESETS = {
-    "celeba": {"quick": replace(PHOTOS, crop=148 / 178, steps=8_000), "paper": PAPER_PHOTOS},
+    "celeba": {"sharp": SHARP_FACES, "quick": replace(PHOTOS, crop=148 / 178, steps=8_000), "paper": PAPER_PHOTOS},
     "dsprites": {
         "quick": SPRITES,
         "paper": replace(PAPER_FACTORS, steps=350_000, beta=10.0, solver_weight=0.5, full_weight_from=250_000),
     },
     "faces3d": {"quick": FACES, "paper": replace(PAPER_FACTORS, steps=100_000, beta=4.0)},
-    "folder": {"quick": PHOTOS, "paper": PAPER_PHOTOS},
+    "folder": {"sharp": SHARP, "quick": PHOTOS, "paper": PAPER_PHOTOS},
 }
 RECIPES = ("celeba", "dsprites", "faces3d", "cifar10", "cifar100", "folder")
 

@@ -42,7 +42,7 @@ class Run:
         with self.active(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.settings.seed)
             self.model = build_model(self.settings, data)
-            self.stepper = Stepper(Learner(self.model, self.settings), machine)
+            self.stepper = Stepper(Learner(self.model, self.settings, data), machine)
             accelerator = machine.accelerator
             self.batches = Batches(placed, self.settings, accelerator.process_index, accelerator.num_processes)
             self.progress = restore_state(plan.folder, self.stepper) if (plan.folder / STATE).exists() else Progress()

@@ -4,12 +4,16 @@ import torch
 from torch import Tensor, nn
 
 from ..base.inputs import to_float
+from ..data import Dataset
 from ..model.core import Model
 from ..model.settings import Settings
+from ..networks.detail import StagedEncoder
+from ..objective import staged
 from ..objective.methods import terms_of
 from ..objective.objective import Objective
 from . import augment
 from .batches import derive_seed
+from .extras import extra_terms
 from .machine import Machine
 from .muon import Muon
 
@@ -20,7 +24,7 @@ PRETRAINED_RATE = 0.1  # a pretrained trunk learns at this share of the rate
 class Learner(nn.Module):
     """The model's encoder and solvers with the objective's critics: all that has weights to train."""
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Model, settings: Settings, data: Dataset | None = None) -> None:
         super().__init__()
         self.settings = settings
         self.encoder = model.encoder
@@ -36,6 +40,7 @@ class Learner(nn.Module):
             infomax=settings.infomax,
             channels=settings.channels,
             builtin=terms_of(settings.method),
+            terms=extra_terms(model, settings, data),
         )
         self.objective.solvers = model.solvers
 
@@ -45,12 +50,14 @@ class Learner(nn.Module):
         settings, clean = self.settings, to_float(pixels)
         images = augment.move(clean, generator, settings.mirror, settings.shift, settings.rotate)
         views = augment.corrupt(images, generator, settings.erase, settings.noise)
-        if self.objective.two_views:
-            views = torch.cat([views, augment.second_view(clean, generator, settings)])
+        again = augment.second_view(clean, generator, settings) if self.objective.two_views else None
         with torch.autocast(images.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
-            features, second = self.encoder(views), None
-            if self.objective.two_views:
-                features, second = features.chunk(2)
+            if isinstance(self.encoder, StagedEncoder):
+                codes = staged.one_pass(self.encoder, self.objective.solvers, settings.parts, views, again, generator)
+                return self.objective(codes, images, generator=generator)
+            if again is None:
+                return self.objective(self.encoder(views), images, labels, generator=generator)
+            features, second = self.encoder(torch.cat([views, again])).chunk(2)
             return self.objective(features, images, labels, second_view=second, generator=generator)
 
 

@@ -7,10 +7,11 @@ let model = null; // Python's reply to open_model, with the model's number
 let base = []; // the code that Reset returns to
 let code = [];
 let amounts = []; // one for each attribute
+let kept = [1]; // the share of the detail, for a model that has a map of it
 let lastFile = null;
 let turn = 0;
 
-const request = () => ({ model: model.number, code, amounts, part: chosen("decoder") });
+const request = () => ({ model: model.number, base, code, amounts, kept, part: chosen("decoder") });
 
 // One request is in flight at a time, and the next takes the newest position. So a slow server drops frames instead
 // of falling behind, and the last frame is always the final position.
@@ -37,6 +38,7 @@ async function draw() {
 /** Where a slider's value is kept, and what it is at rest. */
 function home(slider) {
   const { index, direction } = slider.dataset;
+  if ("detail" in slider.dataset) return [kept, 0, 1];
   return index === undefined ? [amounts, direction, 0] : [code, index, base[index]];
 }
 
@@ -73,6 +75,7 @@ function placeSliders() {
 function reset() {
   code = [...base];
   amounts = all("[data-direction]").map(() => 0);
+  kept = [1];
   placeSliders();
 }
 
@@ -84,6 +87,7 @@ function take(source, part = chosen("target")) {
   code = merge(code);
   for (const image of all("[data-origin]")) if (taken(image.dataset.origin)) image.src = source.picture;
   all("[data-example]").forEach((button, number) => (button.ariaPressed = String(source === model.examples[number])));
+  for (const note of all("[data-lacking]")) note.hidden = base.slice(model.detail).some(Boolean);
   one("[role=status]").textContent = source.note ?? "";
   if (part) placeSliders();
   else reset();

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 import numpy as np
 import torch
@@ -16,8 +16,10 @@ from ...base.errors import UserError
 from ...metrics.figures import Scores
 from ...networks.autoencoder import Autoencoder
 from ...networks.autoencoders import AUTOENCODERS
+from ...networks.detail import StagedEncoder
+from .. import staged
 from ..architecture import Architecture
-from .pixels import PixelLoss
+from .pixels import FaceLoss, PixelLoss
 from .task import Answers, Task
 
 TEMPERATURES = 2.0 ** np.arange(-7, 8)
@@ -47,9 +49,12 @@ class Reconstruct(Task):
     @classmethod
     def of(cls, architecture: Architecture, smoothing: float = 0.0) -> Self:
         decoder = _autoencoder(architecture).decoder
-        return cls(decoder, architecture.likelihood, partial(decoder, solo=True))
+        kind = _OnFaces if architecture.focus else cls
+        return cast(Self, kind(decoder, architecture.likelihood, partial(decoder, solo=True)))
 
     def networks(self, architecture: Architecture) -> tuple[nn.Module, nn.ModuleList]:
+        if architecture.detail:
+            return staged.networks(architecture, _autoencoder(architecture))
         encoder = _autoencoder(architecture).encoder(architecture.features)
         return encoder, self.solvers(architecture.parts, architecture.competition)
 
@@ -58,7 +63,10 @@ class Reconstruct(Task):
     ) -> None:
         colour = torch.std_mean(sample, (0, 2, 3))[1]
         output = colour.logit(1e-3) if self.likelihood == "bernoulli" else colour
-        _autoencoder(architecture).initialise(encoder, solvers, output, torch.tensor(architecture.log_variances))
+        if isinstance(encoder, StagedEncoder):
+            staged.initialise(_autoencoder(architecture), encoder, solvers, output)
+        else:
+            _autoencoder(architecture).initialise(encoder, solvers, output, torch.tensor(architecture.log_variances))
 
     def solver(self, width: int, solo: bool) -> nn.Module:
         return (self.solo_decoder if solo and self.solo_decoder else self.decoder)(width)
@@ -98,6 +106,11 @@ class Reconstruct(Task):
     def _means(self, answers: Answers, *measures: Callable[[Tensor, Tensor], np.ndarray]) -> list[float]:
         found = [[measure(images, self.answer(output)) for measure in measures] for output, images in answers]
         return np.concatenate(found, 1).mean(1).tolist()
+
+
+class _OnFaces(Reconstruct):
+    def loss(self, output: Tensor, target: Tensor) -> Tensor:
+        return FaceLoss.apply(output, target) / len(target)
 
 
 def _autoencoder(architecture: Architecture) -> Autoencoder:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..codes import Batch, Codes
-from .games import perceptron, scale_gradient
+from ..games import perceptron, scale_gradient
 from .term import Losses, Setup, Term
 
 

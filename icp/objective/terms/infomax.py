@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from ...base.errors import UserError
 from ..codes import Batch, Codes
 from ..parts import Estimator
-from .games import HIDDEN, perceptron, scale_gradient
+from ..games import HIDDEN, perceptron, scale_gradient
 from .term import Losses, Setup, Term
 
 POOLED = 8

@@ -13,6 +13,7 @@ from ...objective.methods import METHODS, title
 
 # These follow from other settings, or change nothing that a reader compares.
 UNLISTED = {"method", "seed", "steps", "beta", "parts", "competition", "checks", "half_weights", "recipe"}
+UNLISTED |= {"detail", "detailed_examples"}
 
 
 @dataclass(frozen=True)

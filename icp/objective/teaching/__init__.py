@@ -1,0 +1,1 @@
+"""Teaching a face decoder its attribute sliders from labels."""
