@@ -37,9 +37,9 @@ class Judge:
         rows = np.unique(np.concatenate([train[: 5 * EXAMPLES], *chosen]))
         features = self.features(data.batch(rows) / 255)
         self.probes = {
-            name: make_pipeline(StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced", max_iter=500)).fit(
-                features, has(data, name)[rows]
-            )
+            name: make_pipeline(
+                StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced", max_iter=500)
+            ).fit(features, has(data, name)[rows])
             for name in ATTRIBUTES
         }
 

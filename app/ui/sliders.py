@@ -33,7 +33,9 @@ def _attributes(model: icp.Model) -> Html | None:
         for number, direction in enumerate(model.directions)
     ]
     taught = ", ".join(direction.name for direction in model.directions if direction.taught)
-    note = f"Taught with labels in training: {taught}. The others were fitted to labels afterwards." if taught else FITTED
+    note = (
+        f"Taught with labels in training: {taught}. The others were fitted to labels afterwards." if taught else FITTED
+    )
     return tag("section.card.attributes", tag("h3", "Attributes"), tag("p.note", note), tag("div.sliders", sliders))
 
 

@@ -104,7 +104,9 @@ def _directions(model: Model, bases: Tensor, codes: np.ndarray, data: Dataset, r
     columns = dict(zip(data.attribute_names, data.attributes[rows].T, strict=True))
     controls = [np.ones(len(rows)), *(columns[name] for name in CONFOUNDS if name in columns)]
     painter = model.solvers[0]
-    taught = dict(zip(model.architecture.edits, painter.directions, strict=True)) if isinstance(painter, Painter) else {}
+    taught = (
+        dict(zip(model.architecture.edits, painter.directions, strict=True)) if isinstance(painter, Painter) else {}
+    )
     found = []
     for name in DIRECTIONS:
         has = columns.get(name)

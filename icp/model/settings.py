@@ -77,7 +77,9 @@ class Settings(Tuning):
         if self.labelled_fraction < 1 and not self.labelled:
             raise UserError("--labelled-fraction is for classifiers; reconstruction uses no labels. Leave it out.")
         if self.perceptual and (self.labelled or self.likelihood != "squared"):
-            raise UserError("--perceptual is for reconstructing photos, with the celeba or folder recipe. Leave it out.")
+            raise UserError(
+                "--perceptual is for reconstructing photos, with the celeba or folder recipe. Leave it out."
+            )
 
     @property
     def labelled(self) -> bool:

@@ -7,8 +7,8 @@ from ..networks.autoencoder import Autoencoder, start_lean
 from ..networks.detail import DetailAlone, Map, Painter, SketchAlone, StagedEncoder, start_detail
 from .architecture import Architecture
 from .codes import Codes, Posterior, split
-from .parts import JOINT, Part
 from .games import scale_gradient
+from .parts import JOINT, Part
 
 # The share of its own solver's gradient that reaches the detail. With all of it, the detail would copy the sketch.
 DETAIL_SOLO = 0.02
@@ -47,6 +47,9 @@ def one_pass(
     samples = dict(zip([part.name for part in parts], code.split([part.width for part in parts], 1), strict=True))
     outputs = {JOINT: picture}
     if len(solvers) > 1:
-        outputs |= {parts[0].name: sketch, parts[1].name: solvers[2](scale_gradient(samples[parts[1].name], DETAIL_SOLO))}
+        outputs |= {
+            parts[0].name: sketch,
+            parts[1].name: solvers[2](scale_gradient(samples[parts[1].name], DETAIL_SOLO)),
+        }
     second = {} if second_view is None else split(encoder(second_view), parts)
     return Codes(samples, split(features, parts), outputs, second)

@@ -140,7 +140,9 @@ def _check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
             raise UserError(f"There is no method {method!r}. Use one of {', '.join(METHODS)}.")
 
 
-def _command(settings: Settings, options: Options, preset: dict[str, str], changes: dict[str, object], own_parts: bool) -> str:
+def _command(
+    settings: Settings, options: Options, preset: dict[str, str], changes: dict[str, object], own_parts: bool
+) -> str:
     """It goes on a public card, so it names no path."""
     given: dict[str, object] = {"data": "DATA"} if options.data else {}
     given |= preset

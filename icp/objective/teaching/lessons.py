@@ -72,7 +72,11 @@ class Glasses(Lesson):
 class Blond(Lesson):
     region = Oval(0.5, 0.25, 0.4, 0.25)
     texture = staticmethod(textures.locks)
-    tint = ((0.87, 0.85), (0.74, 1.05), (0.56, 1.35))  # red, green and blue in full light, and how fast each falls in shade
+    tint = (
+        (0.87, 0.85),
+        (0.74, 1.05),
+        (0.56, 1.35),
+    )  # red, green and blue in full light, and how fast each falls in shade
     hair = (*CROWN, *(Oval(across, down, 0.05, 0.15) for across in (0.2, 0.8) for down in (0.45, 0.8)))
 
     def clearness(self, photos: Tensor) -> Tensor:

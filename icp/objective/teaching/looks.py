@@ -53,7 +53,9 @@ def layers(faces: Tensor) -> Tensor:
     hair = hair * (-12 * skinlike).exp()  # a high forehead is no hair
     alike = _ties(_traits(fine), known) @ F.normalize(torch.stack([skin, hair, rest], 2), 1, 1)
     face = area(fine, Oval(0.5, 0.6, 0.255, 0.34), Oval(0.5, 0.98, 0.22, 0.2), hardness=2)
-    head = area(fine, Oval(0.5, 0.6, 0.45, 0.62), hardness=5) * (1 - area(fine, Oval(0.5, 0.68, 0.225, 0.31), hardness=5))
+    head = area(fine, Oval(0.5, 0.6, 0.45, 0.62), hardness=5) * (
+        1 - area(fine, Oval(0.5, 0.68, 0.225, 0.31), hardness=5)
+    )
     usual = torch.stack([face + 0.3 * head, head, (1 - 0.6 * head) * (1 - face)], 2).flatten(0, 1)
     chances = F.normalize(((alike + 0.01) * (usual + 0.004)).square(), 1, -1)
     return F.interpolate(chances.mT.unflatten(2, (64, 64)), faces.shape[2:], mode="bilinear")

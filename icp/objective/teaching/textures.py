@@ -7,6 +7,7 @@ from torch.nn import functional as F
 
 # Each wave's pace across the streaks and along them. They have no common period, so that the streaks look irregular.
 WAVES = ((29, 1.5), (53, -1.0), (79, 2.0), (101, -2.5))
+FINE = 2.2  # how much finer long hair is than a fringe
 
 
 def fringe(side: int) -> Tensor:
@@ -37,4 +38,3 @@ def _places(side: int) -> tuple[Tensor, Tensor]:
 
 def _streaks(crosswise: Tensor, lengthwise: Tensor) -> Tensor:
     return torch.stack([torch.sin(pace * (crosswise + 1) + drift * lengthwise) for pace, drift in WAVES]).sum(0) / 3
-FINE = 2.2

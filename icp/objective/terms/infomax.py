@@ -9,8 +9,8 @@ from torch.nn import functional as F
 
 from ...base.errors import UserError
 from ..codes import Batch, Codes
-from ..parts import Estimator
 from ..games import HIDDEN, perceptron, scale_gradient
+from ..parts import Estimator
 from .term import Losses, Setup, Term
 
 POOLED = 8
