@@ -78,7 +78,7 @@ SHARP = Preset(
     optimiser="muon", lr=4e-3, weight_decay=0.01, schedule="linear", beta=0.5, gamma=0.05, perceptual=1.0,
     weights={"beta-vae": Weights(beta=0.005)},
 )
-SHARP_FACES = replace(SHARP, crop=148 / 178, steps=6_000, focus=True, teaching=1.0)
+SHARP_FACES = replace(SHARP, crop=148 / 178, focus=True, teaching=1.0)
 
 # The baselines have the weights of their own papers, as ICP's paper takes their results from those.
 PAPER_FACTORS = replace(
