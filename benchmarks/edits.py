@@ -1,10 +1,11 @@
 """Do a face model's sliders do what they say? `python -m benchmarks.edits MODEL --data CELEBA [--sheet NEW.png]`
 
 The judge has no part in training: a logistic regression for each attribute, with balanced classes, on the features
-that a frozen DINOv2 gives for real training photos. It needs timm.
+that a frozen, pretrained network gives for real training photos. It needs timm.
 """
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import timm
@@ -22,16 +23,20 @@ from icp.data import Dataset
 from icp.publishing.tables import table
 from icp.training.machine import has_bf16
 
-TRUNK = "hf-hub:timm/vit_small_patch14_dinov2.lvd142m"
-SIDE = 112
+Trunk = Literal["dinov2", "resnet50"]
+SIDE = 112  # of the pictures that DINOv2 sees; the ResNet sees them as they are
 ATTRIBUTES = ("Smiling", "Eyeglasses", "Blond_Hair", "Bangs", "Goatee")
 EXAMPLES = 400  # of each attribute, beside five times as many photos taken at random
 AMOUNT = 1.5
 
 
 class Judge:
-    def __init__(self, data: Dataset) -> None:
-        self.trunk = timm.create_model(TRUNK, pretrained=True, img_size=SIDE).eval()
+    def __init__(self, data: Dataset, trunk: Trunk) -> None:
+        self.tokens = trunk == "dinov2"
+        if self.tokens:
+            self.trunk = timm.create_model("hf-hub:timm/vit_small_patch14_dinov2.lvd142m", True, img_size=SIDE).eval()
+        else:
+            self.trunk = timm.create_model("hf-hub:timm/resnet50.a1_in1k", True).eval()
         train = np.random.default_rng(0).permutation(data.splits["train"])
         chosen = [train[has(data, name)[train]][:EXAMPLES] for name in ATTRIBUTES]
         rows = np.unique(np.concatenate([train[: 5 * EXAMPLES], *chosen]))
@@ -47,15 +52,22 @@ class Judge:
     def features(self, images: Tensor) -> np.ndarray:
         found = []
         for chunk in images.split(32):
-            small = (F.interpolate(chunk, SIDE, mode="bilinear", antialias=True) - 0.45) / 0.225
+            seen = F.interpolate(chunk, SIDE, mode="bilinear", antialias=True) if self.tokens else chunk
             with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16(chunk.device)):
-                tokens = self.trunk.forward_features(small)  # type: ignore[operator]
-            found.append(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).float())
+                found.append(self._pooled((seen - 0.45) / 0.225).float())
         return torch.cat(found).numpy()
 
-    def share(self, images: Tensor, name: str) -> float:
-        """Of `images`, those in which it sees the attribute."""
-        return float(self.probes[name].predict(self.features(images)).mean())
+    def _pooled(self, images: Tensor) -> Tensor:
+        if self.tokens:
+            tokens = self.trunk.forward_features(images)  # type: ignore[operator]
+            return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
+        # The third stage, in a 2×2 grid: the last one knows ImageNet's classes more than faces.
+        (maps,) = self.trunk.forward_intermediates(images, indices=[3], stop_early=True, intermediates_only=True)  # type: ignore[operator]
+        return F.adaptive_avg_pool2d(maps, 2).flatten(1)
+
+    def share(self, features: np.ndarray, name: str) -> float:
+        """Of the images with these features, those in which it sees the attribute."""
+        return float(self.probes[name].predict(features).mean())
 
 
 def has(data: Dataset, name: str) -> np.ndarray:
@@ -74,22 +86,29 @@ def corners(before: Tensor, after: Tensor) -> float:
     return float(torch.cat([difference[..., :side, :side], difference[..., :side, -side:]]).mean())
 
 
-def main(models: list[str], /, data: Path, split: str = "test", sheet: Path | None = None) -> None:
+def main(
+    models: list[str], /, data: Path, split: str = "test", trunk: Trunk = "dinov2", sheet: Path | None = None
+) -> None:
     """`sheet` gets the first model's edits of thirty faces. They are copies of CelebA's photos, so keep it private."""
     loaded = [icp.load(name) for name in models]
     view = loaded[0].preprocessing
     faces = icp.data.load("celeba", data, size=view.size, crop=view.crop)
-    judge, rows = Judge(faces), faces.splits[split]
+    judge, rows = Judge(faces, trunk), faces.splits[split]
     photos = faces.batch(rows) / 255
+    real = judge.features(photos)
     for model in loaded:
         codes, lines = model.encode(photos), []
+        before = model.decode(codes)
+        unedited = judge.features(before)
         for name in ATTRIBUTES:
             labels = torch.from_numpy(has(faces, name)[rows])
-            before, after = model.decode(codes[~labels]), model.edit(codes[~labels], change(model, name))
-            shares = [f"{judge.share(images, name):.0%}" for images in (photos[labels], before, after)]
-            lines.append([name, len(before), *shares, f"{corners(before, after):.3f}"])
+            after = model.edit(codes[~labels], change(model, name))
+            shares = [
+                f"{judge.share(each, name):.0%}" for each in (real[labels], unedited[~labels], judge.features(after))
+            ]
+            lines.append([name, len(after), *shares, f"{corners(before[~labels], after):.3f}"])
         header = ["attribute", "faces without", "seen in photos with it", "seen unedited", "seen edited", "corners"]
-        print(f"{model.title}, {faces.description}, {split} split, at {AMOUNT}\n\n{table(header, lines)}\n")
+        print(f"{model.title}, {faces.description}, {split} split, by {trunk}\n\n{table(header, lines)}\n")
     if sheet:
         model, shown = loaded[0], photos[:: max(1, len(photos) // 30)][:30]
         columns = [shown, *(model.edit(model.encode(shown), change(model, name)) for name in ATTRIBUTES)]

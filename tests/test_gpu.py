@@ -34,6 +34,7 @@ def advance(runs, steps):
     "options",
     [
         {"method": ("icp-tc",), "noise": 0.1, "settings": {"solver_weight": 0.5, "full_weight_from": 6}},
+        {"preset": "sharp", "image_size": 32},
         {"backbone": "paper64", "channels": 1, "infomax": "vicreg"},
         {"classify": True, "infomax": "infonce", "labelled_fraction": 0.5, "settings": {"erase": 0.3, "rotate": 15}},
     ],

@@ -15,7 +15,7 @@ from toys import draw_discs, run_icp
 import icp
 from icp.analysis.traversal import traversal_codes
 
-SMALL = {"image_size": 16, "batch_size": 16, "method": "icp", "steps": 4}
+SMALL = {"preset": "quick", "image_size": 16, "batch_size": 16, "method": "icp", "steps": 4}
 
 
 def test_the_public_names_exist():
@@ -160,7 +160,7 @@ def test_a_pretrained_backbone_starts_from_the_hubs_weights_and_loads_without_it
     config = {"architecture": "test_resnet", "pretrained_cfg": {"mean": [0.1, 0.2, 0.3], "std": [1, 1, 1]}}
     (tmp_path / "source/config.json").write_text(json.dumps(config))
     with HubServer(tmp_path / "hub") as hub:
-        push = f"from icp import hub; hub.push({str(tmp_path / 'source')!r}, 'alice/trunk')"
+        push = f"from icp.model import hub; hub.push({str(tmp_path / 'source')!r}, 'alice/trunk')"
         subprocess.run([sys.executable, "-c", push], env=hub.env(), check=True)
         flags = ["--classify", "--backbone", "alice/trunk", "--steps", 2, "--image-size", 32, "--method", "icp"]
         result = run_icp("train", "folder", "--data", discs, "--out", tmp_path, *flags, env=hub.env())

@@ -37,6 +37,13 @@ def assert_close(found, expected, tolerance):
         assert found[name] == pytest.approx(values, abs=tolerance * values[0]), name
 
 
+def holds(new, old):
+    """Whether `new` has all of `old`. It may have more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
 @pytest.fixture(scope="module")
 def waves(tmp_path_factory):
     return recording.write_waves(tmp_path_factory.mktemp("waves"))
@@ -98,7 +105,7 @@ def test_a_bundled_model_is_saved_again_whole(release, key, was, tmp_path):
     before, after = (json.loads(Path(each, "config.json").read_text()) for each in (folder, tmp_path / "copy"))
     assert model.info == {name: before[name] for name in ("data", "training", "run")}
     assert model.metrics == json.loads((folder / "metrics.json").read_text())
-    assert all(after[name] == before[name] for name in before.keys() - {"format_version"})
+    assert holds(after, before | {"format_version": after["format_version"]})
 
 
 @on_a_cpu

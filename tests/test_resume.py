@@ -22,7 +22,7 @@ from icp.training.loop import fit
 from icp.training.machine import Machine
 from icp.training.state import STATE, read_state
 
-SMALL = {"image_size": 16, "batch_size": 8, "method": "icp", "steps": 6}
+SMALL = {"preset": "quick", "image_size": 16, "batch_size": 8, "method": "icp", "steps": 6}
 
 
 def flags(discs, out, *more):
@@ -35,7 +35,7 @@ def saved_steps(folder):
 
 @pytest.mark.parametrize(
     ("task", "signals"),
-    [([], [signal.SIGINT, signal.SIGKILL]), (["--classify"], [signal.SIGTERM])],
+    [(["--preset", "quick"], [signal.SIGINT, signal.SIGKILL]), (["--classify"], [signal.SIGTERM])],
     ids=["reconstruct", "classify"],
 )
 def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, task, signals):

@@ -30,7 +30,7 @@ def draw_discs(folder, each=40, seed=0):
 
 
 def make_run(discs, out, machine, settings=None, **options):
-    options = {"method": ("icp",), "image_size": 16, "batch_size": 8, "steps": 20} | options
+    options = {"preset": "quick", "method": ("icp",), "image_size": 16, "batch_size": 8, "steps": 20} | options
     (each,) = plan("folder", Options(data=discs, out=out, **options))
     each = replace(each, settings=replace(each.settings, **(settings or {})))
     data = open_data(each.settings, discs)

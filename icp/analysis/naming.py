@@ -8,7 +8,6 @@ from .. import metrics
 from ..data import Dataset
 from ..model.core import Model
 from ..model.latents import Dimension, Direction, Latents
-from ..model.settings import Settings
 from ..networks.detail import Painter
 from .evaluation import encode_rows, spread
 
@@ -26,7 +25,7 @@ DIRECTIONS = (
 CONFOUNDS = ("Male", "Young")
 
 
-def measure(model: Model, data: Dataset, thorough: bool = True) -> Latents:
+def measure(model: Model, data: Dataset, thorough: bool = True, detailed_examples: bool = False) -> Latents:
     """From training images; the examples are held-out ones. Not `thorough` is for saves in mid-run: no names."""
     rows = spread(data.splits["train"], 10_000 if thorough else 256)
     codes, std = encode_rows(model, data, rows)
@@ -34,8 +33,7 @@ def measure(model: Model, data: Dataset, thorough: bool = True) -> Latents:
     examples = encode_rows(model, data, np.random.default_rng(0).permutation(held_out)[:12])[0]
     plain = examples.clone()
     plain[:, model.detail] = 0
-    if not Settings.from_json(model.info["training"]).detailed_examples:
-        examples = plain
+    examples = examples if detailed_examples else plain
     bases = plain[: 8 if thorough else 1]
 
     draws = codes + std * torch.randn(codes.shape, generator=torch.Generator().manual_seed(0))

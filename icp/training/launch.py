@@ -63,7 +63,7 @@ def finish(run: Run) -> Model:
     """Name the dimensions, score the test split, and write the model's folder."""
     with run.active():
         model = run.deliverable()
-        model.latents = naming.measure(model, run.placed)
+        model.latents = naming.measure(model, run.placed, detailed_examples=run.settings.detailed_examples)
         write_model(model, run.plan.folder)
         split = next(name for name in ("test", "validation", "train") if len(run.data.splits[name]))
         model.metrics = evaluate(model, run.placed, split)

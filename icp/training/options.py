@@ -87,11 +87,12 @@ def plan(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> 
     """A run for each β, method and seed. `parts` replaces the methods with a competition among those parts."""
     _check(recipe, options, parts)
     presets = recipes.presets(recipe, options.backbone, options.classify)
-    name = options.preset or ("quick" if _asks_for_lean(options, parts) else next(iter(presets)))
+    default = next(iter(presets))
+    name = options.preset or ("quick" if _asks_for_lean(options, parts) else default)
     if name not in presets:
         raise UserError(f"{recipe} has no preset {name!r} for this task. Use {' or '.join(presets)}.")
     preset = presets[name].at_size(options.image_size)
-    named = name != "quick" or name != next(iter(presets))  # whether a command must name it, to mean it for good
+    named = name != "quick" or name != default  # whether a command must name it, to mean it for good
     asked = {name: getattr(options, name) for name in OVERRIDES if name != "beta"}
     asked = {name: value for name, value in asked.items() if value is not None and value is not False}
     methods = options.method or ((OWN_METHOD,) if parts else preset.methods)

@@ -1,4 +1,4 @@
-"""What each taught slider should do to a face: a rough retouching, from the average of clear examples of the attribute.
+"""What each taught slider should do to a face: a rough retouching, from a drawn pattern and an average of examples.
 
 No one retouching is quite right, but their mistakes differ, so the decoder learns what they have in common.
 """
@@ -11,9 +11,7 @@ from torch.nn import functional as F
 
 from ...base.framing import Oval
 from . import textures
-from .looks import CHEEKS, CROWN, DARK, area, colour, layers, lightness, mean_colour, thin_lines
-
-EYES = (Oval(0.367, 0.52, 0.06, 0.028), Oval(0.633, 0.52, 0.06, 0.028))
+from .looks import CHEEKS, CROWN, DARK, area, colour, layers, lightness, mean_colour, soften
 
 
 class Lesson(ABC):
@@ -23,16 +21,16 @@ class Lesson(ABC):
     share = 0.15  # of the faces that have the attribute, the clearest that become donors
     on_mouth = False  # whether the pictures are first shifted, to have the mouth in its usual place
 
-    @abstractmethod
     def clearness(self, photos: Tensor) -> Tensor:
         """N: higher where the attribute is easier to see."""
+        return photos.new_zeros(len(photos))
 
-    @abstractmethod
     def material(self, photos: Tensor) -> Tensor:
         """N×1×H×W: what is kept of a donor."""
+        return _shade(photos, *CHEEKS).clamp(max=1)
 
     def texture(self, side: int) -> Tensor:
-        """side×side: the fine grain that an average of donors lacks."""
+        """side×side: the fine grain, or the clean line, that an average of donors lacks."""
         return torch.zeros(side, side)
 
     @abstractmethod
@@ -53,30 +51,17 @@ def _shade(photos: Tensor, *ovals: Oval) -> Tensor:
 
 class Glasses(Lesson):
     region = Oval(0.5, 0.535, 0.29, 0.115)
-    share = 0.12
-
-    def clearness(self, photos: Tensor) -> Tensor:
-        rims = Oval(0.37, 0.59, 0.08, 0.02), Oval(0.63, 0.59, 0.08, 0.02), Oval(0.5, 0.51, 0.03, 0.025)
-        return colour(self.material(photos), *rims).flatten() * lightness(photos, *EYES).clamp(max=0.5)  # no sunglasses
-
-    def material(self, photos: Tensor) -> Tensor:
-        return thin_lines(photos).clamp(max=0.6)
+    texture = staticmethod(textures.frames)
 
     def give(self, faces: Tensor, pattern: Tensor, texture: Tensor) -> Tensor:
-        frames = pattern * area(faces, self.region, hardness=6) * (1 - area(faces, *EYES))
-        # The upper rim is the darkest in the average, so each stretch is measured against its own surroundings.
-        ridge = frames / F.max_pool2d(frames, 9, 1, 4).clamp(min=0.17)
-        return faces * (1 - 0.93 * ((ridge - 0.64) / 0.28).clamp(0, 1))
+        return faces.lerp(0.06 + 0.05 * faces, texture)  # an average of real frames is too ragged to use
 
 
 class Blond(Lesson):
     region = Oval(0.5, 0.25, 0.4, 0.25)
     texture = staticmethod(textures.locks)
-    tint = (
-        (0.87, 0.85),
-        (0.74, 1.05),
-        (0.56, 1.35),
-    )  # red, green and blue in full light, and how fast each falls in shade
+    # Red, green and blue in full light, and how fast each falls in shade.
+    tint = ((0.87, 0.85), (0.74, 1.05), (0.56, 1.35))
     hair = (*CROWN, *(Oval(across, down, 0.05, 0.15) for across in (0.2, 0.8) for down in (0.45, 0.8)))
 
     def clearness(self, photos: Tensor) -> Tensor:
@@ -92,7 +77,7 @@ class Blond(Lesson):
         own = ((grey + 2 * DARK) / mean_colour(grey + DARK, hair)).clamp(0.5, 1.2) ** 0.5
         light = colour(faces, *CHEEKS).mean(1, keepdim=True).add(0.55).clamp(max=1)
         shade = light * own * pattern * (1 + 0.15 * texture)
-        hair = (1.25 * F.avg_pool2d(hair, 5, 1, 2, count_include_pad=False)).clamp(max=1)
+        hair = (1.25 * soften(hair, 2)).clamp(max=1)
         return faces.lerp(torch.cat([full * shade**fall for full, fall in self.tint], 1).clamp(max=1), hair)
 
     def take(self, faces: Tensor, others: Tensor) -> Tensor:
@@ -109,17 +94,17 @@ class Bangs(Lesson):
         covered = torch.stack([lightness(photos, side) for side in sides]).amax(0)
         return -covered - (lightness(photos, *CROWN) - covered).abs()
 
-    def material(self, photos: Tensor) -> Tensor:
-        return _shade(photos, *CHEEKS).clamp(max=1)
-
     def give(self, faces: Tensor, pattern: Tensor, texture: Tensor) -> Tensor:
         skin, hair, rest = layers(faces).chunk(3, 1)
         own = mean_colour(faces, hair * area(faces, Oval(0.5, 0.25, 0.3, 0.2)))
         own = own * (0.6 * colour(faces, *CHEEKS).mean(1, keepdim=True) / own.mean(1, keepdim=True)).clamp(max=0.9)
-        above_eyes = area(faces, Oval(0.5, 0.25, 0.55, 0.225), hardness=6)
-        cover = ((above_eyes * (1 + 0.4 * texture) - 0.25) * 2.5).clamp(0, 1) * ((1 - pattern) * 5).clamp(0, 1)
+        above_eyes = area(faces, Oval(0.5, 0.25, 0.55, 0.23), hardness=4)
+        cover = ((above_eyes * (1 + 0.45 * texture) - 0.2) * 2.1).clamp(0, 1)
+        cover = cover * ((1 - pattern) * 5).clamp(0, 1)
         cover = cover * (1 - rest) * (2 * skin + area(faces, self.region)).clamp(max=1)
-        return faces.lerp((own * (1 - 0.3 * texture) - DARK / 2).clamp(0, 1), cover)
+        cover = cover * (1 - soften(hair, 3) ** 3 * (1 - area(faces, self.region)))  # the hair that is there stays
+        light = 0.7 + 0.45 * area(faces, Oval(0.46, 0.28, 0.22, 0.11), hardness=1)
+        return faces.lerp((own * light * (1 - 0.3 * texture) - DARK / 2).clamp(0, 1), cover)
 
 
 class Goatee(Lesson):
@@ -130,9 +115,6 @@ class Goatee(Lesson):
     def clearness(self, photos: Tensor) -> Tensor:
         chin, moustache, jaw = Oval(0.5, 0.91, 0.08, 0.04), Oval(0.5, 0.72, 0.09, 0.015), Oval(0.5, 0.79, 0.05, 0.015)
         return 0.5 * lightness(photos, jaw).clamp(max=0.7) - lightness(photos, chin) - lightness(photos, moustache)
-
-    def material(self, photos: Tensor) -> Tensor:
-        return _shade(photos, *CHEEKS).clamp(max=1)
 
     def give(self, faces: Tensor, pattern: Tensor, texture: Tensor) -> Tensor:
         skin = colour(faces, *CHEEKS)

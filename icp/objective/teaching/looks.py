@@ -46,7 +46,7 @@ def layers(faces: Tensor) -> Tensor:
 
     Each kind's colours are sampled where it nearly always lies, and weighed against where it usually lies.
     """
-    coarse, fine = (F.adaptive_avg_pool2d(faces + DARK, side) for side in (24, 64))
+    coarse, fine = (F.adaptive_avg_pool2d(faces + DARK, side) for side in (20, 64))
     known = _traits(coarse)
     skin, hair, rest = (area(coarse, *ovals).flatten().expand(len(faces), -1) for ovals in SAMPLED)
     skinlike = (_ties(known, known) @ F.normalize(skin, 1)[..., None])[..., 0]
@@ -62,7 +62,9 @@ def layers(faces: Tensor) -> Tensor:
 
 
 def _ties(some: Tensor, others: Tensor) -> Tensor:
-    return (-torch.cdist(some, others).square()).clamp(min=-20).exp()
+    """exp(−distance²) between each of some and each of the others."""
+    ties = torch.baddbmm(-some.square().sum(2, keepdim=True), some, others.mT, alpha=2)
+    return ties.sub_(others.square().sum(2)[:, None]).clamp_(min=-20).exp_()
 
 
 def _traits(faces: Tensor) -> Tensor:
@@ -77,11 +79,8 @@ def mean_colour(faces: Tensor, weights: Tensor) -> Tensor:
     return ((faces + DARK) * (weights + 1e-4)).sum((2, 3), keepdim=True) / (weights + 1e-4).sum((2, 3), keepdim=True)
 
 
-def thin_lines(faces: Tensor) -> Tensor:
-    """N×1×H×W: how much darker each pixel is than it would be with thin dark lines filled in, against the cheeks."""
-    grey, reach = faces.mean(1, keepdim=True), max(1, round(faces.shape[-1] / 42))
-    filled = -F.max_pool2d(-F.max_pool2d(grey, 2 * reach + 1, 1, reach), 2 * reach + 1, 1, reach)
-    return (filled - grey) / colour(grey, *CHEEKS)
+def soften(maps: Tensor, reach: int = 1) -> Tensor:
+    return F.avg_pool2d(maps, 2 * reach + 1, 1, reach, count_include_pad=False)
 
 
 def marks(faces: Tensor) -> Tensor:

@@ -1,0 +1,75 @@
+"""Terms of the user's own, and what the objective promises them."""
+
+import pytest
+import torch
+from torch import nn
+
+import icp
+
+PARTS = [icp.Part("z", 2, "bottleneck"), icp.Part("y", 2, "infomax")]
+IMAGES, LABELS = torch.rand(8, 3, 8, 8, generator=torch.Generator().manual_seed(0)), torch.arange(8) % 2
+
+
+class Pull(icp.Term):
+    """Pulls y towards a learned point, harder at each step, and keeps a moving average of that point."""
+
+    def __init__(self, name="pull"):
+        super().__init__()
+        self.name, self.point = name, nn.Parameter(torch.ones(2))
+        self.register_buffer("weight", torch.tensor(0.0))
+        self.register_buffer("average", torch.zeros(2))
+
+    def before_step(self, step):
+        self.weight.fill_(step)
+
+    def forward(self, codes, batch):
+        return {self.name: ((codes["y"] - self.point).square().sum(1).mean(), self.weight)}
+
+    def after_step(self):
+        self.average.lerp_(self.point, 0.5)
+
+
+def objective(*terms):
+    torch.manual_seed(0)
+    return icp.Objective(PARTS, icp.Classify(2), terms=terms).eval()
+
+
+def test_a_term_adds_its_weighted_loss_and_is_logged_without_the_weight():
+    features, pull = torch.zeros(8, 6, requires_grad=True), Pull()
+    ours, plain = objective(pull), objective()
+    ours.before_step(3)
+    (loss, terms), (plain_loss, plain_terms) = (each(features, IMAGES, LABELS) for each in (ours, plain))
+    assert terms.keys() - plain_terms.keys() == {"pull"} and terms["pull"] == 2
+    assert (loss - plain_loss).item() == pytest.approx(6)
+    loss.backward()
+    assert pull.point.grad.tolist() == pytest.approx([6, 6])
+
+
+def test_a_terms_state_is_the_objectives_and_it_works_after_the_step():
+    pull = Pull()
+    ours = objective(pull)
+    ours.after_step()
+    ours.after_step()
+    assert pull.average.tolist() == [0.75, 0.75] and not pull.average.requires_grad
+    assert any(parameter is pull.point for parameter in ours.parameters())
+    fresh = Pull()
+    objective(fresh).load_state_dict(ours.state_dict())
+    assert fresh.average.tolist() == [0.75, 0.75]
+
+
+def test_a_state_dict_of_the_first_release_loads():
+    ours = objective()
+    released = {
+        name.replace("terms.infomax.", "").replace("terms.independence.", ""): tensor + 1
+        for name, tensor in ours.state_dict().items()
+    }
+    assert {name.partition(".")[0] for name in released} == {"solvers", "critics", "predictors"}
+    ours.load_state_dict(released)
+    assert all(map(torch.equal, ours.state_dict().values(), released.values()))
+
+
+def test_mistakes_in_a_term_are_named():
+    with pytest.raises(icp.UserError, match="no other term"):
+        objective(Pull("synergy"))(torch.zeros(8, 6), IMAGES, LABELS)
+    with pytest.raises(icp.UserError, match=r"icp\.Term"):
+        objective(lambda codes, batch: {})
