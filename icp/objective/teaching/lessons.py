@@ -54,7 +54,9 @@ class Glasses(Lesson):
     texture = staticmethod(textures.frames)
 
     def give(self, faces: Tensor, pattern: Tensor, texture: Tensor) -> Tensor:
-        return faces.lerp(0.06 + 0.05 * faces, texture)  # an average of real frames is too ragged to use
+        frames, lenses = texture.relu(), (-texture).relu()  # drawn, since an average of real frames is ragged
+        shaded = faces * (1 - 0.5 * soften(frames.roll(round(faces.shape[-1] / 42), 2)))
+        return shaded.lerp(torch.full_like(faces, 0.42), 0.3 * lenses).lerp(0.06 + 0.05 * faces, frames)
 
 
 class Blond(Lesson):
@@ -74,10 +76,10 @@ class Blond(Lesson):
     def give(self, faces: Tensor, pattern: Tensor, texture: Tensor) -> Tensor:
         hair = layers(faces)[:, 1:2]
         grey = faces.mean(1, keepdim=True)
-        own = ((grey + 2 * DARK) / mean_colour(grey + DARK, hair)).clamp(0.5, 1.2) ** 0.5
+        own = ((grey + 2 * DARK) / mean_colour(grey + DARK, hair)).clamp(0.5, 1.15) ** 0.5
         light = colour(faces, *CHEEKS).mean(1, keepdim=True).add(0.55).clamp(max=1)
         shade = light * own * pattern * (1 + 0.15 * texture)
-        hair = (1.25 * soften(hair, 2)).clamp(max=1)
+        hair = (1.35 * soften(hair, 4)).clamp(max=1)
         return faces.lerp(torch.cat([full * shade**fall for full, fall in self.tint], 1).clamp(max=1), hair)
 
     def take(self, faces: Tensor, others: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Drawn patterns, side×side: hair from about −1 to 1, and frames. A decoder would blur random ones away."""
+"""Drawn patterns, side×side, from about −1 to 1. A decoder would blur random ones away."""
 
 import numpy as np
 import torch
@@ -32,15 +32,15 @@ def bristles(side: int) -> Tensor:
 
 
 def frames(side: int) -> Tensor:
-    """A pair of glasses over the eyes of an aligned face: 1 on the frames, and 0 elsewhere."""
+    """A pair of glasses over the eyes of an aligned face: 1 on the frames, −1 on the lenses, and 0 elsewhere."""
     across, down = _places(4 * side)
-    outward, below = (across - 0.5).abs(), down - 0.535
+    outward, below = (across - 0.5).abs(), down - 0.54
     half_width = 0.1 - 0.13 * below  # lenses are wider at the top
-    lens = (((outward - 0.134) / half_width).abs() ** 3 + (below / 0.068).abs() ** 3) ** (1 / 3)
-    rims = (lens - 1).abs() < 0.095 - 0.45 * below
-    bridge = ((below + 0.032 - 9 * outward.square()).abs() < 0.008) & (outward < 0.04)
-    hinges = ((below + 0.036).abs() < 0.011) & (lens > 1) & (outward > 0.2) & (outward < 0.262)
-    return F.avg_pool2d((rims | bridge | hinges).float()[None], 4)[0]
+    lens = (((outward - 0.136) / half_width).abs() ** 2.5 + (below / 0.075).abs() ** 2.5) ** (1 / 2.5)
+    rims = (lens - 1).abs() < 0.13 - 0.45 * below
+    bridge = ((below + 0.034 - 9 * outward.square()).abs() < 0.013) & (outward < 0.04)
+    arms = ((below - 0.01 + 0.2 * outward).abs() < 0.012) & (lens > 1) & (outward > 0.2) & (outward < 0.282)
+    return F.avg_pool2d(torch.where(rims | bridge | arms, 1.0, -(lens < 1).float())[None], 4)[0]
 
 
 def _places(side: int) -> tuple[Tensor, Tensor]:
