@@ -26,7 +26,7 @@ def main(
     """Time the library against a plain loop.
 
     Args:
-        only: Which to run. `race` takes up to half an hour on a CPU, and `scale` needs --celeba.
+        only: Which to run. `race` times both loops to the same loss, in up to half an hour. `scale` needs --celeba.
         faces: FaceKit's meshes, for `race`. The default is to download them.
         celeba: A folder with img_align_celeba.zip and list_eval_partition.txt, for `scale`.
         fp32: Keep the tuned path in float32.

@@ -1,10 +1,10 @@
 """`python -m benchmarks.pca` scores PCA on CelebA: the linear rival that an autoencoder of equal width should beat."""
 
 from pathlib import Path
+from typing import Literal
 
-import numpy as np
+import torch
 import tyro
-from sklearn.decomposition import PCA
 
 from icp import metrics
 from icp.analysis.evaluation import spread
@@ -16,16 +16,18 @@ from icp.training.options import Options, plan
 MOST_IMAGES = 20_000
 
 
-def main(data: Path | None = None, width: tuple[int, ...] = (64, 128)) -> None:
-    """Fit on the training split, as the `quick` preset crops it, and score the test split."""
-    faces = open_data(plan("celeba", Options())[0].settings, data)
-    train = to_float(faces.batch(spread(faces.splits["train"], MOST_IMAGES))).numpy()
-    test = to_float(faces.batch(faces.splits["test"])).numpy()
-    train = np.concatenate([train, train[..., ::-1]])  # the autoencoders see mirrored faces too
+def main(data: Path | None = None, preset: Literal["sharp", "quick"] = "sharp") -> None:
+    """Fit on the training split, as the preset crops it, and score the test split: as wide as z, and as the code."""
+    settings = plan("celeba", Options(preset=preset))[0].settings
+    faces, widths = open_data(settings, data), [part.width for part in settings.parts]
+    train = faces.batch(spread(faces.splits["train"], MOST_IMAGES))
+    train = to_float(torch.cat([train, train.flip(-1)]).flatten(1))  # the autoencoders see mirrored faces too
+    test, mean = to_float(faces.batch(faces.splits["test"])), train.mean(0)
+    torch.manual_seed(0)
+    axes = torch.svd_lowrank(train.sub_(mean), q=sum(widths) + 64, niter=2)[2]
     rows = []
-    for count in width:
-        pca = PCA(count, svd_solver="randomized", random_state=0).fit(train.reshape(len(train), -1))
-        decoded = pca.inverse_transform(pca.transform(test.reshape(len(test), -1))).reshape(test.shape).clip(0, 1)
+    for count in (widths[0], sum(widths)):
+        decoded = ((test.flatten(1) - mean) @ axes[:, :count] @ axes[:, :count].T + mean).view(test.shape).clamp(0, 1)
         rows.append([count, f"{metrics.mse(test, decoded).mean():.5f}", f"{metrics.ssim(test, decoded).mean():.3f}"])
     print(f"{faces.description}\n\n{table(['PCA width', 'MSE', 'SSIM'], rows)}")
 

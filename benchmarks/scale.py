@@ -51,5 +51,5 @@ def measure(celeba: Path, times: int) -> dict[str, float]:
         cold, prepare_peak = watch(prepare, cache)
         warm, _ = watch(prepare, cache)  # start-up alone
         flags = ["--data", str(data), "--out", scratch, "--image-size", "128", "--method", "beta-vae", "--steps", "10"]
-        _, train_peak = watch(["-m", "icp", "train", "celeba", *flags], cache)
+        _, train_peak = watch(["-m", "icp", "train", "celeba", "--preset", "quick", *flags], cache)
     return {"images": count, "seconds": cold - warm, "prepare_gb": prepare_peak, "train_gb": train_peak}

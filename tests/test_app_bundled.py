@@ -27,12 +27,24 @@ def each_model(tab):
 
 def test_it_opens_on_a_face_that_its_sliders_change(page):
     face = pixels(settled(page))
+    assert face.shape == (3, 128, 128)
     expect(page.locator("#explore .picture")).to_be_in_viewport()
+    expect(page.locator("#explore .attributes")).to_contain_text("Taught with labels")
     expect(page.locator("#explore .terms")).to_contain_text("non-commercial")
     for slider in (page.locator("[data-direction]").first, page.locator("[data-part=z] input").first):
         page.get_by_role("button", name="Reset").click()
         slider.press("End")
         assert abs(pixels(settled(page)) - face).mean() > 0.005
+
+
+def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page):
+    page.get_by_role("button", name="Reset").click()
+    face = pixels(settled(page))
+    page.locator("input[data-detail]").press("Home")
+    sketch = pixels(settled(page))
+    page.get_by_role("button", name="Reset").click()
+    page.locator("label", has_text="z only").click()
+    assert abs(pixels(settled(page)) - sketch).max() < 2 / 255 and abs(face - sketch).mean() > 0.02
 
 
 def test_the_data_sets_with_factors_have_named_sliders(page):
@@ -55,7 +67,7 @@ def test_icp_opens_on_the_decoder_of_z_only_where_there_are_factors(page):
 def test_every_model_has_its_baseline_beside_it(page):
     tab = open_tab(page, "Compare")
     shown = [tab.get_by_alt_text("Reconstruction by β-VAE").count() for _ in each_model(tab)]
-    assert shown == [1, 1, 1]
+    assert shown == [1, 1, 1, 1]
     tab = open_tab(page, "Classify")
     assert tab.locator(".bars").count() == 4
     expect(tab.locator(".known")).to_contain_text("10 classes")

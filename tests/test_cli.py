@@ -62,6 +62,11 @@ def test_traverse(autoencoder, discs, tmp_path, capsys):
         ("train folder --data {tmp}/none --out {tmp}/o", "does not exist"),
         ("train folder --data {discs} --out {tmp}/o --method vae", "no method 'vae'"),
         ("train folder --data {discs} --out {tmp}/o --steps 0", "--steps must be"),
+        ("train folder --data {discs} --out {tmp}/o --lr 1e40", "--lr must be"),
+        ("train folder --data {discs} --out {tmp}/o --seed 1234567890123456789012", "--seed must be"),
+        ("train folder --data {discs} --out {tmp}/o --z-width 90000000 --image-size 16", "GB of memory"),
+        ("train folder --data {discs} --out {tmp}/o --pixel-range 9 1", "--pixel-range must be"),
+        ("train dsprites --out {tmp}/o --fit pad", "for the folder recipe"),
         ("train folder --data {discs} --out {tmp}/o --lr nan", "--lr must be"),
         ("train folder --data {discs} --out {tmp}/o --backbone vgg16", "no network 'vgg16'"),
         ("train folder --data {discs} --out {tmp}/o --labelled-fraction 0.5", "for classifiers"),
@@ -96,7 +101,9 @@ def test_a_cards_command_gives_the_same_settings(monkeypatch):
 
 def test_report(discs, tmp_path, capsys):
     runs = tmp_path / "runs"
-    models = icp.train("folder", data=discs, out=runs, method="icp", seed=[0, 1], beta=[1, 4], steps=3, image_size=8)
+    models = icp.train(
+        "folder", data=discs, out=runs, method="icp", seed=[0, 1], beta=[1, 4], steps=3, image_size=8, y_width=2
+    )
     shutil.copytree(runs / "beta-1/icp/seed-0", runs / "copy")
     text = call(capsys, "report", runs)
     errors = [model.metrics["mse"] for model in models[:2]]
@@ -111,9 +118,19 @@ def test_report(discs, tmp_path, capsys):
     assert (runs / "report/report.md").read_text() == "my notes"
 
 
+def test_report_tells_apart_runs_that_differ_only_in_a_constraint(discs, tmp_path, capsys):
+    for constraint in ("none", "infomax"):
+        parts = [icp.Part("a", 3, "bottleneck"), icp.Part("b", 2, constraint)]
+        icp.train("folder", data=discs, out=tmp_path / constraint, parts=parts, steps=1, image_size=8)
+    text = call(capsys, "report", tmp_path)
+    labels = ["a 3 bottleneck + b 2 infomax", "a 3 bottleneck + b 2 none"]
+    assert all(text.count(label) == 3 for label in labels) and "| width |" in text.partition("Each part alone")[2]
+    assert [row["parts"] for row in csv.DictReader((tmp_path / "report/runs.csv").open())] == labels
+
+
 def test_the_hub_round_trip(discs, tmp_path):
-    train = ["train", "folder", "--data", discs, "--out", tmp_path / "runs", "--steps", 2, "--image-size", 8]
-    train += ["--push-to-hub", "alice/discs"]
+    train = ["train", "folder", "--data", discs, "--out", tmp_path / "runs", "--steps", 2, "--preset", "quick"]
+    train += ["--image-size", 8, "--push-to-hub", "alice/discs"]
     with HubServer(tmp_path) as hub:
         refused = run_icp(*train, env=hub.env(HF_TOKEN="wrong"))
         assert refused.returncode == 2 and "token" in refused.stderr and not (tmp_path / "runs").exists()

@@ -13,7 +13,7 @@ from PIL import Image
 
 from icp import data
 from icp.base.errors import UserError
-from icp.data.splits import complete
+from icp.data.splits import by_picture, complete
 
 
 @pytest.fixture(autouse=True)
@@ -117,14 +117,14 @@ def test_classes_are_stratified(make):
     assert dataset.label_names == ["car", "train"]
     assert [dataset.label_names[label] for label in dataset.labels] == [name.split("/")[0] for name in dataset.files]
     counts = [np.bincount(dataset.labels[indices]).tolist() for indices in dataset.splits.values()]
-    assert counts == [[17, 16], [2, 2], [2, 2]]
+    assert np.sum(counts, 0).tolist() == [21, 20] and 1 <= np.min(counts[1:]) <= np.max(counts[1:]) <= 5
 
 
 @pytest.mark.parametrize("classes", [False, True])
 def test_split_folders_are_honoured(make, classes):
     root = make(*several("Train/cat", "Train/dog"), "TEST/dog/x.png")
     dataset = data.load("folder", root, classes=classes)
-    assert files_of(dataset, "test") == ["TEST/dog/x.png"] and len(dataset.splits["validation"]) == 2
+    assert files_of(dataset, "test") == ["TEST/dog/x.png"] and 1 <= len(dataset.splits["validation"]) <= 5
     assert dataset.label_names == (["cat", "dog"] if classes else [])
     make("val/cat/y.png")
     assert files_of(data.load("folder", root, classes=classes), "validation") == ["val/cat/y.png"]
@@ -159,10 +159,11 @@ def test_any_split_keeps_every_class_in_train():
     random = np.random.RandomState(0)
     for _ in range(200):
         labels = random.randint(random.randint(1, 6), size=random.randint(1, 60))
-        split = complete(np.full(len(labels), random.randint(3)), labels)
-        for label in set(labels):
-            own = split[labels == label]
-            assert set(own) == set(range(min(3, len(own))))
+        given, keys = np.full(len(labels), random.randint(3)), random.randint(2**64, size=len(labels), dtype=np.uint64)
+        for split in (complete(given, labels), by_picture(given, keys, labels)):
+            for label in set(labels):
+                own = split[labels == label]
+                assert set(own) == set(range(min(3, len(own))))
 
 
 def test_a_changed_folder_is_never_stale_and_old_entries_go(make, cache):

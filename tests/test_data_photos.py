@@ -108,10 +108,32 @@ def test_celeba_without_lists_and_with_a_broken_image(tmp_path, capsys):
     (write_faces(tmp_path / "img_align_celeba") / NAMES[2]).write_text("junk")
     dataset = data.load("celeba", tmp_path, crop=None)
     assert dataset.attributes is None and dataset.preprocessing.crop is None
-    assert [len(indices) for indices in dataset.splits.values()] == [9, 1, 1]
+    assert len(dataset) == 11 and all(len(indices) for indices in dataset.splits.values())
     assert f"Skipped {NAMES[2]}" in capsys.readouterr().err
     write_lists(tmp_path)
     assert np.array_equal(data.load("celeba", tmp_path, crop=None).attributes, np.delete(ATTRIBUTES, 2, axis=0))
+
+
+@pytest.mark.parametrize(
+    ("heading", "yes", "no", "separator", "index"),
+    [
+        ("Image_ID", "True", "False", ",", ""),
+        ("filename", "1.0", "-1.0", "\t", None),
+        ("", "1,0", "0,0", ";", "Unnamed: 0"),
+    ],
+)
+def test_celeba_lists_that_were_saved_again(tmp_path, heading, yes, no, separator, index):
+    write_faces(tmp_path / "img_align_celeba")
+    attributes = [[heading, "5 o Clock Shadow", " Smiling"], *np.c_[NAMES, np.where(ATTRIBUTES, yes, no)]]
+    partition = [[heading, "partition"], *np.c_[NAMES, PARTITION.astype(float)]]
+    for stem, rows in (("list_attr_celeba", attributes), ("list_eval_partition", partition)):
+        rows = (
+            rows if index is None else [[str(number - 1) if number else index, *row] for number, row in enumerate(rows)]
+        )
+        (tmp_path / f"{stem}.csv").write_text("\n".join(map(separator.join, rows)))
+    dataset = data.load("celeba", tmp_path, size=8)
+    assert dataset.attribute_names == ["5_o_Clock_Shadow", "Smiling"] and np.array_equal(dataset.attributes, ATTRIBUTES)
+    assert dataset.splits["test"].tolist() == [10, 11]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,12 @@ def test_the_api_examples_run(monkeypatch, tmp_path):
     exec("import torch; torch.manual_seed(0)\n" + "\n".join(examples), {})
 
 
+@pytest.mark.parametrize("page", ["contributing", "metrics"])
+def test_a_pages_one_example_runs(page):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    exec(example, {})
+
+
 def test_the_training_commands_in_the_docs_are_valid():
     text = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     commands = re.findall(r"^ *icp train (.*)", text.replace("$b", "vgg16").replace("$d", "dsprites"), re.MULTILINE)

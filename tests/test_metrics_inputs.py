@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -88,3 +89,23 @@ def test_mistakes_are_explained(name, arguments, message):
 def test_importing_the_metrics_loads_no_heavy_library():
     code = "import sys, icp.metrics; assert not {'torch', 'scipy', 'sklearn', 'skimage'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        metrics.information_matrix,
+        metrics.mig_binned,
+        lambda codes, factors: metrics.mig(codes, np.full(codes.shape, 0.1), factors),
+        metrics.dci,
+        metrics.dependence,
+        lambda codes, factors: metrics.effective_rank(codes),
+    ],
+)
+def test_a_metric_warns_of_too_few_rows_and_only_then(score):
+    random = np.random.default_rng(0)
+    codes, factors = random.normal(size=(2000, 12)), random.integers(0, 4, (2000, 1))
+    with pytest.warns(UserWarning, match="20 examples are too few"):
+        score(codes[:20], factors[:20])
+    with warnings.catch_warnings(action="error"):
+        score(codes, factors)

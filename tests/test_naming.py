@@ -12,7 +12,7 @@ from icp.data.dataset import Contents, Dataset
 from icp.objective.architecture import Architecture
 
 COUNT = 3000
-VIEW = Preprocessing(8, 1)
+VIEW = Preprocessing(8, 1, faces=True)
 
 
 class FirstPixels(nn.Module):

@@ -190,3 +190,17 @@ def test_mistakes_are_named():
         icp.Objective([ZY[0], ZY[0]], icp.Classify(2))
     with pytest.raises(icp.UserError, match="width"):
         icp.Part("z", 0)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_one_hot_and_soft_labels_cost_what_plain_ones_do(smoothing):
+    task, output = icp.Classify(5, smoothing), torch.randn(4, 5, generator=torch.Generator().manual_seed(0))
+    labels = torch.tensor([3, 0, -1, 4])
+    one_hot = (labels[:, None] == torch.arange(5)).long()
+    for target in (one_hot, one_hot.float()):
+        torch.testing.assert_close(task.loss(output, target), task.loss(output, labels))
+    soft = output.flip(0).softmax(1)
+    expected = torch.nn.functional.cross_entropy(output, soft, label_smoothing=smoothing)
+    torch.testing.assert_close(task.loss(output, soft), expected)
+    with pytest.raises(icp.UserError, match="4×5 probabilities"):
+        task.loss(output, labels[:, None])

@@ -73,6 +73,8 @@ def test_a_preset_keeps_its_settings(release):
     for command, was in read(release, "settings").items():
         _, _, recipe, *flags = shlex.split(command)
         (each,) = plan(recipe, tyro.cli(Options, args=[*flags, "--preset", was["preset"]]))
+        if was["beta"] < was["kl_weight"] and "-tc" in was["parts"][0]["constraint"]:
+            del was["kl_weight"]  # a corrected fault: it rewarded total correlation
         assert {name: value for name, value in each.settings.to_json().items() if name in was} == was, command
 
 
@@ -110,7 +112,8 @@ def test_a_bundled_model_is_saved_again_whole(release, key, was, tmp_path):
 
 @on_a_cpu
 @recorded("steps")
-def test_a_step_has_the_same_terms_and_gradients(release, key, was, waves, tmp_path):
+def test_a_step_has_the_same_terms_and_gradients(release, key, was, waves, tmp_path, monkeypatch):
+    monkeypatch.setattr("icp.training.launch.READING", 1)  # the release's split, and so its first batch
     task, method = key.split("/")
     now = recording.first_step(waves, tmp_path, method, task == "classify")
     assert now["terms"] == pytest.approx(was["terms"], rel=1e-4, abs=1e-5)

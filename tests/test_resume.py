@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,7 @@ from safetensors.torch import load_file
 from toys import ROOT, command, cpu_only, make_run, run_icp
 
 import icp
+from icp.publishing.report.runs import collect
 from icp.training import folders
 from icp.training.loop import fit
 from icp.training.machine import Machine
@@ -160,6 +162,35 @@ def test_a_folder_with_the_users_files_or_another_process_is_refused(discs, tmp_
     with pytest.raises(icp.UserError, match="Another process"):
         icp.train("folder", data=discs, out=tmp_path, seed=1, **SMALL)
     held.release()
+
+
+@pytest.mark.parametrize("other", [{"steps": 2, "beta": 9}, {}], ids=["other settings", "the same"])
+def test_a_queued_run_never_replaces_one_that_finished_while_it_waited(discs, tmp_path, monkeypatch, other):
+    weights, written = tmp_path / "beta-vae/seed-0/model.safetensors", []
+
+    def fit_after_another_command(*arguments):
+        monkeypatch.undo()
+        icp.train("folder", data=discs, out=tmp_path, **SMALL | {"method": "beta-vae"} | other)
+        written.append(weights.stat().st_mtime_ns)
+        return fit(*arguments)
+
+    monkeypatch.setattr("icp.training.launch.fit", fit_after_another_command)
+    monkeypatch.setattr("icp.training.launch.SIDE_BY_SIDE", 1)
+    with pytest.raises(icp.UserError, match="steps was 2, now 6") if other else nullcontext():
+        icp.train("folder", data=discs, out=tmp_path, **SMALL | {"method": ("icp", "beta-vae")})
+    assert [weights.stat().st_mtime_ns] == written and icp.load(tmp_path / "icp/seed-0").metrics
+
+
+def test_a_setting_that_an_older_run_lacks_means_what_that_run_did(discs, tmp_path, capsys):
+    icp.train("folder", data=discs, out=tmp_path, seed=[0, 1], **SMALL)
+    config = json.loads((path := tmp_path / "icp/seed-0/config.json").read_text())
+    released = next(iter(json.loads((ROOT / "tests/released/1/settings.json").read_text()).values()))
+    assert released.keys() < config["training"].keys()
+    path.write_text(json.dumps(config | {"training": {name: config["training"][name] for name in released}}))
+    icp.train("folder", data=discs, out=tmp_path, **SMALL)
+    assert "already complete" in capsys.readouterr().err
+    ((group,),) = collect(tmp_path)
+    assert len(group.runs) == 2
 
 
 def test_damaged_state_is_refused(discs, tmp_path):

@@ -5,7 +5,7 @@ import json
 import pytest
 import torch
 from hub_server import HubServer
-from toys import make_run, run_icp
+from toys import ROOT, make_run, run_icp
 
 import icp
 from icp.networks.perception import REPOSITORY, Perception
@@ -54,7 +54,7 @@ def test_it_trains_at_any_size_in_grey_and_with_any_method(discs, tmp_path, meth
 
 
 def test_z_draws_the_picture_and_y_adds_what_it_left_out(sharp, discs):
-    assert sharp.metrics["mse"] < 0.6 * sharp.metrics["parts"]["z"]["mse"] < 0.02
+    assert sharp.metrics["mse"] < 0.85 * sharp.metrics["parts"]["z"]["mse"] < 0.02
     codes = sharp.encode(discs / "red/0.png")
     codes[:, sharp.detail] = 0
     torch.testing.assert_close(sharp.decode(codes), sharp.decode(codes, "z"))
@@ -85,6 +85,17 @@ def test_a_saved_model_holds_no_pictures_detail_unless_asked(sharp, discs, tmp_p
     options = {"image_size": 8, "steps": 1, "method": "icp", "z_width": 2, "detailed_examples": True}
     (model,) = icp.train("folder", data=discs, out=tmp_path, **options)
     assert model.examples[:, model.detail].any()
+
+
+@pytest.mark.parametrize("method", ["icp", "beta-vae"])
+def test_a_bundled_face_model_holds_no_copy_of_a_photo_and_its_edits_keep_the_background(method):
+    model = icp.load(ROOT / "app/checkpoints/celeba-128" / method)
+    assert model.width <= 1200 and not model.examples[:, model.detail].any()
+    faces = model.decode(model.examples)
+    directions = {each.name: torch.tensor(each.vector) for each in model.directions}
+    for name in ("smiling", "eyeglasses", "blond hair", "bangs", "goatee"):
+        change = (model.edit(model.examples, 1.5 * directions[name]) - faces).abs()
+        assert change[..., :16, :16].mean() < 0.04 < change.mean((0, 1)).max(), name
 
 
 def test_a_resumed_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path):

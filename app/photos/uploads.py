@@ -40,7 +40,7 @@ class Sight:
 
 def see(model: icp.Model, source: bytes | Image.Image, find_face: bool) -> Sight:
     with _READING:
-        photo = icp.read_image(source)
+        photo = model.preprocessing.read(source)
         searching = find_face and model.preprocessing.faces
         frame = faces.find_frame(photo) if searching else None
         framed = faces.cut(photo, frame) if frame else photo

@@ -1,29 +1,35 @@
 """Score a model on a data set: the contents of metrics.json."""
 
 import os
-import sys
+import unicodedata
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .. import data as sources
 from .. import metrics
 from ..base import inputs
-from ..base.errors import UserError
+from ..base.errors import UserError, caution
 from ..data import Dataset
+from ..metrics.arrays import TooFew
 from ..metrics.figures import FIGURES, Scores
 from ..model.core import Model
 from ..objective.parts import JOINT
 from ..objective.tasks.task import Answers
+from .opening import count_seen, open_data, usual_split
 
 FACTOR_SAMPLE = 131_072  # all of 3D Faces, and enough of dSprites for MIG to three decimals or so
 SIDE_SAMPLE = 2_048  # training images behind the train–test gap
 PROBE_ROWS = 20  # the fewest that the dependence probe takes
 SPLITS = ("train", "validation", "test", "all")
+MISSPELLED = {"cra": "crab"}  # in the Hub's CIFAR-100
+
+Doubts = dict[str, dict[str, None]]  # a metric -> the parts, in order, for which it had too few rows
 
 
 def evaluate(model: Model, data: Dataset | str | os.PathLike[str] | None = None, split: str | None = None) -> Scores:
@@ -31,61 +37,65 @@ def evaluate(model: Model, data: Dataset | str | os.PathLike[str] | None = None,
 
     `data` is a data set, a path, or None for the one that the model's recipe downloads or draws. `split` is train,
     validation, test or all. It defaults to a data set's test split, and to every image of a plain folder.
+    It warns if the model learned from some of these images. `cautions` names the figures that had too few images.
     """
+    if not isinstance(model, Model):
+        raise UserError(f"Give a model from icp.load or icp.train, not {model!r}.")
     if not isinstance(data, Dataset):
-        path, data = data, open_data(model, data, labelled=model.classifies)
-        split = split or _usual_split(model, data, path)
+        data = open_data(model, data, labelled=model.classifies)
+        split = split or usual_split(data)
     if replace(data.preprocessing, faces=False) != replace(model.preprocessing, faces=False):
         raise UserError(f"The model needs {model.preprocessing}, but the data has {data.preprocessing}. Pass its path.")
     split = split or "test"
     rows = split_rows(data, split)
-    codes, std = encode_rows(model, data, rows)
+    seen, leak = count_seen(model, data, rows)
+    if leak and split != "train":
+        caution(leak)
     result: Scores = {"data": data.description, "split": split, "images": len(rows)}
-    result |= model.solving.scores(answers(model, data, rows, codes), detailed=True) | _shape(codes, std)
+    if seen is not None:
+        result["seen"] = seen
+    doubts: Doubts = {}
+    codes, std = encode_rows(model, data, rows)
+    with _noting(doubts, "the whole"):
+        result |= model.solving.scores(answers(model, data, rows, codes), detailed=True) | _shape(codes, std)
     result["parts"] = {}
     for part in model.parts:
-        span = model.span(part.name)
-        if len(model.parts) == 1:
-            scores = cast(Scores, {key: result.get(key) for key in FIGURES if key in result})
-        else:
-            scores = model.solving.scores(answers(model, data, rows, codes, part.name))
-            if len(rows) >= PROBE_ROWS:
-                others = np.delete(codes.numpy(), span, axis=1)
-                scores["dependence"] = metrics.dependence(others, codes[:, span])
-        result["parts"][part.name] = scores | _shape(codes[:, span], std[:, span])
+        with _noting(doubts, part.name):
+            own = _part_scores(model, data, rows, codes, std, part.name) if len(model.parts) > 1 else None
+        shared = cast(Scores, {key: result.get(key) for key in (*FIGURES, "singular_values") if key in result})
+        result["parts"][part.name] = own or shared
     if found := [scores["dependence"] for scores in result["parts"].values() if "dependence" in scores]:
         result["dependence"] = float(np.mean(found))
     if data.factors is not None:
-        _add_disentanglement(result, model, data, rows if split == "validation" else None)
+        with _noting(doubts, "the whole"):
+            _add_disentanglement(result, model, data, rows if split == "validation" else None)
     if split == "test" and data.fingerprint == model.info["data"]["fingerprint"]:
         seen = spread(data.splits["train"], SIDE_SAMPLE)
         error = task_error(model, data, rows, codes)
         result["gap"] = error - task_error(model, data, seen, encode_rows(model, data, seen)[0])
     result["plane"] = model.info["run"]["history"]
+    listed = "; ".join(f"{metric} of {' and '.join(whose)}" for metric, whose in doubts.items())
+    result["cautions"] = [f"These are too few images to trust {listed}."] if doubts else []
     return result
 
 
-def open_data(model: Model, path: str | os.PathLike[str] | None, labelled: bool) -> Dataset:
-    """The images at `path`, as the model sees them."""
-    name, view = model.info["data"]["name"], model.preprocessing
-    if path is None and name == "folder":
-        raise UserError("This model was trained on a folder of your own. Say where the images are with --data.")
-    if path is not None:
-        name = next((n for n in (name, "celeba") if n != "folder" and sources.recognise(n, path)), "folder")
-    classes = labelled and name == "folder"
-    return sources.load(
-        name, path, size=view.size, channels=view.channels, crop=view.crop, classes=classes, strict=False
-    )
+@contextmanager
+def _noting(doubts: Doubts, whose: str) -> Iterator[None]:
+    """Gather the metrics' warnings of too few rows, so that they become one sentence that stays with the figures."""
+    with warnings.catch_warnings(record=True, action="always", category=TooFew) as caught:
+        yield
+    for each in caught:
+        if isinstance(each.message, TooFew):
+            doubts.setdefault(each.message.metric, {})[whose] = None
+        else:
+            warnings.warn(each.message, stacklevel=2)
 
 
-def _usual_split(model: Model, data: Dataset, path: str | os.PathLike[str] | None) -> str:
-    if data.name != "folder" or path is None:
-        return "test"
-    if data.labels is not None and any(entry.name.lower() == "test" for entry in Path(path).expanduser().iterdir()):
-        return "test"
-    if data.fingerprint == model.info["data"]["fingerprint"]:
-        print("This folder holds the model's training images. Use --split test for the unseen ones.", file=sys.stderr)
-    return "all"
+def _part_scores(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor, std: Tensor, part: str) -> Scores:
+    span, scores = model.span(part), model.solving.scores(answers(model, data, rows, codes, part))
+    if len(rows) >= PROBE_ROWS:
+        scores["dependence"] = metrics.dependence(np.delete(codes.numpy(), span, axis=1), codes[:, span])
+    return scores | _shape(codes[:, span], std[:, span])
 
 
 def split_rows(data: Dataset, split: str) -> np.ndarray:
@@ -119,10 +129,16 @@ def labels_of(model: Model, data: Dataset, rows: np.ndarray) -> np.ndarray:
         raise UserError("This data has no classes. Give a folder with one subfolder for each class.")
     if data.label_names == model.labels:
         return data.labels[rows].astype(np.int64)
-    numbers = {label.casefold(): number for number, label in enumerate(model.labels)}
-    if unknown := [name for name in data.label_names if name.casefold() not in numbers]:
+    numbers = {_class_key(label): number for number, label in enumerate(model.labels)}
+    if unknown := [name for name in data.label_names if _class_key(name) not in numbers]:
         raise UserError(f"The model does not know the classes {unknown[:5]}. It knows {model.labels[:20]}.")
-    return np.array([numbers[name.casefold()] for name in data.label_names])[data.labels[rows]]
+    exact = {label: number for number, label in enumerate(model.labels)}
+    return np.array([exact.get(name, numbers[_class_key(name)]) for name in data.label_names])[data.labels[rows]]
+
+
+def _class_key(name: str) -> str:
+    key = unicodedata.normalize("NFC", name).casefold()
+    return MISSPELLED.get(key, key)
 
 
 def targets(model: Model, data: Dataset, rows: np.ndarray) -> Tensor:
@@ -158,11 +174,15 @@ def _add_disentanglement(result: Scores, model: Model, data: Dataset, rows: np.n
     """As in the literature, these describe the encoder over the whole grid of factors, unless `rows` are given."""
     assert data.factors is not None
     rows = spread(np.arange(len(data)), FACTOR_SAMPLE) if rows is None else rows
-    codes, std = (array.numpy() for array in encode_rows(model, data, rows))
     factors = data.factors[rows]
+    if len(rows) < PROBE_ROWS or (factors == factors[0]).all(0).any():
+        caution(f"{len(rows):,} examples are too few for MIG and DCI, which are left out. Score more examples.")
+        return
+    coarse = slice(model.detail.start)  # a detail map's numbers are places in the picture, not factors
+    codes, std = (array[:, coarse].numpy() for array in encode_rows(model, data, rows))
     binned = metrics.information_matrix(codes, factors)
     stochastic = np.any(std > 0, axis=0)
-    exact = np.zeros((len(data.scored_factors), model.width))
+    exact = np.zeros((len(data.scored_factors), codes.shape[1]))
     if stochastic.any():
         scored = factors[:, data.scored_factors]
         exact[:, stochastic] = metrics.information_matrix(codes[:, stochastic], scored, std[:, stochastic])
@@ -181,4 +201,5 @@ def _add_disentanglement(result: Scores, model: Model, data: Dataset, rows: np.n
     result |= whole
     result["information"] = {"factors": data.factor_names, "matrix": binned.round(4).tolist()}
     for part in model.parts:
-        result["parts"][part.name] |= scores(model.span(part.name)) if len(model.parts) > 1 else whole
+        if (span := model.span(part.name)).start < codes.shape[1]:
+            result["parts"][part.name] |= whole if span.start == 0 and span.stop >= codes.shape[1] else scores(span)

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from .. import metrics
+from ..base.errors import caution
 from ..data import Dataset
 from ..model.core import Model
 from ..model.latents import Dimension, Direction, Latents
@@ -15,7 +16,7 @@ NAME_STRENGTH = 0.1  # a name must explain this share of the factor's entropy
 VISIBLE_SHARE = 0.05  # a dimension is dead below this share of the strongest one's effect
 DIRECTION_AUC = 0.75
 DIRECTION_EFFECT = 0.005
-DIRECTION_EXAMPLES = 20
+DIRECTION_EXAMPLES = 10
 # CelebA attributes that describe what is in the picture, not what a labeller thought of the person.
 DIRECTIONS = (
     *("Smiling", "Eyeglasses", "Blond_Hair", "Bangs", "Goatee", "Black_Hair", "Gray_Hair", "Bald", "Mustache"),
@@ -76,17 +77,17 @@ def _readable(attribute: str) -> str:
 
 
 def _names(codes: np.ndarray, data: Dataset, rows: np.ndarray) -> dict[int, tuple[str | None, float]]:
-    known = data.factors if data.factors is not None else data.attributes
-    if known is None:
+    if not (labelled := [each for each in (data.factors, data.attributes) if each is not None]):
         return {}
+    known = np.concatenate(labelled, 1)
     varied = np.flatnonzero((known[rows] != known[rows[0]]).any(0))
     if not len(varied):
         return {}
     values = known[rows][:, varied].astype(np.int64)
     # A histogram finds some information even in noise; shuffled values measure how much.
-    chance = metrics.information_matrix(codes, np.random.default_rng(0).permutation(values)).max(1, keepdims=True)
-    strength = (metrics.information_matrix(codes, values) - chance).clip(min=0)
-    names = [_readable((data.factor_names or data.attribute_names)[column]) for column in varied]
+    chance = metrics.unchecked_matrix(codes, np.random.default_rng(0).permutation(values)).max(1, keepdims=True)
+    strength = (metrics.unchecked_matrix(codes, values) - chance).clip(min=0)
+    names = [_readable((data.factor_names + data.attribute_names)[column]) for column in varied]
     return {
         j: (names[best] if strength[best, j] >= NAME_STRENGTH else None, round(float(strength[best, j]), 3))
         for j, best in enumerate(strength.argmax(0))
@@ -106,7 +107,7 @@ def _directions(model: Model, bases: Tensor, codes: np.ndarray, data: Dataset, r
         dict(zip(model.architecture.edits, painter.directions, strict=True)) if isinstance(painter, Painter) else {}
     )
     found = []
-    for name in DIRECTIONS:
+    for name in DIRECTIONS if data.preprocessing.faces else data.attribute_names:
         has = columns.get(name)
         if has is None or (name not in taught and min(has.sum(), (~has).sum()) < DIRECTION_EXAMPLES):
             continue
@@ -119,4 +120,9 @@ def _directions(model: Model, bases: Tensor, codes: np.ndarray, data: Dataset, r
         if name in taught or (strength >= DIRECTION_AUC and effect >= DIRECTION_EFFECT):
             figures = _rounded([np.nan_to_num(strength, nan=0.5), effect])
             found.append(Direction(_readable(name), _rounded(step.tolist()), figures[0], figures[1], name in taught))
+    if not data.preprocessing.faces and (left := set(map(_readable, columns)) - {each.name for each in found}):
+        caution(
+            f"There is no slider for {', '.join(sorted(left))}. One needs {DIRECTION_EXAMPLES} training images with "
+            "the attribute and as many without, and codes that show it, which longer training may bring."
+        )
     return found

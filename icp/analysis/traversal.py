@@ -1,7 +1,7 @@
 """Traversals: move one dimension at a time, and watch the image."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,10 @@ import torch
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
-from ..base.errors import UserError
+from ..base.errors import UserError, check_number
 from ..base.files import atomic, refuse_existing
-from ..base.inputs import to_picture
+from ..base.inputs import code_rows, to_picture
+from ..base.memory import check_fits
 from ..model.core import Model
 
 SMALLEST, LARGEST = 96, 128  # pixels, for one picture
@@ -24,17 +25,22 @@ def strongest(model: Model, count: int = 8, part: str | None = None) -> list[int
     candidates = [each for each in model.dimensions[: model.detail.start] if part in (None, "joint", each.part)]
     if not candidates and part in [each.name for each in model.parts]:
         raise UserError(f"{part} is a map of fine detail, and no one number of it is worth a slider. Use another part.")
+    if not candidates:
+        model.span(str(part))
     ranked = sorted(candidates, key=lambda dimension: -dimension.effect)[:count]
     return [dimension.index for dimension in [d for d in ranked if d.visible] or ranked]
 
 
 def traversal_codes(model: Model, code: Tensor, dimensions: Sequence[int], frames: int) -> Tensor:
     """K×frames×D: `code`, with one dimension in each row run from the low to the high end of its range."""
-    if code.numel() != model.width or frames < 2 or not dimensions:
-        raise UserError(f"A traversal needs one code of {model.width} numbers, a dimension, and two frames or more.")
+    check_number("frames", frames, 2, whole=True)
+    if code.numel() != model.width or not isinstance(dimensions, Sized) or not len(dimensions):
+        raise UserError(f"A traversal needs one code of {model.width} numbers, and a list of dimensions.")
+    picture = 4 * model.preprocessing.channels * model.preprocessing.size**2
+    check_fits(2 * len(dimensions) * frames * picture, "This traversal", "Ask for fewer frames or dimensions.")
     codes = code.reshape(1, 1, -1).repeat(len(dimensions), frames, 1)
     for row, index in enumerate(dimensions):
-        if not 0 <= index < model.width:
+        if index not in range(model.width) or isinstance(index, float):
             raise UserError(f"There is no dimension {index}. This model has 0 to {model.width - 1}.")
         codes[row, :, index] = torch.linspace(model.dimensions[index].low, model.dimensions[index].high, frames)
     return codes
@@ -51,7 +57,7 @@ def traverse(
     """K×frames×C×H×W in [0, 1]. By default: the first example, the eight strongest dimensions, the joint decoder."""
     if not model.draws:
         raise UserError("This model is a classifier, so it has no images to traverse. Use a model that reconstructs.")
-    base = model.examples[0] if code is None else torch.as_tensor(code, dtype=torch.float32)
+    base = model.examples[0] if code is None else code_rows(code)
     codes = traversal_codes(model, base, strongest(model, part=part) if dimensions is None else dimensions, frames)
     rows, start = codes.flatten(0, 1), base.flatten()
     edited = model.architecture.detail and part in (None, "joint")

@@ -4,12 +4,15 @@ import io
 import os
 import struct
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import IO, Literal, get_args
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from . import deep
 from .errors import UserError
 
 with suppress(ImportError):  # only HEIC needs it
@@ -18,6 +21,7 @@ with suppress(ImportError):  # only HEIC needs it
     register_heif_opener()
 
 ImageSource = str | os.PathLike | bytes | Image.Image
+Fit = Literal["crop", "pad", "stretch"]
 
 MAX_PIXELS = 120_000_000
 
@@ -51,23 +55,38 @@ class UnreadableImage(UserError):
         return f"Cannot read {self.name}: {self.cause}."
 
 
-def read_image(source: ImageSource) -> Image.Image:
+def read_image(source: ImageSource, pixel_range: tuple[float, float] | None = None) -> Image.Image:
     """A new, upright, 8-bit RGB image with no metadata, from a path, a file's bytes or a PIL image.
 
-    Transparency is laid over white. An animated file gives its first frame.
+    Transparency is laid over white. An animated file gives its first frame. `pixel_range` is black and white in a
+    picture of more than 8 bits a value; without it they are guessed, with a warning if they are in doubt.
     """
+    return render(open_image(source), deep.stated(pixel_range))
+
+
+def render(picture: Image.Image | deep.Deep, levels: Sequence[deep.Levels], quiet: bool = False) -> Image.Image:
+    """What `open_image` gave, as `read_image` gives it."""
+    if isinstance(picture, Image.Image):
+        return picture
+    return _upright_rgb(picture.eight_bit(picture.levels(levels, quiet)), picture.orientation)
+
+
+def open_image(source: ImageSource) -> Image.Image | deep.Deep:
+    """As `read_image`, except that a deep picture keeps its values."""
     if not isinstance(source, ImageSource):
         raise UserError(f"Expected a path, bytes or a PIL image, not {type(source).__name__}.")
     name = "the image" if isinstance(source, bytes | Image.Image) else os.fsdecode(source)
     try:
         if isinstance(source, Image.Image):
-            return _normalise(source)
+            return _load(source, None)
         formats = [kind for kind in _FORMATS if kind in Image.OPEN]
-        with (
-            io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file,
-            Image.open(file, formats=formats) as image,
-        ):
-            return _normalise(image)
+        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
+            is_tiff = file.read(4) in deep.TIFF
+            file.seek(0)
+            if is_tiff and (picture := deep.from_tiff(file, MAX_PIXELS)):
+                return picture
+            with Image.open(file, formats=formats) as image:
+                return _load(image, file)
     except FileNotFoundError:
         cause = "there is no such file. Check the path"
     except IsADirectoryError:
@@ -85,7 +104,7 @@ def read_image(source: ImageSource) -> Image.Image:
     raise UnreadableImage(name, cause)
 
 
-def _normalise(image: Image.Image) -> Image.Image:
+def _load(image: Image.Image, file: IO[bytes] | None) -> Image.Image | deep.Deep:
     if image.format == "EPS":
         raise UnidentifiedImageError
     if image.width * image.height > MAX_PIXELS:
@@ -93,12 +112,13 @@ def _normalise(image: Image.Image) -> Image.Image:
     if not image.width * image.height:
         raise ValueError("it has no pixels")
     image.load()
-    turn = None
+    orientation = 1
     with suppress(SyntaxError, ValueError, TypeError, struct.error):  # broken EXIF does not spoil the pixels
-        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return deep.from_pillow(image, file, orientation) or _upright_rgb(image, orientation)
 
-    if image.mode.startswith(("I", "F")):
-        image = _eight_bit(image)
+
+def _upright_rgb(image: Image.Image, orientation: int) -> Image.Image:
     if image.has_transparency_data:
         layer = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
         result = Image.new("RGB", image.size, "white")
@@ -106,31 +126,15 @@ def _normalise(image: Image.Image) -> Image.Image:
     else:
         result = image.convert("RGB")
     result.info = {}  # or a second reading would rotate it again
-    return result if turn is None else result.transpose(turn)
-
-
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Rescale deep grey, which Pillow's own conversion would clip to white."""
-    values = np.asarray(image)
-    scaled = np.nan_to_num(values.astype(np.float32), copy=False)
-    if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PPM"):
-        white = 65535
-    else:  # 32-bit modes do not say what white is, so take the smallest usual range that fits
-        peak = scaled.max()
-        ranges = (1, 255, 65535) if image.mode == "F" else (255, 65535)
-        white = next((top for top in ranges if peak <= top * 1.01), 2**31 - 1)
-    scaled *= 255 / white
-    grey = scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
-    if "transparency" in image.info:
-        grey[values == image.info["transparency"]] = 255
-    return Image.fromarray(grey)
+    return result.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else result
 
 
 @dataclass(frozen=True)
 class Preprocessing:
     """How any picture becomes a model's input.
 
-    `crop` is the side of the centre square as a fraction of the shorter side; None resizes the whole frame.
+    `crop` is the side of the centre square as a fraction of the shorter side; None keeps the whole frame, which `fit`
+    then stretches or pads with black. `levels` are black and white for pictures of more than 8 bits a value.
     `faces` records that the model expects CelebA's framing, and changes nothing here.
     """
 
@@ -138,6 +142,8 @@ class Preprocessing:
     channels: int = 3
     crop: float | None = 1.0
     faces: bool = False
+    fit: Fit = "crop"
+    levels: tuple[deep.Levels, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         if type(self.size) is not int or not 8 <= self.size <= 512:
@@ -146,6 +152,13 @@ class Preprocessing:
             raise UserError(f"The number of channels must be 1 (grey) or 3 (colour), not {self.channels!r}.")
         if self.crop is not None and not (isinstance(self.crop, int | float) and 0 < self.crop <= 1):
             raise UserError(f"The crop must be above 0 and at most 1, or None for the whole frame, not {self.crop!r}.")
+        if self.fit not in get_args(Fit):
+            raise UserError(f"There is no fit {self.fit!r}. Use crop, pad or stretch.")
+        if self.fit != "crop":
+            object.__setattr__(self, "crop", None)
+        elif self.crop is None:
+            object.__setattr__(self, "fit", "stretch")
+        object.__setattr__(self, "levels", tuple(deep.Levels(*each) for each in self.levels))
 
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:
         """Left, top, right and bottom of what is kept of a frame."""
@@ -157,6 +170,18 @@ class Preprocessing:
 
     def __call__(self, source: ImageSource) -> np.ndarray:
         """size×size×channels uint8."""
-        image = read_image(source)
-        image = image.crop(self.box(*image.size)).resize((self.size, self.size), Image.Resampling.BILINEAR)
+        return self.square(self.read(source))
+
+    def read(self, source: ImageSource) -> Image.Image:
+        """`read_image`, with these levels."""
+        return render(open_image(source), self.levels)
+
+    def square(self, image: Image.Image) -> np.ndarray:
+        """An RGB image -> size×size×channels uint8."""
+        if self.fit == "pad":
+            width, height = (max(1, round(side * self.size / max(image.size))) for side in image.size)
+            small, image = image.resize((width, height), Image.Resampling.BILINEAR), Image.new("RGB", (self.size,) * 2)
+            image.paste(small, ((self.size - width) // 2, (self.size - height) // 2))
+        else:
+            image = image.crop(self.box(*image.size)).resize((self.size, self.size), Image.Resampling.BILINEAR)
         return np.array(image.convert("L") if self.channels == 1 else image).reshape(self.size, self.size, -1)

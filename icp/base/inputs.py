@@ -30,6 +30,14 @@ def to_picture(image: Tensor) -> Image.Image:
     return Image.fromarray((image * 255).round().byte().permute(1, 2, 0).squeeze(2).cpu().numpy())
 
 
+def code_rows(codes: Any) -> Tensor:
+    """A caller's code, or codes, as float32 rows."""
+    try:
+        return torch.atleast_2d(torch.as_tensor(codes, dtype=torch.float32))
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        raise UserError(f"Codes must be one array of numbers: {error}") from error
+
+
 def batches(images: Images, preprocessing: Preprocessing) -> Iterator[Tensor]:
     """N×C×H×W in [0, 1], a few at a time. An array that already has the model's shape is not cropped again."""
     count = batch_size(preprocessing)
@@ -38,7 +46,7 @@ def batches(images: Images, preprocessing: Preprocessing) -> Iterator[Tensor]:
         for start in range(0, len(stack) if stack.ndim else 1, count):
             yield _from_array(stack[start : start + count] if stack.ndim else stack, preprocessing)
         return
-    items = iter([images] if isinstance(images, str | bytes | os.PathLike | Image.Image) else images)
+    items = iter(images if isinstance(images, Iterable) and not isinstance(images, str | bytes) else [images])
     while chunk := list(islice(items, count)):
         yield torch.cat([_from_item(item, preprocessing) for item in chunk])
 
@@ -50,8 +58,10 @@ def _from_item(item: Any, preprocessing: Preprocessing) -> Tensor:
 
 
 def _from_array(array: Tensor | np.ndarray, preprocessing: Preprocessing) -> Tensor:
+    if isinstance(array, np.ndarray) and array.dtype.kind not in "biuf":
+        raise UserError(f"An array of images must hold numbers, not {array.dtype}. Give paths as a list.")
     images = to_float(array.detach() if isinstance(array, Tensor) else torch.from_numpy(array.copy()))
-    if images.ndim != 4 or images.shape[1] not in (1, 3):
+    if images.ndim != 4 or images.shape[1] not in (1, 3) or not images.numel():
         raise UserError(f"Images must be N×C×H×W with 1 or 3 channels, not {tuple(images.shape)}. Permute them.")
     low, high = (float(value) for value in images.aminmax())
     if not -1e-3 <= low <= high <= 1 + 1e-3:

@@ -3,12 +3,13 @@
 import errno
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import tyro
 
-from ..base.errors import UserError
+from ..base.errors import Caution, UserError
 from . import commands
 
 __all__ = ["main"]
@@ -27,6 +28,7 @@ COMMANDS: dict[str, Callable[..., Any]] = {
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run `icp ARGUMENTS`. A user's mistake exits 2 with its cause and remedy."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    warnings.formatwarning = _as_one_line
     try:
         tyro.extras.subcommand_cli_from_dict(
             COMMANDS,
@@ -37,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         )
     except UserError as error:
         _fail(str(error))
+    except MemoryError:
+        _fail("There is not enough memory. Lower the sizes, or close other programs.")
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
@@ -46,6 +50,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error}. Check the path and its permissions.")
     except KeyboardInterrupt as stop:
         _fail(str(stop) or "Stopped.", 128 + getattr(stop, "signal_number", 2))
+
+
+def _as_one_line(message: Warning | str, category: type[Warning], *_: object, **__: object) -> str:
+    return f"icp: {message}\n" if category is Caution else f"{category.__name__}: {message}\n"
 
 
 def _fail(message: str, status: int = 2) -> None:

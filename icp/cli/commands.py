@@ -30,7 +30,7 @@ def evaluate(model: ModelName, /, data: Path | None = None, split: Split | None 
     """Score a model, and each of its parts alone.
 
     Args:
-        data: A data set or a folder of images. The default is the data that the model's recipe downloads or draws.
+        data: A data set, or a folder, zip or array of images. The default is the data of the model's recipe.
         split: The default is a data set's test split, or all of a plain folder.
         json: Print one JSON object.
     """
@@ -92,12 +92,13 @@ def encode(model: ModelName, /, out: Path, data: Path | None = None, split: Spli
 
     Args:
         out: A new .npz, with `codes`, `std`, `parts`, and any `files`, `labels`, `factors` or `attributes`.
-        data: A data set or a folder of images. The default is the data that the model's recipe downloads or draws.
+        data: A data set, or a folder, zip or array of images. The default is the data of the model's recipe.
         split: Which of its images.
     """
     import numpy as np
 
-    from ..analysis.evaluation import encode_rows, open_data, split_rows
+    from ..analysis.evaluation import encode_rows, split_rows
+    from ..analysis.opening import open_data
 
     if out.suffix.lower() != ".npz":
         raise UserError(f"{out} must end in .npz.")

@@ -2,6 +2,7 @@
 
 from .dataset import Dataset
 from .sources import load
+from .sources import load_as as load_as
 from .sources import recognise as recognise
 
 __all__ = ["Dataset", "load"]

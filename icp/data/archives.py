@@ -21,11 +21,18 @@ def is_archive(path: Path) -> bool:
 def reporting_damage(archive: Path) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError) as error:
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, NotImplementedError) as error:
         raise UserError(
             f"{archive} is truncated, damaged or not an archive ({str(error).splitlines()[0].rstrip(':')}). "
             "Download it again: a failed download often leaves part of the file, or an error page under its name."
         ) from error
+
+
+def names(path: Path) -> set[str]:
+    """The names of all the files and folders in a zip or tar archive, at any depth."""
+    with reporting_damage(path), (zipfile.ZipFile if zipfile.is_zipfile(path) else tarfile.open)(path) as archive:
+        entries = archive.namelist() if isinstance(archive, zipfile.ZipFile) else archive.getnames()
+    return {name for entry in entries for name in PurePosixPath(entry).parts}
 
 
 def read(path: Path, names: Collection[str]) -> dict[str, bytes]:

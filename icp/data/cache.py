@@ -23,7 +23,7 @@ from ..base.images import Preprocessing
 from .dataset import Contents, Dataset
 from .progress import notify
 
-VERSION = 1  # raise it whenever the same source would be prepared differently
+VERSION = 2  # raise it whenever the same source would be prepared differently
 
 Write = Callable[[np.ndarray], None]
 """Appends N×H×W×C uint8 images to the entry being built."""
@@ -136,8 +136,8 @@ def _build(entry: Path, build: Callable[[Write], Contents]) -> tuple[np.ndarray,
             "written": (entry / "pixels.u8").stat().st_mtime_ns,
             "contents": {key: value for key, value in vars(contents).items() if key not in arrays},
         }
-        for array in arrays.values():
-            digest.update(array.tobytes())
+        for array in (contents.split, contents.labels, contents.factors, contents.attributes):
+            digest.update(b"" if array is None else array.tobytes())
         index["digest"] = _key([digest.hexdigest(), contents.label_names, contents.attribute_names])
         with atomic(entry / "index.npz") as scratch:  # written last: its presence marks the entry as whole
             np.savez(scratch, index=np.frombuffer(json.dumps(index).encode(), np.uint8), **arrays)

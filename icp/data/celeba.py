@@ -3,7 +3,7 @@
 import os
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -17,7 +17,8 @@ from . import archives, parquet
 from .cache import Write, cached
 from .dataset import Contents, Dataset
 from .decoding import Named, decode
-from .splits import TRAIN, complete
+from .splits import READING, SPLIT_NAMES, TRAIN, by_picture, complete
+from .tables import Table, plain, read_table, truths
 
 TOTAL = 202_599
 FIRST_TEST = 182_638  # the number of the first image of the official test split
@@ -28,17 +29,19 @@ TERMS = (
 IMAGES, ATTRIBUTES, PARTITION = "img_align_celeba", "list_attr_celeba", "list_eval_partition"
 LISTS = [stem + suffix for stem in (ATTRIBUTES, PARTITION) for suffix in (".txt", ".csv")]
 IMAGE_NAME = re.compile(r"\d+\.(jpe?g|png)", re.IGNORECASE)
+SPLIT_NUMBERS = {"0": 0, "1": 1, "2": 2} | SPLIT_NAMES
 
 
 def recognise(path: Path) -> bool:
     if path.is_file():
-        return path.suffix.lower() == ".zip"
+        named = path.stem == IMAGES or bool(_find_lists(path, path))
+        return path.suffix.lower() == ".zip" and (named or not archives.names(path).isdisjoint([IMAGES, *LISTS]))
     images = _find_images(path)
     named = images is not None and (images.stem == IMAGES or bool(_find_lists(path, images)))
     return named or bool(parquet.find(path, "image"))
 
 
-def load(path: Path | None, preprocessing: Preprocessing) -> Dataset:
+def load(path: Path | None, preprocessing: Preprocessing, reading: int = READING) -> Dataset:
     watched: list[str | Path] = []
     if path is None:
         build = partial(_from_parquet, None, preprocessing)
@@ -54,7 +57,17 @@ def load(path: Path | None, preprocessing: Preprocessing) -> Dataset:
             f"Found no CelebA images in {path}. Give the folder that holds {IMAGES}.zip, {IMAGES}/ or "
             "train-*.parquet, or leave out --data to download it. For other images, use the folder recipe."
         )
-    data = cached("celeba", preprocessing, build, path=path, watched=watched, variant=preprocessing)
+
+    def split(write: Write) -> Contents:
+        contents = build(write)
+        assert contents.keys is not None
+        if len(np.unique(contents.split)) < 3:
+            contents.split = by_picture(contents.split, contents.keys) if reading > 1 else complete(contents.split)
+            contents.reading = reading
+        contents.split = contents.split.astype(np.int8)
+        return contents
+
+    data = cached("celeba", preprocessing, split, path=path, watched=watched, variant=(preprocessing, reading))
     numbers = (data.files[row].partition(".")[0] for row in data.splits["train"])
     if any(number.isdecimal() and FIRST_TEST <= int(number) <= TOTAL for number in numbers):
         data.terms += " Some of these training images are in its official test split, so do not score on that split."
@@ -94,9 +107,13 @@ def _from_files(images: Path, lists: list[Path], preprocessing: Preprocessing, w
         return _with_lists(names, ((name, images / name) for name in names), texts, preprocessing, write)
     texts = archives.read(images, LISTS) | texts  # Kaggle's zip holds its lists
     with archives.reporting_damage(images), zipfile.ZipFile(images) as zipped:
-        members = {name: entry for entry in zipped.namelist() if IMAGE_NAME.fullmatch(name := entry.split("/")[-1])}
-        if not members:
-            raise UserError(f"{images} holds no CelebA images (000001.jpg and so on). Give {IMAGES}.zip.")
+        found = [(name, entry) for entry in zipped.namelist() if IMAGE_NAME.fullmatch(name := entry.split("/")[-1])]
+        members = dict(found)
+        if not members or len(members) < len(found):
+            raise UserError(
+                f"{images} does not hold CelebA's images (000001.jpg and so on, each once). Give {IMAGES}.zip. "
+                "For other images, use the folder recipe."
+            )
         names = sorted(members)
         return _with_lists(names, ((name, zipped.read(members[name])) for name in names), texts, preprocessing, write)
 
@@ -105,44 +122,40 @@ def _with_lists(
     names: list[str], images: Iterable[Named], texts: dict[str, bytes], preprocessing: Preprocessing, write: Write
 ) -> Contents:
     contents = Contents("", TERMS, np.full(len(names), TRAIN), files=names)
-    if partition := _read_list(texts, PARTITION, names, allowed={"0", "1", "2"}, width=1):
-        contents.split = partition[1][:, 0]
+    if partition := _read_list(texts, PARTITION):
+        last = list(partition.columns.values())[-1]
+        parts = [SPLIT_NUMBERS.get(plain(cell).lower()) for cell in last]
+        contents.split = _by_image(partition, [parts], names)[:, 0]
     else:
-        contents.notices.append(f"Found no {PARTITION}.txt, so the split is a seeded one and not CelebA's own.")
-    if attributes := _read_list(texts, ATTRIBUTES, names, allowed={"-1", "0", "1"}):
-        contents.attribute_names, contents.attributes = attributes[0], attributes[1] > 0
+        contents.notices.append(f"Found no {PARTITION}.txt, so the split is not CelebA's own.")
+    if attributes := _read_list(texts, ATTRIBUTES):
+        contents.attribute_names = list(attributes.columns)
+        contents.attributes = _by_image(attributes, list(map(truths, attributes.columns.values())), names) > 0
     else:
         contents.notices.append(f"Found no {ATTRIBUTES}.txt, so these images have no attributes.")
     return _decode(contents, images, preprocessing, write)
 
 
-def _read_list(
-    texts: dict[str, bytes], stem: str, names: list[str], allowed: set[str], width: int | None = None
-) -> tuple[list[str], np.ndarray] | None:
-    """A list file's column names, and its values for each of `names`. Without a `width`, its header sets it."""
-    file = next((name for name in texts if name.startswith(stem)), None)
-    if file is None:
-        return None
-    header: list[str] = []
+def _read_list(texts: dict[str, bytes], stem: str) -> Table | None:
+    table = next((read_table(name, text) for name, text in texts.items() if name.startswith(stem)), None)
+    if table and not table.columns:
+        raise table.mistake(0, "has a file name and no values")
+    return table
+
+
+def _by_image(table: Table, columns: Sequence[Sequence[int | None]], names: list[str]) -> np.ndarray:
+    """A row of `columns` for each of `names`. None stands for a cell that could not be understood."""
+    for column in columns:
+        if None in column:
+            raise table.mistake(column.index(None), "has missing or unexpected values. Mend it, or download it again")
     # Keyed by stem, because the PNG edition of the images comes with the same lists.
-    positions = {name.partition(".")[0]: position for position, name in enumerate(names)}
-    rows: dict[int, np.ndarray] = {}
-    for number, line in enumerate(texts[file].decode("utf-8-sig", errors="replace").splitlines(), 1):
-        cells = line.replace(",", " ").replace(";", " ").replace('"', " ").split()
-        if not cells:
-            continue
-        if not IMAGE_NAME.fullmatch(cells[0]):
-            header = header if rows else [cell for cell in cells if cell != "image_id"]
-        elif len(cells) - 1 != (width or len(header)) or not allowed.issuperset(cells[1:]):
-            raise UserError(f"Line {number} of {file} has missing or unexpected values. Download the file again.")
-        elif (position := positions.get(cells[0].partition(".")[0])) is not None:
-            rows[position] = np.array(cells[1:], np.int8)
-    if absent := [name for position, name in enumerate(names) if position not in rows]:
+    rows = {Path(file).stem: row for row, file in enumerate(table.files)}
+    if absent := [name for name in names if Path(name).stem not in rows]:
         raise UserError(
-            f"{file} has no row for {len(absent):,} of the images, such as {absent[0]}. "
+            f"{table.name} has no row for {len(absent):,} of the images, such as {absent[0]}. "
             "Download the file again, or remove it to go without."
         )
-    return header, np.stack([rows[position] for position in range(len(names))])
+    return np.array(columns, np.int8).T[[rows[Path(name).stem] for name in names]]
 
 
 def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, write: Write) -> Contents:
@@ -162,9 +175,9 @@ def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, write
 
 def _decode(contents: Contents, images: Iterable[Named], preprocessing: Preprocessing, write: Write) -> Contents:
     """Write the images, and cut `contents` down to those that could be read."""
-    kept, skipped = decode(images, len(contents.split), preprocessing, write)
+    kept, contents.keys, skipped = decode(images, len(contents.split), preprocessing, write)
     contents.subject = "CelebA" if kept.sum() == TOTAL else f"{kept.sum():,}-image CelebA subset"
-    contents.split = complete(contents.split[kept])
+    contents.split = contents.split[kept]
     contents.attributes = None if contents.attributes is None else contents.attributes[kept]
     contents.files = list(compress(contents.files, kept))
     contents.notices += skipped

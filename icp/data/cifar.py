@@ -42,6 +42,8 @@ Rows = tuple[Iterable[Named], np.ndarray, np.ndarray, list[str]]  # images, labe
 
 
 def recognise(edition: Edition, path: Path) -> bool:
+    if archives.is_archive(path):
+        return edition.meta in archives.names(path)
     return bool(_find_pickles(edition, path) or parquet.find(path, edition.label))
 
 
@@ -63,10 +65,12 @@ def load(edition: Edition, path: Path | None, preprocessing: Preprocessing) -> D
             images, labels, split, names = _read_parquet(edition, found)
         if len(names) != edition.classes or not np.isin(labels, range(edition.classes)).all():
             raise UserError(f"The labels in {path} are not {edition.title}'s. Leave out --data to download it.")
-        kept, skipped = decode(images, len(labels), preprocessing, write)
+        kept, keys, skipped = decode(images, len(labels), preprocessing, write)
         subject = edition.title if kept.sum() == 60_000 else f"{kept.sum():,}-image {edition.title} subset"
         labels = labels[kept].astype(np.int64)
-        return Contents(subject, edition.terms, complete(split[kept], labels), labels, names, notices=skipped)
+        return Contents(
+            subject, edition.terms, complete(split[kept], labels), labels, names, notices=skipped, keys=keys
+        )
 
     watched = [pickled, *(pickled / file for file in (*edition.batches, edition.meta))] if pickled else shards
     return cached(name, preprocessing, build, path=path, watched=watched, variant=preprocessing)

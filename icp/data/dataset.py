@@ -2,15 +2,18 @@
 
 import copy
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..base.deep import Levels
 from ..base.images import Preprocessing
-from .splits import SPLITS
+from .splits import READING, SPLITS
+
+OWN_TERMS = "The images are the user's own choice, and whatever terms they carry apply."
 
 
 @dataclass
@@ -30,6 +33,11 @@ class Contents:
     files: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)  # repeated on every load
     packed: bool = False  # one bit a pixel, along the width
+    native: bool = False  # grey and 64 px by definition, so that one stored copy serves every preprocessing
+    keys: np.ndarray | None = None  # N uint64 that follow each picture's pixels; the drawn sets need none
+    levels: list[Levels] = field(default_factory=list)  # of deep pictures
+    own_test: bool = False  # whether the user's folder or file sets a test split apart
+    reading: int = READING
 
 
 class Dataset:
@@ -43,7 +51,7 @@ class Dataset:
         self, name: str, preprocessing: Preprocessing, pixels: np.ndarray, contents: Contents, digest: str
     ) -> None:
         self.name = name
-        self.preprocessing = preprocessing
+        self.preprocessing = replace(preprocessing, levels=tuple(contents.levels or preprocessing.levels))
         self.description = f"{contents.subject}, {preprocessing.size} px"
         self.terms = contents.terms
         view = (preprocessing.size, preprocessing.channels, float(preprocessing.crop or 0))
@@ -53,12 +61,12 @@ class Dataset:
         self.factors, self.factor_names = contents.factors, contents.factor_names
         self.scored_factors = contents.scored_factors
         self.attributes, self.attribute_names = contents.attributes, contents.attribute_names
-        self.files = contents.files
+        self.files, self.keys = contents.files, contents.keys
+        self.own_test, self.reading = contents.own_test, contents.reading
         self.nbytes = pixels.nbytes
         self._pixels: np.ndarray | Tensor = pixels  # N×H×W×C
         self._packed = contents.packed
-        # Sets with factors are large, grey and 64 px by definition, so one stored copy serves every preprocessing.
-        self._native = contents.factors is not None
+        self._native = contents.native
 
     def __len__(self) -> int:
         return len(self._pixels)

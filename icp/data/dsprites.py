@@ -10,6 +10,7 @@ import numpy as np
 
 from ..base.errors import UserError
 from ..base.images import Preprocessing
+from . import archives
 from .archives import reporting_damage
 from .cache import Write, cached
 from .dataset import Contents, Dataset
@@ -22,7 +23,8 @@ DRAWN = " These sprites are redrawn from its geometry, and differ from the origi
 
 
 def recognise(path: Path) -> bool:
-    return _find(path) is not None
+    file = _find(path)
+    return file is not None and ("dsprites" in file.name.lower() or "latents_classes.npy" in archives.names(file))
 
 
 def load(path: Path | None, preprocessing: Preprocessing) -> Dataset:
@@ -46,6 +48,7 @@ def load(path: Path | None, preprocessing: Preprocessing) -> Dataset:
             factor_names=list(FACTORS),
             scored_factors=[1, 2, 3, 4],
             packed=True,
+            native=True,
         )
 
     return cached("dsprites", preprocessing, build, path=file, watched=[file] if file else [])

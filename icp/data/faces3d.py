@@ -10,7 +10,7 @@ import torch
 
 from ..base.errors import UserError
 from ..base.images import Preprocessing
-from . import facekit, portraits
+from . import archives, facekit, portraits
 from .cache import Write, cached
 from .dataset import Contents, Dataset
 from .progress import bar, in_threads
@@ -26,6 +26,8 @@ BASEL_TERMS = "Renders of the Basel Face Model, used under its holder's own lice
 
 
 def recognise(path: Path) -> bool:
+    if archives.is_archive(path):
+        return facekit.NEUTRAL in archives.names(path)
     return bool(_find_basel(path) or facekit.find(path))
 
 
@@ -45,7 +47,9 @@ def load(path: Path | None, preprocessing: Preprocessing) -> Dataset:
 
 def _contents(subject: str, terms: str) -> Contents:
     factors, split = factor_grid(tuple(FACTORS.values()))
-    return Contents(subject, terms, split, factors=factors, factor_names=list(FACTORS), scored_factors=[1, 2, 3])
+    return Contents(
+        subject, terms, split, factors=factors, factor_names=list(FACTORS), scored_factors=[1, 2, 3], native=True
+    )
 
 
 def _render(meshes: Path | None, write: Write) -> Contents:

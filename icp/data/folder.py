@@ -1,128 +1,118 @@
-"""Any folder of images, optionally with one subfolder a class."""
+"""Any folder or zip of images, optionally with classes, factors or attributes."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from ..base.deep import may_be_deep
 from ..base.errors import UserError
 from ..base.images import Preprocessing
+from . import arrays, metadata
 from .cache import Write, cached
-from .dataset import Contents, Dataset
-from .decoding import decode
-from .progress import notify
-from .splits import SPLIT_NAMES, TRAIN, complete
-
-TERMS = "The images are the user's own choice, and whatever terms they carry apply."
-SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".heic", ".heif", ".hif", ".avif", ".gif"),
-    *(".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".qoi", ".tga"),
-)
-SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
+from .dataset import OWN_TERMS, Contents, Dataset
+from .decoding import decode, with_one_range
+from .layout import class_folders, read_layout
+from .splits import READING, TEST, TRAIN, by_picture, complete, repeats
+from .tree import Tree, open_tree
 
 
-def load(path: Path | None, preprocessing: Preprocessing, classes: bool = False, strict: bool = True) -> Dataset:
+def load(
+    path: Path | None, preprocessing: Preprocessing, classes: bool = False, strict: bool = True, reading: int = READING
+) -> Dataset:
     if path is None:
         raise UserError("No folder of images was given. Name one with --data.")
-    if not path.is_dir():
-        raise UserError(f"{path} is a file. Give a folder of images as --data, and unpack an archive first.")
-    if _holds_model(path):
-        raise UserError(f"{path} holds a trained model, not data. Give a folder of images as --data.")
-    files = sorted(_walk(path, "", ()))
-    if not files:
-        raise UserError(f"Found no images in {path}. Give a folder that holds files such as .jpg, .png or .heic.")
+    if path.is_file() and path.suffix.lower() in arrays.SUFFIXES:
+        data = arrays.load(path, preprocessing, classes)
+    elif path.is_dir() or path.suffix.lower() == ".zip":
+        with open_tree(path) as tree:
+            if not tree.images:
+                raise UserError(f"Found no images in {path}. Give one that holds files such as .jpg, .png or .heic.")
 
-    split, inner = _split_folders(files, classes)
-    names = _class_folders(files, inner) if classes else []
-    if classes and strict:
-        _check_classes(names, split)  # before the wait for decoding, and again after it
+            def build(write: Write) -> Contents:
+                return _build(tree, preprocessing, write, classes, strict, reading)
 
-    def build(write: Write) -> Contents:
-        kept, skipped = decode(((file, path / file) for file in files), len(files), preprocessing, write)
-        count = int(kept.sum())
-        contents = Contents(f"{count:,} image{'s' * (count != 1)} from a folder", TERMS, split, notices=skipped)
-        contents.files = list(compress(files, kept))
-        if classes:
-            contents.label_names = sorted(set(names))
-            contents.labels = np.searchsorted(contents.label_names, names)[kept]
-        contents.split = complete(split[kept], contents.labels)
-        return contents
-
-    watched = (f"{path}/{file}" for file in files)
-    data = cached("folder", preprocessing, build, path=path, watched=watched, variant=(preprocessing, classes))
-    if classes and strict:
-        readable = set(data.files)
-        kept = [file in readable for file in files]
-        _check_classes(list(compress(names, kept)), split[kept], expected=data.label_names)
+            variant = preprocessing, classes, reading
+            data = cached("folder", preprocessing, build, path=path, watched=tree.watched(), variant=variant)
+    else:
+        raise UserError(f"{path} is a file. Give a folder, a .zip, an .npz or an .npy, and unpack other archives.")
+    if data.labels is not None and strict:
+        trained = np.isin(np.arange(len(data)), data.splits["train"])
+        _check_classes([data.label_names[label] for label in data.labels], trained, data.label_names)
     return data
 
 
-def _holds_model(folder: Path) -> bool:
-    return os.path.isfile(folder / "config.json") and os.path.isfile(folder / "model.safetensors")
-
-
-def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
-    """Relative names of the images. Links are followed, unless they lead back up the tree."""
-    real = folder.resolve()
-    if any(ancestor.is_relative_to(real) for ancestor in above) or _holds_model(folder):
-        return
+def _build(
+    tree: Tree, preprocessing: Preprocessing, write: Write, classes: bool, strict: bool, reading: int
+) -> Contents:
+    files, layout = tree.images, read_layout(tree.images, reading)
     try:
-        entries = list(os.scandir(folder))
-    except OSError as error:
-        notify(f"Skipped the folder {folder}: {error.strerror}.")
-        return
-    for entry in entries:
-        name = entry.name.lower()
-        if name.startswith(".") or name in SYSTEM_FOLDERS:
-            continue
-        if os.path.isdir(entry):
-            yield from _walk(Path(entry), f"{prefix}{entry.name}/", (*above, real))
-        elif name.endswith(SUFFIXES) and (entry.is_symlink() or entry.is_file()):
-            yield prefix + entry.name
+        rows, notices = metadata.read_metadata(tree) if reading > 1 else ({}, [])
+    except UserError as error:
+        if classes and not all("/" in name for name in layout.inner):
+            raise
+        rows, notices = {}, [f"{error} The images are read without it."]
+    split, names = layout.split, []
+    if classes:
+        if (found := metadata.labels(rows, files)) is None:
+            found, said = class_folders(files, layout, reading)
+        else:
+            said = _unlabelled(files, found)
+        labelled = [name is not None for name in found]
+        files, split, names = list(compress(files, labelled)), split[labelled], list(filter(None, found))
+        notices += said
+        if strict:
+            _check_classes(
+                names, split == TRAIN, sorted(set(names))
+            )  # before the wait for decoding, and again after it
+
+    preprocessing, doubts = with_one_range(preprocessing, _deep_files(tree, files))
+    kept, keys, skipped = decode(((file, tree.source(file)) for file in files), len(files), preprocessing, write)
+    count, given = len(keys), split[kept]
+    contents = Contents(f"{count:,} image{'s' * (count != 1)} from a folder", OWN_TERMS, given, keys=keys)
+    contents.files, contents.levels = list(compress(files, kept)), list(preprocessing.levels)
+    contents.own_test, contents.reading = bool((given == TEST).any() and (given == TRAIN).any()), reading
+    if classes:
+        contents.label_names = sorted(set(names))
+        contents.labels = np.searchsorted(contents.label_names, names)[kept]
+    contents.split = by_picture(given, keys, contents.labels) if reading > 1 else complete(given, contents.labels)
+    contents.notices = [*notices, *doubts, *skipped, *repeats(contents.split, keys, contents.files)]
+    metadata.describe(contents, rows)
+    return contents
 
 
-def _split_folders(files: list[str], classes: bool) -> tuple[np.ndarray, list[str]]:
-    """Each file's split according to its top folder, and its name below that folder."""
-    tops = [file.partition("/")[0].lower() if "/" in file else "" for file in files]
-    folders = set(tops) - {""}
-    splits = folders & SPLIT_NAMES.keys()
-    # One such name among other folders is a class or a topic: train/ beside car/ and plane/.
-    if not splits or (len(splits) == 1 and splits != folders):
-        return np.full(len(files), TRAIN), files
-    if classes and (strays := [file for file, top in zip(files, tops, strict=True) if top not in splits]):
-        raise UserError(
-            f"Some images, such as {strays[0]}, lie beside the train, validation and test folders. "
-            "Move each into SPLIT/CLASS/, or out of the data."
-        )
-    return np.array([SPLIT_NAMES.get(top, TRAIN) for top in tops]), [file.partition("/")[2] for file in files]
+def _deep_files(tree: Tree, files: list[str]) -> Iterator[Path | bytes]:
+    for file in files:
+        with suppress(OSError):  # decoding names it
+            if may_be_deep(tree.read(file, 32)):
+                yield tree.source(file)
 
 
-def _class_folders(files: list[str], inner: list[str]) -> list[str]:
-    if loose := [file for file, name in zip(files, inner, strict=True) if "/" not in name]:
-        raise UserError(
-            f"Found images in no class folder ({len(loose):,}, such as {loose[0]}). "
-            "Put every image in a subfolder named after its class, or move it out of the data."
-        )
-    return [name.partition("/")[0] for name in inner]
+def _unlabelled(files: list[str], labels: list[str | None]) -> list[str]:
+    without = [file for file, label in zip(files, labels, strict=True) if label is None]
+    if len(without) == len(files):
+        raise UserError(f"metadata.csv gives no image a label. Its file_name column should hold names like {files[0]}.")
+    if not without:
+        return []
+    return [f"Left out images that have no label in metadata.csv ({len(without):,}, such as {without[0]})."]
 
 
-def _check_classes(names: list[str], split: np.ndarray, expected: list[str] | None = None) -> None:
+def _check_classes(names: list[str], in_train: np.ndarray, classes: list[str]) -> None:
     counts = Counter(names)
-    classes = expected or sorted(counts)
     if len(classes) < 2:
         raise UserError(
             f"Found a single class, {classes[0]!r}, and a classifier needs at least two. "
             "Give the folder that holds one subfolder for each class."
         )
-    trained = set(compress(names, split == TRAIN)) or set(names)
+    trained = set(compress(names, in_train)) or set(names)
     for name in classes:
         if counts[name] < 2:
             raise UserError(
                 f"The class {name!r} has {'only one' if counts[name] else 'no'} readable image, and needs at least "
-                "two. Add images to it, or remove its folder."
+                "two. Add images to it, or remove it."
             )
         if name not in trained:
             raise UserError(f"The class {name!r} has no images under train/. Add some, or check its spelling.")

@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 from types import EllipsisType
 
+from ..base.deep import stated
 from ..base.errors import UserError
-from ..base.images import Preprocessing
+from ..base.images import Fit, Preprocessing
 from . import celeba, cifar, dsprites, faces3d, folder
 from .dataset import Dataset
+from .splits import READING
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,15 @@ def load(
     crop: float | EllipsisType | None = ...,
     classes: bool = False,
     strict: bool = True,
+    fit: Fit | None = None,
+    pixel_range: tuple[float, float] | None = None,
 ) -> Dataset:
     """Load celeba, dsprites, faces3d, cifar10, cifar100 or folder, preparing it in the cache on first use.
 
     Without `path` the data is downloaded or drawn. `size`, `channels` and `crop` default to the source's own;
     `crop=None` resizes the whole frame. `classes` makes a folder's subfolders its labels, and `strict=False` then
-    accepts classes too few or too small to train on, for scoring a model that exists.
+    accepts classes too few or too small to train on, for scoring a model that exists. `fit` is crop, pad or stretch,
+    and `pixel_range` is black and white in a folder's pictures of more than 8 bits a value.
     """
     source = _source(name)
     preprocessing = replace(
@@ -52,12 +57,32 @@ def load(
         size=source.preprocessing.size if size is None else size,
         channels=source.preprocessing.channels if channels is None else channels,
         crop=source.preprocessing.crop if isinstance(crop, EllipsisType) else crop,
+        fit=fit or "crop",
+        levels=stated(pixel_range),
     )
+    return load_as(name, path, preprocessing, classes, strict)
+
+
+def load_as(
+    name: str,
+    path: str | os.PathLike | None,
+    view: Preprocessing,
+    classes: bool,
+    strict: bool,
+    reading: int = READING,
+) -> Dataset:
+    """`load`, for a model or a run, which has a view of its own and may have begun under an earlier `reading`."""
+    source = _source(name)
+    preprocessing = replace(view, faces=source.preprocessing.faces)
+    if not isinstance(path, str | os.PathLike | None):
+        raise UserError(f"The data must be given as a path, not as {type(path).__name__}.")
     location = None if path is None else Path(path).expanduser().absolute()
     if location is not None and not location.exists():
         raise UserError(f"{path} does not exist. Check the path given as --data.")
     if name == "folder":
-        return folder.load(location, preprocessing, classes=classes, strict=strict)
+        return folder.load(location, preprocessing, classes, strict, reading)
+    if name == "celeba":
+        return celeba.load(location, preprocessing, reading)
     return source.load(location, preprocessing)
 
 

@@ -7,13 +7,34 @@ import numpy as np
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
 SPLIT_NAMES = {"train": TRAIN, "val": VALIDATION, "valid": VALIDATION, "validation": VALIDATION, "test": TEST}
+# How a source's files become a data set. 1 is the first release's way: seeded splits, five names for a split's
+# folder, and no metadata.csv. A run keeps the reading that it began with.
+READING = 2
+TENTH = np.uint64(2**64 // 10)
+
+
+def by_picture(given: np.ndarray, keys: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
+    """Fill each split that `given` lacks from the training images, by each picture's own key, a uint64.
+
+    The lowest tenth of all possible keys is for validation and the highest for test, so no other file has a say. Only
+    a small class is corrected: it gives each split one picture if it can, and at most a quarter of itself.
+    """
+    split, missing, classes = _start(given, labels)
+    for label in np.unique(classes):
+        members = np.flatnonzero((classes == label) & (split == TRAIN))
+        distinct = np.unique(keys[members])
+        free, most = len(distinct) - 1, max(1, len(distinct) // 4)
+        for part in missing:
+            ordered, places = (distinct, distinct) if part == VALIDATION else (distinct[::-1], ~distinct)
+            count = max(0, min(max(1, int((places < TENTH).sum())), most, free))
+            split[members[np.isin(keys[members], ordered[:count])]] = part
+            free -= count
+    return split
 
 
 def complete(given: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
-    """Fill each split that `given` lacks with a tenth of every class's training images, leaving at least one."""
-    split = given.astype(np.int8) if (given == TRAIN).any() else np.full(len(given), TRAIN, np.int8)
-    missing = [part for part in (VALIDATION, TEST) if not (split == part).any()]
-    classes = np.zeros(len(split), np.int64) if labels is None else labels
+    """For a set of fixed contents: fill each split that `given` lacks with a seeded tenth of every class."""
+    split, missing, classes = _start(given, labels)
     order = _shuffled(len(split))
     order = order[split[order] == TRAIN]
     for label in np.unique(classes):
@@ -22,6 +43,25 @@ def complete(given: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         for turn, part in enumerate(missing):
             split[members[1 + turn * share :][:share]] = part
     return split
+
+
+def _start(given: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, list[int], np.ndarray]:
+    split = given.astype(np.int8) if (given == TRAIN).any() else np.full(len(given), TRAIN, np.int8)
+    missing = [part for part in (VALIDATION, TEST) if not (split == part).any()]
+    return split, missing, np.zeros(len(split), np.int64) if labels is None else labels
+
+
+def repeats(split: np.ndarray, keys: np.ndarray, names: list[str]) -> list[str]:
+    """A notice of the pictures that are in two splits, if there are any."""
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    again = np.flatnonzero(split != split[first[group]])
+    if not len(again):
+        return []
+    one, other = (f"{names[row]} ({SPLITS[split[row]]})" for row in (first[group[again[0]]], again[0]))
+    return [
+        f"Identical pictures are in two splits ({len(again):,}, such as {one} and {other}), "
+        "which flatters the held-out figures. Keep one copy of each."
+    ]
 
 
 def factor_grid(sizes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from .images import mse, ssim
 from .importance import dci
 from .information import gap as gap
 from .information import information_matrix, mig, mig_binned
+from .information import unchecked_matrix as unchecked_matrix
 from .probe import dependence
 
 __all__ = ["dci", "dependence", "effective_rank", "information_matrix", "mig", "mig_binned", "mse", "ssim"]

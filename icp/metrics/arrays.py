@@ -1,11 +1,12 @@
 """Turning a caller's arrays, lists and tensors into checked NumPy arrays."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.errors import UserError
+from ..base.errors import Caution, UserError
 
 
 def numbers(values: Any, name: str, shape: str) -> np.ndarray:
@@ -47,6 +48,17 @@ def same_rows(minimum: int = 1, /, **arrays: np.ndarray) -> None:
         raise UserError(f"{names} must have one row for each example, but have {' and '.join(map(str, counts))} rows.")
     if counts[0] < minimum:
         raise UserError(f"{names} need at least {minimum} rows, but have {counts[0]}. Score more examples.")
+
+
+class TooFew(Caution):
+    def __init__(self, rows: int, metric: str, detail: str) -> None:
+        super().__init__(f"{rows:,} examples are too few for {metric}: {detail}.")
+        self.metric = metric
+
+
+def enough_rows(metric: str, rows: int, wanted: int, effect: str) -> None:
+    if rows < wanted:
+        warnings.warn(TooFew(rows, metric, f"it {effect}. Score {wanted:,} or more"), stacklevel=3)
 
 
 def posteriors(mean: ArrayLike, std: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -17,6 +17,8 @@ def singular_values(codes: ArrayLike) -> np.ndarray:
 
 def effective_rank(codes: ArrayLike) -> float:
     """N×D -> exp of the entropy of the normalised singular values (Roy and Vetterli, 2007); 0 for constant codes."""
+    rows, width = arrays.matrix(codes, "codes").shape
+    arrays.enough_rows("the effective rank", rows, 2 * width, "reads too low")
     values = singular_values(codes)
     return float(np.exp(entropy(values))) if values.any() else 0.0
 

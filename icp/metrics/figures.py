@@ -33,6 +33,8 @@ class Scores(TypedDict, total=False):
     data: str
     split: str
     images: int
+    seen: int
+    cautions: list[str]
     accuracy: float
     confusion: list[list[int]]
     mse: float

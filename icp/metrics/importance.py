@@ -20,6 +20,7 @@ def dci(codes: ArrayLike, factors: ArrayLike) -> dict[str, float]:
 
     codes, classes = arrays.matrix(codes, "codes"), arrays.factor_classes(factors)
     arrays.same_rows(20, codes=codes, factors=classes)
+    arrays.enough_rows("DCI", len(codes), min(MAX_ROWS, max(200, 20 * (int(classes.max()) + 1))), "is mostly noise")
     rows = np.random.default_rng(0).permutation(len(codes))[:MAX_ROWS]
     # Trees work in float32 and take a range under 1e-7 for constant; standardising makes the scale irrelevant.
     codes, classes = arrays.standardised(codes[rows]), classes[rows]

@@ -1,5 +1,7 @@
 """Mutual information between each dimension and each known factor, and the two MIGs that come from it."""
 
+import warnings
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,6 +10,8 @@ from . import arrays
 from .mixture import entropy, posterior_information
 
 BINS = 20
+CHANCE = 0.05  # the most that shuffled factors may score, for a sample to count as large enough
+LARGE = 20_000  # rows from which that is taken for granted
 
 
 def mig(mean: ArrayLike, std: ArrayLike, factors: ArrayLike) -> float:
@@ -29,7 +33,20 @@ def information_matrix(codes: ArrayLike, factors: ArrayLike, std: ArrayLike | No
     """K×D in [0, 1]: I(code j; factor k) / H(factor k), for N×D `codes` and N×K integer `factors`.
 
     With `std`, the codes are the means of Gaussian posteriors. Without it, they are cut into 20 equal bins.
+    It warns if the rows are so few that unrelated factors would score too.
     """
+    shares = unchecked_matrix(codes, factors, std)
+    classes = arrays.factor_classes(factors)
+    if len(classes) < LARGE:
+        chance = unchecked_matrix(codes, np.random.default_rng(0).permutation(classes), std).max()
+        if chance > CHANCE:
+            detail = f"with the factors shuffled, a dimension still scores {chance:.2f}. Score more"
+            warnings.warn(arrays.TooFew(len(classes), "mutual information and MIG", detail), stacklevel=2)
+    return shares
+
+
+def unchecked_matrix(codes: ArrayLike, factors: ArrayLike, std: ArrayLike | None = None) -> np.ndarray:
+    """`information_matrix`, for a caller that allows for chance itself."""
     if std is None:
         codes = arrays.matrix(codes, "codes")
     else:

@@ -23,6 +23,7 @@ def dependence(a: ArrayLike, b: ArrayLike) -> float:
     """
     a, b = arrays.matrix(a, "a"), arrays.matrix(b, "b")
     arrays.same_rows(20, a=a, b=b)
+    arrays.enough_rows("dependence", len(a), max(100, 4 * min(a.shape[1], MAX_INPUTS)), "reads too low")
     random = np.random.default_rng(0)
     rows = random.permutation(len(a))[:MAX_ROWS]
     features, widths = _features(a[rows], random)

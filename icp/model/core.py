@@ -5,8 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from ..base import inputs
-from ..base.errors import UserError
+from ..base.errors import UserError, check_number
 from ..base.inputs import Images
+from ..base.memory import check_fits
 from ..metrics.figures import Scores
 from ..networks.detail import Painter
 from ..objective.architecture import Architecture
@@ -36,6 +37,7 @@ class Model(nn.Module):
         self.width = sum(part.width for part in self.parts)
         self.metrics: Scores = {}
         self.latents = Latents()
+        self.learned_from: np.ndarray | None = None  # the sorted keys of its training pictures, where it has them
         self.solving = TASKS[architecture.task].of(architecture)
         self.encoder, self.solvers = self.solving.networks(architecture)
         self.to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
@@ -114,7 +116,7 @@ class Model(nn.Module):
     @torch.no_grad()
     def edit(self, codes: Tensor | np.ndarray, change: Tensor | np.ndarray) -> Tensor:
         """The pictures of `codes + change`, where `change` is D or N×D. The detail is kept where it still fits."""
-        before, step = (torch.atleast_2d(torch.as_tensor(each, dtype=torch.float32)).cpu() for each in (codes, change))
+        before, step = (inputs.code_rows(each).cpu() for each in (codes, change))
         rows = {len(before), len(step)} - {1}
         if {before.shape[1:], step.shape[1:]} != {(self.width,)} or len(rows) > 1:
             raise UserError(
@@ -141,7 +143,7 @@ class Model(nn.Module):
     def solve(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
         """A solver's raw output. A part with no solver of its own uses the joint one, the rest held at their means."""
         span = slice(0, self.width) if part in (None, JOINT) else self.span(str(part))
-        given = torch.atleast_2d(torch.as_tensor(codes, dtype=torch.float32))
+        given = inputs.code_rows(codes)
         if given.ndim != 2 or given.shape[1] not in (self.width, span.stop - span.start):
             raise UserError(f"Codes must be N×{self.width}, not {tuple(given.shape)}.")
         rows = given[:, span] if given.shape[1] == self.width else given
@@ -156,6 +158,9 @@ class Model(nn.Module):
 
     def sample(self, count: int = 1, seed: int | None = None) -> Tensor:
         """Random codes, with each dimension's mean and spread on the training data, and with no detail."""
+        check_number("count", count, 0, whole=True)
+        check_number("seed", seed or 0, 0, 2**128, whole=True)
+        check_fits(12 * count * self.width, f"{count:,} codes", "Ask for fewer.")
         mean, std = np.array([(dimension.mean, dimension.std) for dimension in self.dimensions]).T
         codes = torch.tensor(np.random.default_rng(seed).normal(mean, std, (count, self.width)), dtype=torch.float32)
         codes[:, self.detail] = 0
@@ -169,4 +174,4 @@ class Model(nn.Module):
         decoder codes that it never saw, so the part that MIG describes is shown.
         """
         scored = (name for name, scores in self.metrics.get("parts", {}).items() if "mig" in scores)
-        return next(scored, None) if self.architecture.competition else None
+        return next(scored, None) if self.architecture.competition and not self.architecture.detail else None

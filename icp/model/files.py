@@ -1,9 +1,11 @@
 """A model's folder: writing the two files that rebuild it, and reading them back."""
 
+import base64
 from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 from ..base.errors import UserError
@@ -23,7 +25,9 @@ def write_model(model: Model, folder: Path) -> None:
     halves = {name: tensor.half() for name, tensor in weights.items() if tensor.is_floating_point()}
     if all(torch.equal(half.float(), weights[name]) for name, half in halves.items()):
         weights |= halves
-    write_tensors(folder / "model.safetensors", weights)
+    keys = model.learned_from
+    record = {} if keys is None else {"learned_from": base64.b64encode(keys.astype("<u8").tobytes()).decode()}
+    write_tensors(folder / "model.safetensors", weights, record)
     config = {"format_version": FORMAT_VERSION, **asdict(model.architecture), **model.info}
     write_json(folder / "config.json", config | {"latents": asdict(model.latents)})
 
@@ -32,7 +36,7 @@ def read_model(folder: Path, kind: type[AnyModel]) -> AnyModel:
     """Weights load strictly, and nothing is unpickled."""
     config = read_json(folder / "config.json")
     check_version(config, folder / "config.json")
-    weights, _ = read_tensors(folder / "model.safetensors", REMEDY)
+    weights, record = read_tensors(folder / "model.safetensors", REMEDY)
     try:
         with torch.random.fork_rng(devices=[]):
             model = kind(Architecture.from_json(config))
@@ -40,9 +44,13 @@ def read_model(folder: Path, kind: type[AnyModel]) -> AnyModel:
             raise TypeError("data, training and run must be records")
         model.info = {"data": config["data"], "training": config["training"], "run": config["run"]}
         model.latents = Latents.from_json(config["latents"])
+        if "learned_from" in record:
+            model.learned_from = np.frombuffer(base64.b64decode(record["learned_from"]), "<u8")
         if len(model.dimensions) != model.width:
             raise TypeError(f"it describes {len(model.dimensions)} dimensions of {model.width}")
-    except (KeyError, TypeError, RuntimeError) as error:
+    except UserError:
+        raise
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"{folder / 'config.json'} is damaged ({type(error).__name__}: {error}). {REMEDY}") from error
     try:
         model.load_state_dict(weights)

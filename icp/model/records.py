@@ -1,6 +1,6 @@
 """What a model's config.json says of how it was made. They are typed, and read as plain dicts."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from ..metrics.figures import Check
 
@@ -10,6 +10,7 @@ class DataRecord(TypedDict):
     description: str
     terms: str
     fingerprint: str
+    reading: NotRequired[int]  # see `data.splits.READING`; 1 if absent
 
 
 class RunRecord(TypedDict):

@@ -5,12 +5,13 @@ import math
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
-from ..base.errors import UserError
+from ..base.errors import UserError, check_number
 from ..objective.parts import Estimator, Part
 
 WARM_UP = 200  # steps, or a short run's first quarter; the `steps` schedule has none
 DECAYING = 0.6  # the last share of the steps, over which the linear schedule falls to 0
-SMALLEST = {"steps": 1, "batch_size": 2, "checks": 1, "seed": 0, "alpha": 0, "beta": 0, "gamma": 0, "noise": 0}
+COUNTS = {"steps": 1, "batch_size": 2, "checks": 1}  # and the least of each
+WEIGHTS = ("lr", "alpha", "beta", "gamma", "noise", "kl_weight", "solver_weight", "perceptual", "labelled_fraction")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,8 @@ class Tuning:
     image_size: int = 64
     channels: int = 3
     crop: float | None = 1.0
+    fit: Literal["crop", "pad", "stretch"] = "crop"
+    pixel_range: tuple[float, float] | None = None
     likelihood: Literal["squared", "bernoulli"] = "squared"
     focus: bool = False  # whether the losses favour the middle of an aligned face
 
@@ -67,10 +70,12 @@ class Settings(Tuning):
     detail: int = 0  # how many of the code's last numbers are a detail map
 
     def __post_init__(self) -> None:
-        for name, least in (SMALLEST | {"kl_weight": 0, "solver_weight": 0, "perceptual": 0}).items():
-            if not least <= getattr(self, name) < math.inf:
-                raise UserError(f"{flag(name)} must be {least} or more, not {getattr(self, name)}.")
-        if not 0 < self.lr < math.inf:
+        for name, least in COUNTS.items():
+            check_number(flag(name), getattr(self, name), least, whole=True)
+        for name in WEIGHTS:
+            check_number(flag(name), getattr(self, name), 0)
+        check_number("--seed", self.seed, 0, 2**64 - 1, whole=True)
+        if not self.lr:
             raise UserError(f"--lr must be above 0, not {self.lr}.")
         if not 0 < self.labelled_fraction <= 1:
             raise UserError(f"--labelled-fraction must be above 0 and at most 1, not {self.labelled_fraction}.")
@@ -85,6 +90,11 @@ class Settings(Tuning):
     def labelled(self) -> bool:
         """Whether the run learns from the data's classes."""
         return self.task == "classify"
+
+    @property
+    def rewards_correlation(self) -> bool:
+        """Whether total correlation, whose weight is β less `kl_weight`, would be rewarded."""
+        return self.beta < self.kl_weight and any(part.constraint == "bottleneck-tc" for part in self.parts)
 
     @property
     def from_hub(self) -> bool:
@@ -116,6 +126,7 @@ class Settings(Tuning):
         values = {field.name: saved[field.name] for field in fields(cls) if field.name in saved}
         values["parts"] = tuple(Part(**part) for part in saved["parts"])
         values["drops"] = tuple(saved["drops"])
+        values["pixel_range"] = tuple(saved["pixel_range"]) if saved.get("pixel_range") else None
         return cls(**values)
 
     def differences(self, other: "Settings") -> list[str]:

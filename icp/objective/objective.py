@@ -7,7 +7,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from ..base.errors import UserError
+from ..base.errors import LARGEST, UserError, check_number
 from .codes import Batch, Codes, split
 from .methods import EQUATION_3
 from .parts import JOINT, Estimator, Part, check_parts
@@ -66,6 +66,12 @@ class Objective(nn.Module):
             raise UserError(f"builtin must name one or more of {', '.join(TERMS)}, but is {builtin!r}.")
         if not all(isinstance(term, Term) for term in terms):
             raise UserError("Each of `terms` must be an instance of a subclass of icp.Term.")
+        if not isinstance(task, Task):
+            raise UserError(f"The task must be an icp.Classify or an icp.Reconstruct, not {task!r}.")
+        for name, weight in {"alpha": alpha, "beta": beta, "gamma": gamma, "kl_weight": kl_weight}.items():
+            if not isinstance(weight, Tensor):
+                check_number(name, weight, -LARGEST)
+        check_number("channels", channels, 1, 10**4, whole=True)
         self.parts, self.task = tuple(parts), task
         self.competition = competition and len(parts) > 1
         self.features = sum(part.features for part in parts)

@@ -25,10 +25,13 @@ class Part:
     constraint: Constraint = "none"
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", self.name) or self.name == JOINT:
+        if (
+            not (isinstance(self.name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", self.name))
+            or self.name == JOINT
+        ):
             raise UserError(f"A part cannot be named {self.name!r}. Use letters, digits and _, and not {JOINT!r}.")
-        if not isinstance(self.width, int) or self.width < 1:
-            raise UserError(f"Part {self.name} has width {self.width!r}. Give it a whole number, 1 or more.")
+        if not isinstance(self.width, int) or not 1 <= self.width <= 10**9:
+            raise UserError(f"Part {self.name} has width {self.width!r}. Give it a whole number from 1 to a billion.")
         if self.constraint not in get_args(Constraint):
             raise UserError(f"Unknown constraint {self.constraint!r}. Use one of {', '.join(get_args(Constraint))}.")
 
@@ -43,6 +46,8 @@ class Part:
 
 
 def check_parts(parts: Sequence[Part]) -> None:
+    if not isinstance(parts, Sequence) or not all(isinstance(part, Part) for part in parts):
+        raise UserError(f"The parts must be a list of icp.Part, not {parts!r}.")
     names = [part.name for part in parts]
     if not names or len(set(names)) < len(names):
         raise UserError(f"A representation needs at least one part, each with its own name, but has {names}.")

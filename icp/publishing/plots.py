@@ -83,7 +83,8 @@ def weights(model: Model) -> Image.Image:
 def information(model: Model) -> Image.Image:
     found = model.metrics["information"]
     title = "What each dimension tells of each factor"
-    return _by_dimension(model, np.array(found["matrix"]), found["factors"], title, "I / H(factor), binned")
+    matrix = np.pad(found["matrix"], ((0, 0), (0, model.architecture.detail)))
+    return _by_dimension(model, matrix, found["factors"], title, "I / H(factor), binned")
 
 
 def confusion(model: Model) -> Image.Image:

@@ -31,6 +31,8 @@ class Model(core.Model):
 
 def load(name: str | os.PathLike[str]) -> Model:
     """Open the model in a folder, or on the Hub as USER/NAME. Weights load strictly, and nothing is unpickled."""
+    if not isinstance(name, str | os.PathLike):
+        raise UserError(f"Give a model's folder or its Hub id, not {name!r}.")
     return read_model(hub.locate(name), Model)
 
 

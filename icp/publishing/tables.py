@@ -24,7 +24,7 @@ def scores_table(scores: Scores) -> str:
     if len(scores["parts"]) > 1:
         columns |= {f"{name} alone": part for name, part in scores["parts"].items()}
     rows = [[each.heading, *map(each.show, columns.values())] for each in FIGURES.values() if each.key in scores]
-    return table(["", *columns], rows)
+    return "\n\n".join([table(["", *columns], rows), *map(plain, scores.get("cautions", []))])
 
 
 def plane_table(history: list[Check]) -> str:

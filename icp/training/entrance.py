@@ -1,10 +1,12 @@
 """The one way into training, for the command and for Python: options become a job, and the job is launched."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from ..base.errors import UserError
+from ..model.settings import Settings
 from ..objective.parts import Part
 from ..publishing.saved import Model, load
 from . import folders
@@ -20,10 +22,11 @@ def train(recipe: str, *, parts: Sequence[Part] | None = None, **options: Any) -
 
     `parts` trains a competition among any number of your own parts, under the name `method` (default "custom").
     """
-    for name in ("method", "seed", "beta"):
-        if name in options:
-            value = options[name]
-            options[name] = (value,) if isinstance(value, str | int | float) else tuple(value)
+    if unknown := options.keys() - {field.name for field in fields(Options)}:
+        raise UserError(f"There is no option {min(unknown)!r}. `icp train --help` lists them.")
+    for name in options.keys() & {"method", "seed", "beta"}:
+        value = options[name]
+        options[name] = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
     return [load(folder) for folder in start(recipe, Options(**options), parts)]
 
 
@@ -31,11 +34,24 @@ def start(recipe: str, options: Options, parts: Sequence[Part] | None = None) ->
     """Train, and give each run's folder."""
     plans = plan(recipe, options, parts)
     # `quick` was once every recipe's default, and its runs go on under the commands that began them.
-    if options.preset is None and any(folders.preset_of(each.folder) == "quick" for each in plans):
+    if options.preset is None and any(old and old.preset == "quick" for old in map(_settings_there, plans)):
         plans = plan(recipe, replace(options, preset="quick"), parts)
+    plans = [_as_begun(each) for each in plans]
     repos = _repos(plans, options.push_to_hub)
     launch(Job(plans, options.data, options.fp32, options.threads, options.save_every, repos))
     return [each.folder for each in plans]
+
+
+def _settings_there(each: Plan) -> Settings | None:
+    return folders.settings_of(each.folder)
+
+
+def _as_begun(each: Plan) -> Plan:
+    """The first release could give total correlation a negative weight. Such a run goes on as it began."""
+    old = _settings_there(each)
+    if old and old.rewards_correlation and old.differences(each.settings) == ["kl_weight"]:
+        return replace(each, settings=old)
+    return each
 
 
 def _repos(plans: list[Plan], name: str | None) -> dict[Path, str]:

@@ -23,6 +23,7 @@ def identity(plan: Plan, data: Dataset) -> Identity:
         "description": data.description,
         "terms": data.terms,
         "fingerprint": data.fingerprint,
+        "reading": data.reading,
     }
     return {"training": plan.settings.to_json(), "data": about}
 
@@ -37,10 +38,16 @@ def is_complete(plan: Plan, data: Dataset | None) -> bool:
     return _finished(folder)
 
 
-def preset_of(folder: Path) -> str | None:
-    """The preset of the run in `folder`, if there is one."""
-    training = (_saved(folder) or {}).get("training")
-    return training.get("preset") if isinstance(training, dict) else None
+def settings_of(folder: Path) -> Settings | None:
+    """The settings of the run in `folder`, if there is one."""
+    saved = _saved(folder)
+    return None if saved is None else _settings(saved, folder)
+
+
+def reading_of(folder: Path) -> int | None:
+    """How the run in `folder`, if there is one, read its data."""
+    saved = _saved(folder)
+    return None if saved is None else saved.get("data", {}).get("reading", 1)
 
 
 def lock(folder: Path) -> BaseFileLock:
@@ -69,11 +76,15 @@ def _saved(folder: Path) -> dict[str, Any] | None:
     return read_state(folder)[1] if (folder / STATE).exists() else None
 
 
-def _compare(plan: Plan, saved: dict[str, Any], data: Dataset | None) -> None:
+def _settings(saved: dict[str, Any], folder: Path) -> Settings:
     try:
-        before, now = Settings.from_json(saved["training"]), plan.settings
+        return Settings.from_json(saved["training"])
     except (KeyError, TypeError) as error:
-        raise UserError(f"The settings of the run in {plan.folder} are damaged ({error!r}). {REMEDY}") from error
+        raise UserError(f"The settings of the run in {folder} are damaged ({error!r}). {REMEDY}") from error
+
+
+def _compare(plan: Plan, saved: dict[str, Any], data: Dataset | None) -> None:
+    before, now = _settings(saved, plan.folder), plan.settings
     differences = [f"{name} was {before.shown(name)}, now {now.shown(name)}" for name in now.differences(before)]
     if data is not None and (old := saved.get("data", {})).get("fingerprint") != data.fingerprint:
         was = old.get("description")

@@ -7,8 +7,11 @@ from contextlib import ExitStack
 from .. import data as sources
 from ..analysis import naming
 from ..analysis.evaluation import evaluate
+from ..base.deep import stated
 from ..base.errors import UserError
+from ..base.images import Preprocessing
 from ..data import Dataset
+from ..data.splits import READING
 from ..model import hub
 from ..model.core import Model
 from ..model.files import write_model
@@ -20,6 +23,7 @@ from . import folders
 from .loop import fit
 from .machine import SIDE_BY_SIDE, Machine
 from .plans import Job, Plan
+from .room import check_room
 from .run import Diverged, Run
 
 
@@ -33,18 +37,13 @@ def launch(job: Job) -> None:
     main = machine.accelerator.is_main_process
     for repo in repos.values() if main else ():
         hub.check_access(repo)
-    data = open_data(plans[0].settings, job.data)
-
-    waiting = [each for each in plans if not folders.is_complete(each, data)]
-    for each in plans:
-        if main and each not in waiting:
-            load(each.folder)
-            _say(f"{each.folder} is already complete.")
-    placed = machine.place(data) if waiting else data
-    together = SIDE_BY_SIDE if machine.graphs else 1
+    # A new run splits the data as the command's earlier runs did, so that they can be compared.
+    begun = [folders.reading_of(each.folder) for each in plans]
+    readings = [reading or next(filter(None, begun), READING) for reading in begun]
     failures: list[UserError] = []
-    for start in range(0, len(waiting), together):
-        failures += _train(waiting[start : start + together], data, placed, machine, job.save_every)
+    for reading in dict.fromkeys(readings):
+        own = [each for each, its in zip(plans, readings, strict=True) if its == reading]
+        failures += _train_all(own, open_data(own[0].settings, job.data, reading), machine, job.save_every)
     for folder, repo in repos.items() if main else ():
         if (folder / "metrics.json").exists():
             _say(f"Pushed {folder} to {hub.push(folder, repo)}")
@@ -53,10 +52,11 @@ def launch(job: Job) -> None:
         raise UserError("\n".join(map(str, failures)))
 
 
-def open_data(settings: Settings, path: str | os.PathLike[str] | None) -> Dataset:
-    classes = settings.recipe == "folder" and settings.labelled
-    size, channels = settings.image_size, settings.channels
-    return sources.load(settings.recipe, path, size=size, channels=channels, crop=settings.crop, classes=classes)
+def open_data(settings: Settings, path: str | os.PathLike[str] | None, reading: int = READING) -> Dataset:
+    view = Preprocessing(
+        settings.image_size, settings.channels, settings.crop, fit=settings.fit, levels=stated(settings.pixel_range)
+    )
+    return sources.load_as(settings.recipe, path, view, settings.labelled, True, reading)
 
 
 def finish(run: Run) -> Model:
@@ -71,6 +71,20 @@ def finish(run: Run) -> Model:
     return model
 
 
+def _train_all(plans: list[Plan], data: Dataset, machine: Machine, save_every: int | None) -> list[Diverged]:
+    waiting = [each for each in plans if not folders.is_complete(each, data)]
+    for each in plans:
+        if each in waiting:
+            check_room(each.settings, len(data.splits["train"]), machine)
+        elif machine.accelerator.is_main_process:
+            load(each.folder)
+            _say(f"{each.folder} is already complete.")
+    placed = machine.place(data) if waiting else data
+    together = SIDE_BY_SIDE if machine.graphs else 1
+    groups = (waiting[start : start + together] for start in range(0, len(waiting), together))
+    return [failure for group in groups for failure in _train(group, data, placed, machine, save_every)]
+
+
 def _train(
     plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, save_every: int | None
 ) -> list[Diverged]:
@@ -80,6 +94,10 @@ def _train(
         for each in plans:
             if main:
                 stack.callback(folders.lock(each.folder).release)
+            # Another command may have used the folder while this run waited, so only a look under the lock counts.
+            if machine.any(main and folders.is_complete(each, data)):
+                _say(f"{each.folder} is already complete.")
+                continue
             runs.append(run := Run(each, data, placed, machine))
             stack.callback(run.close)
             if machine.any(run.progress.steps == 0) and machine.any(run.progress.steps > 0):

@@ -4,17 +4,22 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import product
+from os import PathLike
 from pathlib import Path
 from typing import Literal, get_args
 
-from ..base.errors import UserError
+from ..base.errors import UserError, caution, check_number
 from ..model.settings import Settings, flag
 from ..objective.methods import METHODS
-from ..objective.parts import Estimator, Part
+from ..objective.parts import Estimator, Part, check_parts
 from . import recipes
 from .plans import Plan
 
 OWN_METHOD = "custom"
+# The limits of what is used before it becomes `Settings`, which checks the rest.
+COUNTS = {"image_size": (8, 512), "z_width": (1, 10**8), "y_width": (1, 10**8), "threads": (1, 4096)}
+COUNTS |= dict.fromkeys(("steps", "save_every"), (1, 10**12))
+KINDS = {"data": str | PathLike, "out": str | PathLike, "backbone": str, "push_to_hub": str}
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,10 @@ class Options:
     """Side of the square image that the model sees, 8 to 512."""
     channels: Literal[1, 3] | None = None
     """1 for grey, 3 for colour."""
+    fit: Literal["crop", "pad", "stretch"] | None = None
+    """For the folder recipe: how a picture is made square. crop keeps its centre, and the others its whole frame."""
+    pixel_range: tuple[float, float] | None = None
+    """For the folder recipe: the values of black and white, in pictures of more than 8 bits, such as 0 4095."""
     backbone: str | None = None
     """To classify: lean, vgg16, googlenet, resnet20, densenet40, or a timm model on the Hub such as
     timm/resnet18.a1_in1k. To reconstruct: sharp, lean, lean-deep, broadcast, paper64 or paper128."""
@@ -95,6 +104,10 @@ def plan(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> 
     named = name != "quick" or name != default  # whether a command must name it, to mean it for good
     asked = {name: getattr(options, name) for name in OVERRIDES if name != "beta"}
     asked = {name: value for name, value in asked.items() if value is not None and value is not False}
+    if options.pixel_range is not None:
+        asked["pixel_range"] = options.pixel_range[0] + 0.0, options.pixel_range[1] + 0.0
+    if options.fit == "crop":
+        preset = replace(preset, crop=preset.crop or 1.0)
     methods = options.method or ((OWN_METHOD,) if parts else preset.methods)
     betas: list[float | None] = [*dict.fromkeys(options.beta)] or [None]
     out = Path(options.out or Path("runs", recipe)).expanduser()
@@ -106,6 +119,11 @@ def plan(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> 
         layout = tuple(parts) if parts else METHODS[method].parts(chosen.z_width, chosen.y_width)
         competition = len(layout) > 1 if parts else METHODS[method].competition
         settings = chosen.settings(recipe, name, method, seed, layout, competition)
+        if beta is not None and settings.kl_weight != chosen.kl_weight:
+            caution(
+                f"--beta {beta:g} is below the KL's weight of {chosen.kl_weight:g}, so {method} would be rewarded for "
+                f"total correlation. The KL's weight is lowered to {settings.kl_weight:g} instead."
+            )
         sweep = f"beta-{beta:.12g}" if len(betas) > 1 else ""
         command = _command(settings, options, {"preset": name} if named else {}, changes, own_parts=bool(parts))
         plans.append(Plan(settings, out / sweep / method / f"seed-{seed}", command))
@@ -131,10 +149,29 @@ def _check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
         raise UserError("--classify is for the folder recipe. Leave it out: cifar10 and cifar100 always classify.")
     if not options.seed:
         raise UserError("--seed needs at least one number.")
-    for name in ("threads", "save_every"):
-        if (value := getattr(options, name)) is not None and value < 1:
-            raise UserError(f"{flag(name)} must be 1 or more, not {value}.")
+    if recipe != "folder" and (options.fit or options.pixel_range is not None):
+        raise UserError(
+            f"--fit and --pixel-range are for the folder recipe. {recipe} has a framing and range of its own."
+        )
+    for name, (least, most) in COUNTS.items():
+        if (value := getattr(options, name)) is not None:
+            check_number(flag(name), value, least, most, whole=True)
+    for name, kind in KINDS.items():
+        if not isinstance(value := getattr(options, name), kind | None):
+            raise UserError(f"{flag(name)} cannot be {value!r}.")
+    if options.pixel_range is not None:
+        from ..base.deep import stated  # it brings NumPy, which `icp --help` does not wait for
+
+        stated(options.pixel_range)
+    if parts is not None:
+        check_parts(parts)
+    for beta in options.beta:
+        check_number("--beta", beta, 0)
+    for seed in options.seed:
+        check_number("--seed", seed, 0, 2**64 - 1, whole=True)
     for method in options.method:
+        if not isinstance(method, str):
+            raise UserError(f"--method cannot be {method!r}.")
         if parts and (method in METHODS or not method.replace("-", "_").isidentifier()):
             raise UserError(f"With your own parts, method is a new name for their folder, so it cannot be {method!r}.")
         if not parts and method not in METHODS:
@@ -152,5 +189,7 @@ def _command(
     if own_parts:
         arguments = "".join(f", {name}={value!r}" for name, value in given.items())
         return f"icp.train({settings.recipe!r}, parts={list(settings.parts)}{arguments})"
-    words = [word for name, value in given.items() for word in (flag(name), str(value))[: 1 if value is True else 2]]
+    words = []
+    for name, value in given.items():
+        words += [flag(name), *map(str, value if isinstance(value, tuple) else () if value is True else [value])]
     return shlex.join(["icp", "train", settings.recipe, *words])

@@ -9,6 +9,7 @@ from ..objective.parts import Part
 
 BACKBONE_WIDTHS = {"vgg16": 512, "googlenet": 1024, "resnet20": 256, "densenet40": 456}
 LEAST_DETAIL = 64  # numbers; a narrower y is no map of a picture
+KL_SHARE = 0.25  # of a β below `kl_weight`, this much weighs the KL, and the rest total correlation
 CIFAR_EPOCH = 45_000 // 128
 
 
@@ -50,9 +51,10 @@ class Preset(Tuning):
             tuning["full_weight_from"] = round(self.full_weight_after * self.steps)
         if self.backbone == "sharp" and method in METHODS and METHODS[method].full_width:
             tuning["detail"] = self.y_width
-        return Settings(
+        settings = Settings(
             recipe=recipe, preset=name, method=method, seed=seed, parts=parts, competition=competition, **tuning
         )
+        return replace(settings, kl_weight=KL_SHARE * self.beta) if settings.rewards_correlation else settings
 
 
 # fmt: off
@@ -76,7 +78,7 @@ PHOTOS = Preset(
 SHARP = Preset(
     backbone="sharp", image_size=128, z_width=128, y_width=1024, steps=4_000, batch_size=32, mirror=True,
     optimiser="muon", lr=4e-3, weight_decay=0.01, schedule="linear", beta=0.5, gamma=0.05, perceptual=1.0,
-    weights={"beta-vae": Weights(beta=0.005)},
+    weights={"beta-vae": Weights(beta=0.005), "beta-tcvae": Weights(beta=0.02, kl_weight=0.005)},
 )
 SHARP_FACES = replace(SHARP, crop=148 / 178, focus=True, teaching=1.0)
 

@@ -124,6 +124,8 @@ class Run:
             "history": progress.history,
         }
         model.info = {**folders.identity(self.plan, self.data), "run": record}
+        if self.data.keys is not None:
+            model.learned_from = np.unique(self.data.keys[self.data.splits["train"]])
         return model
 
     def close(self) -> None:

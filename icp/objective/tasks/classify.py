@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ... import metrics
-from ...base.errors import UserError
+from ...base.errors import UserError, check_number
 from ...metrics.figures import Scores
 from ...networks import pretrained
 from ...networks.backbones import BACKBONES
@@ -23,7 +23,10 @@ UNLABELLED = -1
 
 @dataclass(frozen=True)
 class Classify(Task):
-    """One linear layer and cross-entropy. Images whose label is −1 count for the label-free terms only."""
+    """One linear layer and cross-entropy. Images whose label is −1 count for the label-free terms only.
+
+    A target is N labels, or N×classes probabilities, where a row of zeros has no label.
+    """
 
     classes: int
     smoothing: float = 0.0
@@ -34,6 +37,10 @@ class Classify(Task):
     pipeline = "image-classification"
     usage = 'model.classify(["photo.jpg"])'
     chosen = "the best on validation"
+
+    def __post_init__(self) -> None:
+        check_number("The number of classes", self.classes, 1, 10**7, whole=True)
+        check_number("smoothing", self.smoothing, 0, 1)
 
     @classmethod
     def of(cls, architecture: Architecture, smoothing: float = 0.0) -> Self:
@@ -64,8 +71,18 @@ class Classify(Task):
         return nn.Linear(width, self.classes)
 
     def loss(self, output: Tensor, target: Tensor) -> Tensor:
+        soft = target.shape == output.shape
+        if not soft and (target.shape != output.shape[:1] or target.is_floating_point()):
+            raise UserError(
+                f"The target must be {len(output)} whole labels, or {len(output)}×{self.classes} probabilities, "
+                f"not {target.dtype} of shape {tuple(target.shape)}."
+            )
+        if soft:
+            labelled = target.any(1)
+            each = F.cross_entropy(output.float(), target.float(), reduction="none", label_smoothing=self.smoothing)
+            return (each * labelled).sum() / labelled.sum().clamp(min=1)
         total = F.cross_entropy(
-            output.float(), target, ignore_index=UNLABELLED, reduction="sum", label_smoothing=self.smoothing
+            output.float(), target.long(), ignore_index=UNLABELLED, reduction="sum", label_smoothing=self.smoothing
         )
         return total / (target != UNLABELLED).sum().clamp(min=1)
 

@@ -4,6 +4,7 @@ import math
 
 from torch import Tensor
 
+from ...base.errors import caution
 from ..codes import Batch, Codes
 from .term import Losses, Setup, Term
 
@@ -14,6 +15,11 @@ class Bottleneck(Term):
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self.parts, self.beta, self.kl_weight = setup.parts, setup.beta, setup.kl_weight
+        if self.beta < self.kl_weight and any(part.constraint == "bottleneck-tc" for part in self.parts):
+            caution(
+                f"β is {self.beta:g} and kl_weight {self.kl_weight:g}, so total correlation has a negative weight and "
+                "is rewarded. To penalise it, start a new run with β above kl_weight."
+            )
 
     def forward(self, codes: Codes, batch: Batch) -> Losses:
         losses: Losses = {}

@@ -73,10 +73,20 @@ def collect(folder: Path) -> list[list[Group]]:
 
 
 def distinctions(groups: list[Group]) -> list[str]:
-    """For each group, the settings other than method, β and steps that are not the same in all."""
-    names = [field.name for field in fields(Settings) if field.name not in UNLISTED]
-    varying = [name for name in names if len({getattr(group.settings, name) for group in groups}) > 1]
-    return [", ".join(f"{name} {group.settings.shown(name)}" for name in varying) for group in groups]
+    """For each group, the settings other than method, β and steps that differ, and any others that tell two apart."""
+    names = [name for name in varying(groups) if name not in UNLISTED]
+    alike: dict[tuple[object, ...], list[Group]] = {}
+    for group in groups:
+        shown = group.title, f"{group.beta or 0:g}", group.settings.steps, *map(group.settings.shown, names)
+        alike.setdefault(shown, []).append(group)
+    names += dict.fromkeys(name for twins in alike.values() for name in varying(twins))
+    return [", ".join(f"{name} {group.settings.shown(name)}" for name in names) for group in groups]
+
+
+def varying(groups: list[Group]) -> list[str]:
+    """The settings, other than the seed, that are not the same in all."""
+    names = [field.name for field in fields(Settings) if field.name != "seed"]
+    return [name for name in names if len({getattr(group.settings, name) for group in groups}) > 1]
 
 
 def _order(group: Group) -> tuple[int, str, int, float]:

@@ -14,7 +14,7 @@ from ..plots import plane, png
 from ..tables import plain, table
 from . import curves
 from .paper import published
-from .runs import Group, collect, distinctions
+from .runs import Group, collect, distinctions, varying
 
 MANIFEST = ".icp-report.json"
 PART_FIGURES = ("accuracy", "mse", "mig_binned", "effective_rank", "active_dimensions")
@@ -83,17 +83,19 @@ def _parts(groups: list[Group]) -> str:
     for group, lead in zip(groups, _lead(groups), strict=True):
         for part in group.settings.parts if len(group.settings.parts) > 1 else ():
             cells = {FIGURES[key].heading: _cell(group.values(key, part.name), key) for key in PART_FIGURES}
-            rows.append(lead | {"steps": f"{group.settings.steps:,}", "part": part.name} | cells)
+            about = {"part": part.name, "width": str(part.width), "constraint": part.constraint}
+            rows.append(lead | {"steps": f"{group.settings.steps:,}"} | about | cells)
     return _filled(rows)
 
 
 def _csv(groups: list[Group]) -> bytes:
-    """A row for each run."""
-    rows = []
+    """A row for each run, with a column for each setting that differs between them."""
+    rows, differing = [], varying(groups)
     for group in groups:
         for run in group.runs:
             row: dict[str, object] = {"data": run.data["description"], "beta": group.beta}
             row |= {key: getattr(run.settings, key) for key in ("method", "seed", "steps", "backbone")}
+            row |= {name: run.settings.shown(name) for name in differing if name not in row}
             row |= {key: run.record.get(key) for key in ("parameters", "seconds", "hardware", "command")}
             row |= {key: run.metrics.get(key) for key in FIGURES if key in run.metrics}
             for name, part in run.metrics["parts"].items() if len(run.settings.parts) > 1 else ():

@@ -1,0 +1,86 @@
+"""Every default is sound, and every mistake in an option or argument gets a message."""
+
+import math
+from dataclasses import fields
+from itertools import product
+
+import numpy as np
+import pytest
+
+import icp
+from icp.objective.methods import METHODS
+from icp.training import recipes
+from icp.training.options import Options, plan
+
+ODD = [-1, 0, 0.5, 1e40, 10**22, 10**400, math.nan, -math.inf, "3", [1, 2, 3], object()]
+
+
+def test_no_default_rewards_total_correlation():
+    for recipe, classify in [*product(recipes.RECIPES, [False]), ("folder", True)]:
+        for preset in recipes.presets(recipe, None, classify):
+            for each in plan(recipe, Options(data="photos", preset=preset, classify=classify, method=tuple(METHODS))):
+                if "tc" in each.settings.method:
+                    assert each.settings.beta > each.settings.kl_weight > 0, each.command
+
+
+def test_a_low_beta_of_the_users_does_not_reward_it_either_and_is_noticed():
+    with pytest.warns(UserWarning, match="total correlation"):
+        (each,) = plan("faces3d", Options(method=("icp-tc",), beta=(0.2,)))
+    assert (each.settings.beta, each.settings.kl_weight) == (0.2, 0.05)
+    with pytest.warns(UserWarning, match="rewarded"):
+        icp.Objective([icp.Part("z", 2, "bottleneck-tc")], icp.Classify(2), beta=0.5)
+
+
+@pytest.mark.parametrize(
+    "name", [field.name for field in fields(Options) if field.type is not bool] + ["parts", "stepz"]
+)
+def test_an_odd_option_is_refused_or_reaches_the_first_step(name, discs, tmp_path, monkeypatch):
+    class Reached(Exception):
+        pass
+
+    def first_step(runs, *_):
+        runs[0].advance()
+        raise Reached
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("icp.training.launch.fit", first_step)
+    small = {"data": discs, "out": tmp_path, "preset": "quick", "method": "icp", "image_size": 8}
+    for value in ODD:
+        if (name, value) != ("push_to_hub", "3"):  # that is a name, which only the Hub can judge
+            with pytest.raises((icp.UserError, Reached)):
+                icp.train("folder", **small | {name: value})
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model, value: model.sample(value),
+        lambda model, value: model.sample(1, value),
+        lambda model, value: model.encode(value),
+        lambda model, value: model.decode(value),
+        lambda model, value: model.decode(model.examples, value),
+        lambda model, value: model.edit(model.examples, value),
+        lambda model, value: icp.traverse(model, value),
+        lambda model, value: icp.traverse(model, dimensions=value),
+        lambda model, value: icp.traverse(model, frames=value),
+        lambda model, value: icp.traverse(model, part=value),
+        lambda model, value: icp.evaluate(model, value),
+        lambda model, value: icp.evaluate(value),
+        lambda model, value: icp.read_image(value),
+        lambda model, value: icp.Part(value, 1),
+        lambda model, value: icp.Part("z", value, value),
+        lambda model, value: icp.Classify(value),
+        lambda model, value: icp.Objective(value, icp.Classify(2)),
+        lambda model, value: icp.Objective(model.parts, value),
+        lambda model, value: icp.Objective(model.parts, icp.Classify(2), beta=value, channels=value),
+        lambda model, value: icp.data.load("folder", value, size=value, fit=value),
+    ],
+)
+def test_an_odd_argument_gets_a_message_and_never_another_error(autoencoder, call):
+    model, refused = icp.load(autoencoder), 0
+    for value in [*ODD, 10**11, np.array(["a"])]:
+        try:
+            call(model, value)
+        except icp.UserError:
+            refused += 1
+    assert refused >= 6
