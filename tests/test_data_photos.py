@@ -247,11 +247,11 @@ def test_default_downloads_through_the_real_hub_client(tmp_path):
         do_HEAD = do_GET
 
     code = """
-import icp.data, icp.errors
+import icp.data, icp.base.errors
 for name in ("celeba", "celeba", "cifar10", "cifar100"):
     try:
         print(len(icp.data.load(name)))
-    except icp.errors.UserError as error:
+    except icp.base.errors.UserError as error:
         print(str(error).split(":")[0])
 """
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:

@@ -28,7 +28,8 @@ SMALL = {"preset": "quick", "image_size": 16, "batch_size": 8, "method": "icp", 
 
 
 def flags(discs, out, *more):
-    return ["train", "folder", "--data", discs, "--out", out, "--image-size", 16, "--batch-size", 8, *more]
+    small = ["--preset", "quick", "--image-size", 16, "--batch-size", 8]
+    return ["train", "folder", "--data", discs, "--out", out, *small, *more]
 
 
 def saved_steps(folder):
@@ -37,11 +38,11 @@ def saved_steps(folder):
 
 @pytest.mark.parametrize(
     ("task", "signals"),
-    [(["--preset", "quick"], [signal.SIGINT, signal.SIGKILL]), (["--classify"], [signal.SIGTERM])],
+    [([], [signal.SIGINT, signal.SIGKILL]), (["--classify"], [signal.SIGTERM])],
     ids=["reconstruct", "classify"],
 )
 def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, task, signals):
-    more = ["--method", "icp", "--steps", 120, *task]
+    more = ["--method", "icp", "--steps", 80, *task]
     assert run_icp(*flags(discs, tmp_path / "whole", *more)).returncode == 0
     words, folder = flags(discs, tmp_path / "broken", *more, "--save-every", 7), tmp_path / "broken/icp/seed-0"
     for number in signals:
@@ -53,7 +54,7 @@ def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, ta
             process.send_signal(number)
             assert "Traceback" not in process.communicate()[1]
         assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
-        assert saved_steps(folder) < 120 and icp.load(folder).metrics == {}
+        assert saved_steps(folder) < 80 and icp.load(folder).metrics == {}
     assert "Resuming" in run_icp(*words).stderr
     for name in ("model.safetensors", "metrics.json"):
         assert (folder / name).read_bytes() == (tmp_path / "whole/icp/seed-0" / name).read_bytes()

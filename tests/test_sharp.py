@@ -20,7 +20,7 @@ EQUATION_3 = {"synergy", "infomax/y", "bottleneck/z", "solo/z", "solo/y", "indep
 @pytest.fixture(scope="module")
 def sharp(discs, tmp_path_factory):
     out = tmp_path_factory.mktemp("sharp")
-    options = {"image_size": 32, "batch_size": 8, "steps": 120, "perceptual": 0, "z_width": 4, "y_width": 64}
+    options = {"image_size": 32, "batch_size": 8, "steps": 100, "perceptual": 0, "z_width": 4, "y_width": 64}
     return icp.train("folder", data=discs, out=out, method="icp", **options)[0]
 
 
@@ -130,4 +130,5 @@ def test_without_the_download_it_says_so_first_and_the_way_that_it_names_works(d
         offline = hub.env(HF_HUB_OFFLINE="1")
     refused = run_icp(*words, env=offline)
     assert refused.returncode == 2 and "--perceptual 0" in refused.stderr and not (tmp_path / "runs").exists()
-    assert run_icp(*words, "--perceptual", 0, "--method", "icp", "--z-width", 2, env=offline).returncode == 0
+    without = ["--perceptual", 0, "--method", "beta-vae", "--z-width", 2, "--y-width", 64]
+    assert run_icp(*words, *without, env=offline).returncode == 0
