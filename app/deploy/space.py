@@ -27,7 +27,7 @@ if os.environ.get("SPACES_ZERO_GPU"):
         \"\"\"ZeroGPU does not start without such a function. The models run on the CPU and use no quota.\"\"\"
 
 
-from ..cli import main
+from icp_app.cli import main
 
 os.chdir(os.path.dirname(os.path.abspath(__file__)))
 main({arguments!r})
