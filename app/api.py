@@ -11,26 +11,26 @@ from . import shelf
 from .photos.pictures import data_uri
 from .photos.uploads import Sight, see
 from .shelf import Entry, Pair, captions, pairs
-from .tabs.classify import probabilities
 from .tabs.compare import reconstruct
+from .trunks import obstacle
 from .ui.figures import lone_parts
+from .ui.verdicts import verdicts
 
 
 def build(entries: Sequence[Entry]) -> None:
     classifiers, decoders = _menu(pairs(shelf.classifiers(entries))), _menu(pairs(shelf.decoders(entries)))
 
     def classify(image: bytes | None, model: str | None = None) -> tuple[dict[str, float], dict[str, Any]]:
-        """Class probabilities from the first model, then those from each model and each part alone."""
-        pair, sight = _open(classifiers, model, image, find_face=True)
-        answers: list[dict[str, Any]] = [
-            {
-                "title": entry.model.title,
-                "probabilities": probabilities(entry.model, sight.image),
-                "parts": {part: probabilities(entry.model, sight.image, part) for part in lone_parts(entry.model)},
-            }
-            for entry in pair
+        """Class probabilities from the first model; then whether it is familiar, and each model's and part's answer."""
+        name, notice = _available(classifiers, model)
+        pair, sight = _open(classifiers, name, image, find_face=True)
+        found = verdicts([entry.model for entry in pair], sight.image)
+        answers = [
+            {"title": each.model.title, "probabilities": each.ranking, "parts": each.parts, "familiar": each.familiar}
+            for each in found
         ]
-        return answers[0]["probabilities"], {"input": data_uri(sight.image[0]), "models": answers}
+        details = {"input": data_uri(sight.image[0]), "models": answers, "familiar": found[0].familiar}
+        return found[0].ranking, details | {"model": name, "notice": notice}
 
     def compare(image: bytes | None, model: str | None = None, find_face: bool = True) -> dict[str, Any]:
         """Each model's reconstruction, as a PNG data URI, with its MSE, SSIM and KL; then each part's alone."""
@@ -66,6 +66,17 @@ def build(entries: Sequence[Entry]) -> None:
 
 def _menu(choices: list[Pair]) -> dict[str, Pair]:
     return dict(zip(captions(choices), choices, strict=True))
+
+
+def _available(menu: dict[str, Pair], name: str | None) -> tuple[str | None, str | None]:
+    """The model that answers, and why if it is not the one asked for. Only the default has a stand-in."""
+    default = next(iter(menu), None)
+    name = name or default
+    if name is None or not (download := obstacle(menu[name][0].model, patient=True)):
+        return name, None
+    if name == default and (other := shelf.self_contained(list(menu.values()))):
+        return next(caption for caption, pair in menu.items() if pair == other), download.error
+    raise gr.Error(download.error, print_exception=False)
 
 
 def _open(menu: dict[str, Pair], name: str | None, image: bytes | None, find_face: bool) -> tuple[Pair, Sight]:

@@ -11,11 +11,11 @@ import icp
 from . import api
 from .photos import uploads
 from .shelf import Entry, stock
-from .tabs import classify, compare, explore, inspection
+from .tabs import classify, compare, explore, inspection, teach
 from .ui.markup import tag
 from .ui.panel import STATIC
 
-TABS = {"Explore": explore, "Compare": compare, "Classify": classify, "Inspect": inspection}
+TABS = {"Explore": explore, "Compare": compare, "Classify": classify, "Teach": teach, "Inspect": inspection}
 SYSTEM_FONTS = ["ui-sans-serif", "system-ui", "Segoe UI", "Roboto", "Helvetica Neue", "sans-serif"]
 
 

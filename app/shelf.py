@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,6 +31,11 @@ class Entry:
     def data(self) -> str:
         return str(self.model.info["data"]["description"])
 
+    @property
+    def subject(self) -> str:
+        """What tells it from other models of its method."""
+        return f"{self.data}, on pretrained features" if self.model.trunk else self.data
+
     @cached_property
     def plots(self) -> dict[str, str]:
         with _DRAWING:
@@ -43,7 +49,8 @@ def stock(sources: Sequence[str]) -> list[Entry]:
     """The models that `sources` name, and then the bundled ones."""
     entries = find(sources)
     given = {entry.source for entry in entries}
-    entries += [entry for entry in _search(BUNDLED.resolve(), bundled=True) if entry.source not in given]
+    with warnings.catch_warnings(action="ignore"):  # of a trunk to download, which the page says when it matters
+        entries += [entry for entry in _search(BUNDLED.resolve(), bundled=True) if entry.source not in given]
     if not entries:
         raise icp.UserError("This copy has no bundled models. Name some with --models FOLDER or --models USER/NAME.")
     return entries
@@ -75,10 +82,10 @@ def _search(root: Path, bundled: bool = False) -> list[Entry]:
             entries.append(Entry(icp.load(folder), folder, folder.relative_to(root).as_posix(), bundled))
         except icp.UserError as error:
             print(f"Skipping {folder}: {error}", file=sys.stderr)
-    # Faces make the best first picture, the sharper the better, and a model of several parts has more to show than
-    # its baseline.
+    # Faces make the best first picture, the sharper the better. A pretrained trunk makes the best classifier, and a
+    # model of several parts has more to show than its baseline.
     order = list(dict.fromkeys(entry.data for entry in entries))
-    return sorted(entries, key=lambda entry: (-_face_size(entry), order.index(entry.data), _is_baseline(entry)))
+    return sorted(entries, key=lambda e: (-_face_size(e), order.index(e.data), not e.model.trunk, _is_baseline(e)))
 
 
 def _face_size(entry: Entry) -> int:
@@ -107,8 +114,14 @@ def pairs(entries: Sequence[Entry]) -> list[Pair]:
     return list(dict.fromkeys(found))
 
 
+def self_contained(choices: Sequence[Pair]) -> Pair:
+    """The first pair that needs no download, or an empty one."""
+    return next((pair for pair in choices if not pair[0].model.trunk), ())
+
+
 def _lesson(entry: Entry) -> tuple[object, ...]:
-    return entry.bundled, entry.model.task, entry.model.info["data"]["fingerprint"], entry.model.preprocessing
+    model = entry.model
+    return entry.bundled, model.task, model.info["data"]["fingerprint"], model.preprocessing, model.trunk
 
 
 def _differences(one: icp.Model, other: icp.Model) -> list[bool]:
@@ -118,7 +131,7 @@ def _differences(one: icp.Model, other: icp.Model) -> list[bool]:
 
 def captions(choices: Sequence[Pair]) -> list[str]:
     """A name for each choice. Where that would not tell two apart, it says where they came from."""
-    names = [f"{' and '.join(entry.model.title for entry in pair)} · {pair[0].data}" for pair in choices]
+    names = [f"{' and '.join(entry.model.title for entry in pair)} · {pair[0].subject}" for pair in choices]
     counts = Counter(names)
     places = ["bundled" if pair[0].bundled else ", ".join(entry.place for entry in pair) for pair in choices]
     names = [name if counts[name] == 1 else f"{name} ({place})" for name, place in zip(names, places, strict=True)]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .objective.terms import Term
     from .publishing.saved import Model, load
     from .training.entrance import train
+    from .training.in_memory import teach
 
 __all__ = [
     "FIGURES",
@@ -35,6 +36,7 @@ __all__ = [
     "metrics",
     "read_image",
     "save_traversal",
+    "teach",
     "train",
     "traverse",
 ]
@@ -52,6 +54,7 @@ _HOMES = {
     "load": "publishing.saved",
     "read_image": "base.images",
     "save_traversal": "analysis.traversal",
+    "teach": "training.in_memory",
     "train": "training.entrance",
     "traverse": "analysis.traversal",
 }

@@ -109,9 +109,9 @@ def open_tab(page, name):
     return tab
 
 
-def upload(tab, path):
-    tab.locator("input[type=file]").set_input_files(path)
-    expect(tab).to_have_attribute("aria-busy", "false")
+def upload(place, path, tab=None):
+    place.locator("input[type=file]").set_input_files(path)
+    expect(tab or place).to_have_attribute("aria-busy", "false")
 
 
 def choose(tab, text):

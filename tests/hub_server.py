@@ -63,6 +63,7 @@ class HubServer:
         self.home = Path(home) / "hf-home"
         self.payment_required = payment_required
         self.fail_commits = fail_commits
+        self.gate = None  # an Event, until which downloads wait
         self.repos = {}
         self.requests = []  # (method, path)
 
@@ -121,6 +122,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         if self.command != "HEAD":
+            if self.hub.gate:
+                self.hub.gate.wait()
             self.wfile.write(reply)
 
     do_GET = do_HEAD = do_POST = respond

@@ -3,7 +3,8 @@
 import os
 
 import pytest
-from app_fixtures import BIN, open_tab, pixels, running, settled, visiting
+from app_fixtures import BIN, open_tab, paint, pixels, running, settled, visiting
+from gradio_client import Client, handle_file
 from icp_app.shelf import BUNDLED
 from playwright.sync_api import expect
 
@@ -11,8 +12,15 @@ pytestmark = pytest.mark.skipif(not any(BUNDLED.rglob("model.safetensors")), rea
 
 
 @pytest.fixture(scope="module")
-def page(browser):
-    with running([BIN / "icp-app"], os.environ | {"HF_HUB_OFFLINE": "1"}) as url, visiting(browser, url) as page:
+def url(tmp_path_factory):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path_factory.mktemp("empty"))}
+    with running([BIN / "icp-app"], os.environ | offline) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def page(browser, url):
+    with visiting(browser, url) as page:
         yield page
 
 
@@ -68,7 +76,17 @@ def test_every_model_has_its_baseline_beside_it(page):
     tab = open_tab(page, "Compare")
     shown = [tab.get_by_alt_text("Reconstruction by β-VAE").count() for _ in each_model(tab)]
     assert shown == [1, 1, 1, 1]
+
+
+def test_the_first_releases_classifier_stands_in_and_the_page_and_api_say_why(page, url, tmp_path):
+    photo = handle_file(paint(tmp_path / "photo.png", 0))
+    _, details = Client(url, verbose=False, analytics_enabled=False).predict(photo, api_name="/classify")
+    assert details["model"].endswith("CIFAR-10, 32 px") and "no cached copy" in details["notice"]
+    expect(open_tab(page, "Teach").locator(".notice")).to_contain_text("no cached copy")
     tab = open_tab(page, "Classify")
+    expect(tab.locator("option").first).to_contain_text("pretrained")
+    expect(tab.locator("select")).to_have_value("1")
+    expect(tab.locator(".notice")).to_contain_text("no cached copy")
     assert tab.locator(".bars").count() == 4
     expect(tab.locator(".known")).to_contain_text("10 classes")
 

@@ -27,10 +27,11 @@ if os.environ.get("SPACES_ZERO_GPU"):
         \"\"\"ZeroGPU does not start without such a function. The models run on the CPU and use no quota.\"\"\"
 
 
-from icp_app.cli import main
+if __name__ == "__main__":  # the process that trains a visitor's classes imports this file too
+    from icp_app.cli import main
 
-os.chdir(os.path.dirname(os.path.abspath(__file__)))
-main({arguments!r})
+    os.chdir(os.path.dirname(os.path.abspath(__file__)))
+    main({arguments!r})
 """
 
 DOCKERFILE = f"""\

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor
 
 import icp
@@ -50,6 +50,12 @@ def see(model: icp.Model, source: bytes | Image.Image, find_face: bool) -> Sight
         box = (left + x0) / photo.width, (top + y0) / photo.height, (left + x1) / photo.width, (top + y1) / photo.height
         preview = scaled(photo, PREVIEW / max(photo.size))
         return Sight(model.prepare(framed), preview, box, frame is not None if searching else None)
+
+
+def shrink(source: bytes, side: int) -> Image.Image:
+    """The centre square, as training would prepare it."""
+    with _READING:
+        return ImageOps.fit(icp.read_image(source), (side, side), Image.Resampling.BILINEAR)
 
 
 @contextmanager

@@ -2,31 +2,21 @@
 
 from collections.abc import Sequence
 
-from torch import Tensor
-
-import icp
-
 from ..photos import examples
-from ..photos.pictures import data_uri
 from ..photos.uploads import Sight, see
-from ..shelf import Entry, Pair, classifiers, pairs
+from ..shelf import Entry, Pair, classifiers, pairs, self_contained
+from ..trunks import obstacle
 from ..ui import widgets
-from ..ui.figures import figure, lone_parts, scores
 from ..ui.markup import Html, join, tag
 from ..ui.panel import Call, Reply, mount, mount_empty
+from ..ui.verdicts import card, part_cards, seen_picture, verdicts
 
 LEAD = (
-    "Give the models a picture and they name it. "
+    "Give the models a picture and they name it, or say that it is none of their classes. "
     "Each part of the code also has a classifier of its own, so you can see what it would say alone."
 )
+INSTEAD = " Meanwhile, a model that needs no download answers."
 WEIGHTS = "The classifier's weights", "Absolute values, as in the paper's Figure 2. A line divides the parts."
-TOP = 5
-
-
-def probabilities(model: icp.Model, image: Tensor, part: str | None = None) -> dict[str, float]:
-    """1×C×H×W -> each class's probability, likeliest first."""
-    found = zip(model.labels, model.classify(image, part)[0].tolist(), strict=True)
-    return dict(sorted(found, key=lambda item: -item[1]))
 
 
 def build(entries: Sequence[Entry]) -> None:
@@ -35,48 +25,38 @@ def build(entries: Sequence[Entry]) -> None:
         return mount_empty("classify", "knows classes", "icp train cifar10")
 
     def show(call: Call) -> Reply:
-        pair = call.choose("model", choices)
-        model = pair[0].model
+        wanted = call.choose("model", choices)
+        download = obstacle(wanted[0].model)
+        pair = self_contained(choices) if download else wanted
         offered = [examples.photo(name) for name in examples.THINGS]
         source = call.choose("example", offered).picture if call.upload is None else call.upload
-        slots = {"about": widgets.about(pair[0]), "examples": widgets.thumbnails(offered)}
-        slots["result"] = _result(pair, see(model, source, call.find_face))
-        return {"slots": slots, "faces": model.preprocessing.faces}
+        notice = widgets.waiting(wanted[0].model, download, INSTEAD if pair else "") if download else None
+        shown = (pair or wanted)[0]
+        slots = {"about": widgets.about(shown), "examples": widgets.thumbnails(offered)}
+        slots["result"] = join(notice, _result(pair, see(shown.model, source, call.find_face)) if pair else None)
+        reply: Reply = {"slots": slots, "faces": shown.model.preprocessing.faces}
+        return reply | ({"model": choices.index(pair)} if download and download.error and pair else {})
 
-    return mount("classify", widgets.photo_form(LEAD, choices), "form.js", show)
+    def progress(call: Call) -> Reply:
+        return widgets.progress(obstacle(call.choose("model", choices)[0].model))
+
+    return mount("classify", widgets.photo_form(LEAD, choices), "form.js", show, progress)
 
 
 def _result(pair: Pair, sight: Sight) -> Html:
-    model = pair[0].model
-    size = model.preprocessing.size
-    seen = tag(
-        "figure",
-        tag("img.picture.pixels", src=data_uri(sight.image[0]), alt="What the model saw"),
-        tag("figcaption", f"All it sees: {size}×{size}."),
+    model, found = pair[0].model, verdicts([entry.model for entry in pair], sight.image)
+    pictures = tag("div.duo", widgets.framing(sight), seen_picture(sight.image))
+    limit = (
+        "It says “none of these” to a picture unlike its own, and by mistake to one in twenty of its own."
+        if model.calibration
+        else "It cannot tell when a picture is none of them, and answers with one whatever the picture shows."
     )
-    given = tag("section.card.input", tag("h3", "Input"), tag("div.duo", widgets.framing(sight), seen))
-    known = (
-        f"It knows only these {len(model.labels)} classes, and answers with one of them whatever the picture shows: "
-        f"{', '.join(map(str, model.labels))}."
-    )
-    alone = [_card(model, sight.image, part) for part in lone_parts(model)]
+    known = f"It knows these {len(model.labels)} classes: {', '.join(map(str, model.labels))}. {limit}"
+    alone = part_cards(found[0])
     return join(
-        tag("div.trio", given, [_card(entry.model, sight.image) for entry in pair]),
+        tag("div.trio", tag("section.card.input", tag("h3", "Input"), pictures), [card(each) for each in found]),
         tag("p.known", known),
         tag("h2", f"What each part of {model.title} would say") if alone else None,
         tag("div.columns", tag("div.halves", alone) if alone else None, widgets.plot(pair[0], "weights", *WEIGHTS)),
         widgets.terms(pair[0]),
-    )
-
-
-def _card(model: icp.Model, image: Tensor, part: str | None = None) -> Html:
-    bars = [
-        tag("li", tag("span", label), tag("span", f"{share:.1%}"), tag("i", style=f"--share:{share:.2%}"))
-        for label, share in list(probabilities(model, image, part).items())[:TOP]
-    ]
-    accuracy = tag("small", figure(scores(model, part), "accuracy"), " test accuracy") if model.metrics else None
-    return tag(
-        f"section.card.{widgets.colour(model, part)}" if part else "section.card",
-        tag("h3", tag("b", f"{part} alone" if part else model.title), " ", accuracy),
-        tag("ol.bars", bars),
     )

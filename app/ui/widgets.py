@@ -8,6 +8,7 @@ from ..photos.examples import Example
 from ..photos.pictures import data_uri
 from ..photos.uploads import LIMITS, MAX_BYTES, Sight
 from ..shelf import Entry, Pair, captions
+from ..trunks import Download
 from .markup import Html, join, tag
 
 ROLES = {
@@ -45,7 +46,21 @@ def about(entry: Entry) -> Html:
 
 
 def size(model: icp.Model) -> str:
-    return f"{model.width:,} numbers, {model.info['run']['parameters'] / 1e6:.2g} M weights"
+    base = f" on the frozen {model.trunk.repository}" if model.trunk else ""
+    return f"{model.width:,} numbers, {model.info['run']['parameters'] / 1e6:.2g} M weights{base}"
+
+
+def waiting(model: icp.Model, download: Download, instead: str = "") -> Html:
+    """Why a model cannot answer yet. `follow`, in static/common.js, keeps the progress current."""
+    assert model.trunk
+    if download.error:
+        return tag("div.card.notice", tag("p", download.error, instead))
+    meter = tag("progress", value=f"{download.share:.3f}", aria_label="Download")
+    return tag("div.card.notice", tag("p", f"Downloading {model.trunk.needs}. This happens once.", instead), meter)
+
+
+def progress(download: Download | None) -> dict[str, object]:
+    return {"running": bool(download and download.running), "share": download.share if download else 1}
 
 
 def terms(entry: Entry) -> Html:

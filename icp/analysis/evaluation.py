@@ -19,13 +19,16 @@ from ..data import Dataset
 from ..metrics.arrays import TooFew
 from ..metrics.figures import FIGURES, Scores
 from ..model.core import Model
+from ..networks.frozen import Frozen
 from ..objective.parts import JOINT
 from ..objective.tasks.task import Answers
+from .features import features
 from .opening import count_seen, open_data, usual_split
 
 FACTOR_SAMPLE = 131_072  # all of 3D Faces, and enough of dSprites for MIG to three decimals or so
 SIDE_SAMPLE = 2_048  # training images behind the train–test gap
 PROBE_ROWS = 20  # the fewest that the dependence probe takes
+VECTORS_AT_ONCE = 2**14
 SPLITS = ("train", "validation", "test", "all")
 MISSPELLED = {"cra": "crab"}  # in the Hub's CIFAR-100
 
@@ -58,6 +61,8 @@ def evaluate(model: Model, data: Dataset | str | os.PathLike[str] | None = None,
     codes, std = encode_rows(model, data, rows)
     with _noting(doubts, "the whole"):
         result |= model.solving.scores(answers(model, data, rows, codes), detailed=True) | _shape(codes, std)
+    if model.calibration:
+        result["familiar"] = float((familiarity(model, data, rows, codes) >= 0).double().mean())
     result["parts"] = {}
     for part in model.parts:
         with _noting(doubts, part.name):
@@ -112,15 +117,34 @@ def spread(rows: np.ndarray, most: int) -> np.ndarray:
     return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
+def inputs_of(model: Model, data: Dataset, rows: np.ndarray) -> Tensor:
+    """What the model's trainable layers read of these rows: their images in [0, 1], or a frozen trunk's features."""
+    if isinstance(model.encoder, Frozen):
+        return model.encoder.standard(features(model.encoder.trunk, data, rows, model.device))
+    return inputs.to_float(data.batch(rows))
+
+
 def encode_rows(model: Model, data: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor]:
     """N×D means and standard deviations."""
     # Filled in place: small results kept between large batches would fragment the heap.
     mean, std = torch.empty(2, len(rows), model.width)
-    count = inputs.batch_size(model.preprocessing)
+    count = VECTORS_AT_ONCE if model.trunk else inputs.batch_size(model.preprocessing)
     for start in range(0, len(rows), count):
         chunk = slice(start, start + count)
-        mean[chunk], std[chunk] = model.posterior(data.batch(rows[chunk]))
+        mean[chunk], std[chunk] = model.read([inputs_of(model, data, rows[chunk])])
     return mean, std
+
+
+def traits_of(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor) -> Tensor:
+    """What a classifier tells strangers by: its frozen trunk's features or, without one, these rows' codes."""
+    return features(model.trunk, data, rows, model.device) if model.trunk else codes
+
+
+def familiarity(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor) -> Tensor:
+    """N: how far above its threshold the classifier scores each of these rows, which have these codes."""
+    assert model.calibration
+    traits = traits_of(model, data, rows, codes)
+    return model.calibration.score(traits, model.solve(codes)) - model.calibration.threshold
 
 
 def labels_of(model: Model, data: Dataset, rows: np.ndarray) -> np.ndarray:

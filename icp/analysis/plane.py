@@ -7,12 +7,11 @@ import torch
 from torch import Tensor
 
 from .. import metrics
-from ..base.inputs import to_float
 from ..data import Dataset
 from ..metrics.figures import Check
 from ..model.core import Model
 from ..objective.terms.infomax import pool
-from .evaluation import encode_rows, targets, task_error
+from .evaluation import encode_rows, inputs_of, targets, task_error
 
 PLANE_ROWS = 512
 FEWEST_ROWS = 20
@@ -30,7 +29,7 @@ def checkpoint(model: Model, data: Dataset, rows: np.ndarray, step: int) -> Chec
     point: Check = {"step": step, "error": task_error(model, data, rows, mean), "parts": {}}
     if len(rows) < FEWEST_ROWS:
         return point
-    images, truth = to_float(data.batch(rows[:PLANE_ROWS])), targets(model, data, rows)
+    images, truth = inputs_of(model, data, rows[:PLANE_ROWS]), targets(model, data, rows)
     # The bounds are about the random variable, so a stochastic part is sampled.
     codes = mean + std * torch.randn(mean.shape, generator=torch.Generator().manual_seed(0))
     for part in model.parts:

@@ -65,26 +65,44 @@ def traverse(model: ModelName, /, out: Path, image: Path | None = None, part: st
 
 
 def classify(
-    model: ModelName, files: Annotated[list[Path], tyro.conf.arg(metavar="FILE")], /, json: bool = False
+    model: ModelName,
+    files: Annotated[list[Path], tyro.conf.arg(metavar="FILE")],
+    /,
+    json: bool = False,
+    familiar: bool = False,
 ) -> None:
-    """Name what is in each image.
+    """Name what is in each image, or say that it is none of the model's classes.
 
     Args:
         files: The images.
         json: Print one JSON object, with each file's probability for every class.
+        familiar: With --json, give each file an object with `probabilities` and `familiar`, which is null if the
+            model cannot tell.
     """
     if not files:
         raise UserError("Give at least one image file after the model.")
     loaded = _on_best_device(model)
-    answers = {
-        str(file): dict(sorted(zip(loaded.labels, row, strict=True), key=lambda pair: -pair[1]))
-        for file, row in zip(files, loaded.classify(files).tolist(), strict=True)
-    }
-    if json:
-        print(dumps(answers))
-        return
-    for file, answer in answers.items():
-        print(f"{file}: " + ", ".join(f"{label} {share:.1%}" for label, share in list(answer.items())[:3]))
+    answers = {str(file): _verdict(loaded, file) for file in files}
+    if not loaded.calibration:
+        print("This model cannot tell whether a picture is none of its classes.", file=sys.stderr)
+    if json and familiar:
+        print(dumps({file: {"probabilities": dict(top), "familiar": known} for file, (top, known) in answers.items()}))
+    elif json:
+        print(dumps({file: dict(top) for file, (top, _) in answers.items()}))
+        if strangers := [file for file, (_, known) in answers.items() if known is False]:
+            print(f"None of these classes: {', '.join(strangers)}. --familiar puts that in the JSON.", file=sys.stderr)
+    else:
+        for file, (top, known) in answers.items():
+            ranking = ", ".join(f"{label} {share:.1%}" for label, share in top[:3])
+            print(f"{file}: none of these (nearest: {ranking})" if known is False else f"{file}: {ranking}")
+
+
+def _verdict(model: "Model", file: Path) -> tuple[list[tuple[str, float]], bool | None]:
+    """The classes from likeliest to least, and whether the picture is familiar, if the model can tell."""
+    seen = model.prepare(file)
+    seen = model.trunk.features(seen.to(model.device)) if model.trunk else seen
+    ranking = sorted(zip(model.labels, model.classify(seen)[0].tolist(), strict=True), key=lambda pair: -pair[1])
+    return ranking, bool(model.familiar(seen)[0]) if model.calibration else None
 
 
 def encode(model: ModelName, /, out: Path, data: Path | None = None, split: Split = "all") -> None:

@@ -64,6 +64,7 @@ class Dataset:
         self.files, self.keys = contents.files, contents.keys
         self.own_test, self.reading = contents.own_test, contents.reading
         self.nbytes = pixels.nbytes
+        self.cached = True  # whether what is computed from it may be kept on the disk
         self._pixels: np.ndarray | Tensor = pixels  # N×H×W×C
         self._packed = contents.packed
         self._native = contents.native

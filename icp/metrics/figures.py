@@ -36,6 +36,8 @@ class Scores(TypedDict, total=False):
     seen: int
     cautions: list[str]
     accuracy: float
+    calibration_error: float
+    familiar: float
     confusion: list[list[int]]
     mse: float
     ssim: float
@@ -79,6 +81,8 @@ FIGURES = {
     figure.key: figure
     for figure in (
         Figure("accuracy", "accuracy", "{:.2%}", "Share of images given the right class.", "{:.1%}"),
+        Figure("calibration_error", "calibration error", "{:.2%}", "Gap between confidence and accuracy.", "{:.1%}"),
+        Figure("familiar", "familiar", "{:.2%}", "Share of images that it takes for its own kind.", "{:.1%}"),
         Figure("mse", "MSE", "{:.5f}", "Mean squared error of a pixel. Lower is better.", "{:.4f}"),
         Figure("ssim", "SSIM", "{:.3f}", "Structural similarity. 1 is a perfect copy."),
         Figure("kl", "KL, nats", "{:.1f}", "Upper bound on what the bottleneck keeps of an image."),

@@ -1,5 +1,7 @@
 """A trained model: encode, decode and classify."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,11 +12,14 @@ from ..base.inputs import Images
 from ..base.memory import check_fits
 from ..metrics.figures import Scores
 from ..networks.detail import Painter
+from ..networks.frozen import Frozen
+from ..networks.trunks import Trunk
 from ..objective.architecture import Architecture
 from ..objective.codes import split
 from ..objective.methods import title
 from ..objective.parts import JOINT
 from ..objective.tasks import TASKS
+from .calibration import Calibration
 from .latents import Dimension, Direction, Latents
 from .records import Info
 
@@ -25,6 +30,7 @@ class Model(nn.Module):
     Images are paths, PIL images, or N×C×H×W arrays (uint8, or floats in [0, 1]). Codes are N×D, parts in order.
     The work is done on the model's device, in batches and without gradients, and results come back on the CPU.
     `info` has the `data`, `training` and `run` records of config.json, and `metrics` has metrics.json.
+    A model with a frozen trunk also takes, in place of images, the N×F features that the trunk gave for them.
     """
 
     info: Info  # set by whatever trains or reads the model
@@ -37,6 +43,7 @@ class Model(nn.Module):
         self.width = sum(part.width for part in self.parts)
         self.metrics: Scores = {}
         self.latents = Latents()
+        self.calibration: Calibration | None = None
         self.learned_from: np.ndarray | None = None  # the sorted keys of its training pictures, where it has them
         self.solving = TASKS[architecture.task].of(architecture)
         self.encoder, self.solvers = self.solving.networks(architecture)
@@ -55,6 +62,11 @@ class Model(nn.Module):
     @property
     def classifies(self) -> bool:
         return self.solving.labelled
+
+    @property
+    def trunk(self) -> Trunk | None:
+        """The frozen network that it builds on, if any, which is downloaded on first use."""
+        return self.architecture.trunk
 
     @property
     def device(self) -> torch.device:
@@ -93,12 +105,19 @@ class Model(nn.Module):
         chunks = [batch.cpu() for batch in inputs.batches(images, self.preprocessing)]
         return torch.cat([torch.empty(0, channels, size, size), *chunks])
 
-    @torch.no_grad()
     def posterior(self, images: Images) -> tuple[Tensor, Tensor]:
         """N×D means and standard deviations. A deterministic part's standard deviations are 0."""
+        if isinstance(self.encoder, Frozen):
+            return self.read([self.encoder.standard(self._features(images))])
+        return self.read(inputs.batches(images, self.preprocessing))
+
+    @torch.no_grad()
+    def read(self, batches: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
+        """`posterior`, of batches that are already what the encoder takes."""
         features = [torch.empty(0, self.architecture.features)]
-        for batch in inputs.batches(images, self.preprocessing):
-            features.append(self.encoder(batch.to(self.device, memory_format=torch.channels_last)).cpu())
+        for batch in batches:
+            layout = torch.channels_last if batch.ndim == 4 else torch.preserve_format
+            features.append(self.encoder(batch.to(self.device, memory_format=layout)).cpu())
         posteriors = split(torch.cat(features), self.parts).values()
         stds = [torch.zeros_like(mean) if spread is None else (spread / 2).exp() for mean, spread in posteriors]
         return torch.cat([mean for mean, _ in posteriors], 1), torch.cat(stds, 1)
@@ -133,11 +152,33 @@ class Model(nn.Module):
 
     def classify(self, images: Images, part: str | None = None) -> Tensor:
         """N×classes probabilities, in the order of `labels`. With `part`, from that part alone."""
+        self._must_classify()
+        return self.solving.answer(self.solve(self.encode(images), part))
+
+    def familiar(self, images: Images) -> Tensor:
+        """N booleans: is each image like those that it learned from? 95% of its own kind are."""
+        self._must_classify()
+        if not self.calibration:
+            raise UserError(
+                "This classifier cannot tell which pictures are familiar: it is from the first release, or its run is "
+                "unfinished. Finish the run, or train it again."
+            )
+        traits = self._features(images) if self.trunk else self.encode(images)
+        logits = self.solve(self.encode(traits) if self.trunk else traits)
+        return self.calibration.score(traits, logits) >= self.calibration.threshold
+
+    def _must_classify(self) -> None:
         if not self.classifies:
             raise UserError(
                 "This model reconstructs and knows no classes. Train one with `icp train folder --classify`."
             )
-        return self.solving.answer(self.solve(self.encode(images), part))
+
+    def _features(self, images: Images) -> Tensor:
+        assert self.trunk
+        if isinstance(images, Tensor) and images.ndim == 2 and images.shape[1] == self.trunk.width:
+            return images.float().cpu()
+        found = (self.trunk.features(each.to(self.device)).cpu() for each in inputs.batches(images, self.preprocessing))
+        return torch.cat([torch.empty(0, self.trunk.width), *found])
 
     @torch.no_grad()
     def solve(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
@@ -154,7 +195,8 @@ class Model(nn.Module):
             means = torch.tensor([dimension.mean for dimension in self.dimensions], device=rows.device)
             rows = means.repeat(len(rows), 1).slice_scatter(rows, 1, span.start, span.stop)
         chunks = rows.split(inputs.batch_size(self.preprocessing))
-        return torch.cat([solver(chunk.to(self.device)).cpu() for chunk in chunks])
+        output = torch.cat([solver(chunk.to(self.device)).cpu() for chunk in chunks])
+        return output / self.calibration.temperatures[part or JOINT] if self.calibration else output
 
     def sample(self, count: int = 1, seed: int | None = None) -> Tensor:
         """Random codes, with each dimension's mean and spread on the training data, and with no detail."""

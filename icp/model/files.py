@@ -11,11 +11,13 @@ import torch
 from ..base.errors import UserError
 from ..base.files import write_json
 from ..objective.architecture import Architecture
+from .calibration import Calibration
 from .core import Model
 from .latents import Latents
 from .storage import FORMAT_VERSION, check_version, read_json, read_tensors, write_tensors
 
 AnyModel = TypeVar("AnyModel", bound=Model)
+CENTRES = "calibration.centres"
 REMEDY = "Copy or download the model again."
 
 
@@ -26,7 +28,12 @@ def write_model(model: Model, folder: Path) -> None:
     if all(torch.equal(half.float(), weights[name]) for name, half in halves.items()):
         weights |= halves
     keys = model.learned_from
-    record = {} if keys is None else {"learned_from": base64.b64encode(keys.astype("<u8").tobytes()).decode()}
+    record: dict[str, object] = {}
+    if keys is not None:
+        record["learned_from"] = base64.b64encode(keys.astype("<u8").tobytes()).decode()
+    if model.calibration:
+        record["calibration"] = numbers = asdict(model.calibration)
+        weights[CENTRES] = numbers.pop("centres")
     write_tensors(folder / "model.safetensors", weights, record)
     config = {"format_version": FORMAT_VERSION, **asdict(model.architecture), **model.info}
     write_json(folder / "config.json", config | {"latents": asdict(model.latents)})
@@ -46,6 +53,8 @@ def read_model(folder: Path, kind: type[AnyModel]) -> AnyModel:
         model.latents = Latents.from_json(config["latents"])
         if "learned_from" in record:
             model.learned_from = np.frombuffer(base64.b64decode(record["learned_from"]), "<u8")
+        if "calibration" in record:
+            model.calibration = Calibration(centres=weights.pop(CENTRES), **record["calibration"])
         if len(model.dimensions) != model.width:
             raise TypeError(f"it describes {len(model.dimensions)} dimensions of {model.width}")
     except UserError:

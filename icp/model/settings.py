@@ -21,6 +21,7 @@ class Tuning:
     steps: int
     task: Literal["reconstruct", "classify"] = "reconstruct"
     backbone: str = "lean"
+    freeze: bool = False  # whether a pretrained backbone stays as it is
     image_size: int = 64
     channels: int = 3
     crop: float | None = 1.0
@@ -81,6 +82,11 @@ class Settings(Tuning):
             raise UserError(f"--labelled-fraction must be above 0 and at most 1, not {self.labelled_fraction}.")
         if self.labelled_fraction < 1 and not self.labelled:
             raise UserError("--labelled-fraction is for classifiers; reconstruction uses no labels. Leave it out.")
+        if self.freeze and not self.from_hub:
+            raise UserError(
+                "--freeze is for classifying on a pretrained backbone. Use it with cifar10, cifar100 or "
+                "`folder --classify`, and with no --backbone or one from the Hub, such as timm/resnet18.a1_in1k."
+            )
         if self.perceptual and (self.labelled or self.likelihood != "squared"):
             raise UserError(
                 "--perceptual is for reconstructing photos, with the celeba or folder recipe. Leave it out."

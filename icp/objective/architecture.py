@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from ..base.errors import UserError
 from ..base.images import Preprocessing
+from ..networks.trunks import Trunk
 from .parts import Part, check_parts
 
 
@@ -13,7 +14,7 @@ class Architecture:
     """`labels` are a classifier's classes. `likelihood` is a decoder's loss, and `focus` weights it towards the face.
 
     The code's last `detail` numbers are a map of what the others' picture leaves out. `edits` names the attributes
-    whose directions the decoder is taught.
+    whose directions the decoder is taught. `trunk` is the frozen network that a classifier builds on.
     """
 
     task: str
@@ -26,6 +27,7 @@ class Architecture:
     focus: bool = False
     detail: int = 0
     edits: tuple[str, ...] = ()
+    trunk: Trunk | None = None
 
     def __post_init__(self) -> None:
         check_parts(self.parts)
@@ -41,6 +43,7 @@ class Architecture:
         values["preprocessing"] = Preprocessing(**config["preprocessing"])
         values["labels"] = tuple(map(str, config["labels"]))
         values["edits"] = tuple(map(str, config.get("edits", ())))
+        values["trunk"] = Trunk(**config["trunk"]) if config.get("trunk") else None
         return cls(**values)
 
     @property

@@ -13,6 +13,7 @@ from .methods import EQUATION_3
 from .parts import JOINT, Estimator, Part, check_parts
 from .tasks import Task
 from .terms import TERMS
+from .terms.infomax import POOLED
 from .terms.term import Scheduled, Setup, Term
 
 MOVED = {"critics": "terms.infomax.critics", "predictors": "terms.independence.predictors"}
@@ -37,6 +38,7 @@ class Objective(nn.Module):
     gets α times the infomax gradient and −γ times the predictors'. So `loss` is for `backward`; watch `terms`.
 
     `solver_weight` may be a function of the step. `channels` is that of the images, which the `js` discriminator sees.
+    If the inputs are vectors and not images, `vector` is their length.
     `builtin` names the library's terms to use, and `terms` adds your own.
     """
 
@@ -57,6 +59,7 @@ class Objective(nn.Module):
         kl_weight: float = 1.0,
         infomax: Estimator = "js",
         channels: int = 3,
+        vector: int | None = None,
         builtin: Sequence[str] = EQUATION_3,
         terms: Sequence[Term] = (),
     ) -> None:
@@ -72,14 +75,14 @@ class Objective(nn.Module):
             if not isinstance(weight, Tensor):
                 check_number(name, weight, -LARGEST)
         check_number("channels", channels, 1, 10**4, whole=True)
+        seen = channels * POOLED**2 if vector is None else vector
+        check_number("vector", seen, 1, 10**7, whole=True)
         self.parts, self.task = tuple(parts), task
         self.competition = competition and len(parts) > 1
         self.features = sum(part.features for part in parts)
         self.solvers = task.solvers(parts, self.competition)
         self._weight = Scheduled(solver_weight)
-        setup = Setup(
-            self.parts, task, self.competition, alpha, beta, gamma, self._weight, kl_weight, infomax, channels
-        )
+        setup = Setup(self.parts, task, self.competition, alpha, beta, gamma, self._weight, kl_weight, infomax, seen)
         own = {str(number): term for number, term in enumerate(terms)}
         self.terms = nn.ModuleDict({name: TERMS[name](setup) for name in builtin} | own)
         self.two_views = any(term.two_views for term in self._terms())

@@ -38,6 +38,16 @@ def card(model: Model, plots: list[str]) -> str:
 
 def _notes(model: Model) -> list[str]:
     notes = []
+    if model.trunk:
+        notes.append(
+            f"It needs {plain(model.trunk.needs)}, which is downloaded on first use and has a licence of its own. "
+            "The trunk was not trained here, and its weights are not counted below."
+        )
+    if model.calibration:
+        notes.append(
+            "`model.familiar(images)` says whether pictures are like those that it learned from. For that it holds "
+            f"{len(model.calibration.centres):,} averages of groups of them, and nothing of any single one."
+        )
     if count := model.architecture.detail:
         kept = bool(model.examples[:, model.detail].any())
         examples = "The examples keep it." if kept else "The examples and pictures here are without it."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from ..base.errors import UserError
+from ..base.errors import UserError, caution
 from ..base.files import write_bytes, write_json
 from ..model import core, hub
 from ..model.files import read_model, write_model
@@ -33,7 +33,10 @@ def load(name: str | os.PathLike[str]) -> Model:
     """Open the model in a folder, or on the Hub as USER/NAME. Weights load strictly, and nothing is unpickled."""
     if not isinstance(name, str | os.PathLike):
         raise UserError(f"Give a model's folder or its Hub id, not {name!r}.")
-    return read_model(hub.locate(name), Model)
+    model = read_model(hub.locate(name), Model)
+    if model.trunk and not model.trunk.ready:
+        caution(f"This model needs {model.trunk.needs}, which is downloaded when it first reads a picture.")
+    return model
 
 
 def write_results(model: core.Model, folder: Path) -> None:

@@ -45,6 +45,8 @@ def corrupt(images: Tensor, generator: torch.Generator, erase: float, noise: flo
 
 def second_view(images: Tensor, generator: torch.Generator, settings: Settings) -> Tensor:
     """Another look at each image, for infonce and vicreg: moved, with its brightness and contrast changed."""
+    if settings.freeze:  # features can only be given other noise
+        return corrupt(images, generator, 0.0, settings.noise)
     images = move(images, generator, settings.mirror, max(settings.shift, 1 / 16), settings.rotate)
     brightness, contrast = _uniform(images, 2, generator)[..., None, None, None]
     changed = ((images - 0.5) * (1 + 0.3 * contrast) + 0.5 + 0.15 * brightness).clamp(0, 1)

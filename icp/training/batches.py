@@ -17,9 +17,14 @@ def derive_seed(*keys: object) -> int:
 
 
 class Batches:
-    """Every process draws the same batch, without replacement within an epoch, and takes its own share of it."""
+    """Every process draws the same batch, without replacement within an epoch, and takes its own share of it.
 
-    def __init__(self, data: Dataset, settings: Settings, rank: int = 0, processes: int = 1) -> None:
+    `vectors` has a row for each training image, which is then given in place of its pixels.
+    """
+
+    def __init__(
+        self, data: Dataset, settings: Settings, rank: int = 0, processes: int = 1, vectors: Tensor | None = None
+    ) -> None:
         self.data, self.seed, self.rank = data, settings.seed, rank
         self.device = data.batch(data.splits["train"][:1]).device
         self.rows = torch.as_tensor(data.splits["train"], device=self.device)
@@ -33,6 +38,7 @@ class Batches:
         self.labels = None
         if settings.labelled:
             self.labels = torch.as_tensor(visible_labels(data, settings), device=self.device)
+        self.vectors = None if vectors is None else vectors.to(self.device)
         self._epoch, self._order = -1, self.rows
 
     def indices(self, step: int) -> Tensor:
@@ -45,9 +51,12 @@ class Batches:
         return self._order[start : start + self.share]
 
     def __getitem__(self, step: int) -> list[Tensor]:
-        """uint8 images and, for a classifier, their labels."""
+        """uint8 images or their vectors and, for a classifier, their labels."""
         indices = self.indices(step)
-        return [self.data.batch(indices), *([] if self.labels is None else [self.labels[indices]])]
+        labels = [] if self.labels is None else [self.labels[indices]]
+        if self.vectors is not None:
+            return [self.vectors[torch.searchsorted(self.rows, indices)], *labels]
+        return [self.data.batch(indices), *labels]
 
 
 def visible_labels(data: Dataset, settings: Settings) -> np.ndarray:

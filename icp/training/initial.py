@@ -1,16 +1,21 @@
 """The model that a run starts from."""
 
+import torch
+
 from ..analysis.evaluation import spread
+from ..analysis.features import features
 from ..base.inputs import to_float
 from ..data import Dataset
 from ..model.core import Model
 from ..model.settings import Settings
-from ..networks import pretrained
+from ..networks import pretrained, trunks
+from ..networks.frozen import Frozen
 from ..objective.architecture import Architecture
 from ..objective.teaching.faces import teachable
 
 
-def build_model(settings: Settings, data: Dataset) -> Model:
+def build_model(settings: Settings, data: Dataset, device: torch.device | None = None) -> Model:
+    """On the CPU. A frozen trunk's features are computed on `device`."""
     network = pretrained.network_name(settings.backbone) if settings.from_hub else settings.backbone
     labels = tuple(data.label_names) if settings.labelled else ()
     architecture = Architecture(
@@ -24,9 +29,12 @@ def build_model(settings: Settings, data: Dataset) -> Model:
         focus=settings.focus,
         detail=settings.detail,
         edits=teachable(data) if settings.teaching and settings.detail else (),
+        trunk=trunks.describe(settings.backbone, settings.image_size) if settings.freeze else None,
     )
     model = Model(architecture)
-    if isinstance(model.encoder, pretrained.Pretrained):
+    if isinstance(model.encoder, Frozen):
+        model.encoder.fit(features(model.encoder.trunk, data, data.splits["train"], device or model.device))
+    elif isinstance(model.encoder, pretrained.Pretrained):
         model.encoder.load_trunk(settings.backbone)
     else:
         sample = to_float(data.batch(spread(data.splits["train"], 2**22 // settings.image_size**2)))

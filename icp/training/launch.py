@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 from .. import data as sources
 from ..analysis import naming
+from ..analysis.calibrating import calibrate
 from ..analysis.evaluation import evaluate
 from ..base.deep import stated
 from ..base.errors import UserError
@@ -16,7 +17,7 @@ from ..model import hub
 from ..model.core import Model
 from ..model.files import write_model
 from ..model.settings import Settings
-from ..networks import perception
+from ..networks import perception, trunks
 from ..publishing.saved import load, write_results
 from ..publishing.tables import scores_table
 from . import folders
@@ -31,8 +32,8 @@ def launch(job: Job) -> None:
     plans, repos = job.plans, job.repos
     for each in plans:
         # A refusal should not wait for the data.
-        if not folders.is_complete(each, None) and each.settings.perceptual:
-            perception.fetch()
+        if not folders.is_complete(each, None):
+            _fetch_pretrained(each.settings)
     machine = Machine.start(job.fp32, job.threads)
     main = machine.accelerator.is_main_process
     for repo in repos.values() if main else ():
@@ -59,16 +60,31 @@ def open_data(settings: Settings, path: str | os.PathLike[str] | None, reading: 
     return sources.load_as(settings.recipe, path, view, settings.labelled, True, reading)
 
 
+def settle(run: Run) -> Model:
+    """The model to deliver, with its dimensions measured and, if it classifies, its calibration."""
+    model = run.deliverable()
+    model.latents = naming.measure(model, run.placed, detailed_examples=run.settings.detailed_examples)
+    if model.classifies:
+        calibrate(model, run.placed)
+    return model
+
+
 def finish(run: Run) -> Model:
-    """Name the dimensions, score the test split, and write the model's folder."""
+    """Score the test split, and write the model's folder."""
     with run.active():
-        model = run.deliverable()
-        model.latents = naming.measure(model, run.placed, detailed_examples=run.settings.detailed_examples)
+        model = settle(run)
         write_model(model, run.plan.folder)
         split = next(name for name in ("test", "validation", "train") if len(run.data.splits[name]))
         model.metrics = evaluate(model, run.placed, split)
         write_results(model, run.plan.folder)
     return model
+
+
+def _fetch_pretrained(settings: Settings) -> None:
+    if settings.perceptual:
+        perception.fetch()
+    if settings.freeze:
+        trunks.describe(settings.backbone, settings.image_size)
 
 
 def _train_all(plans: list[Plan], data: Dataset, machine: Machine, save_every: int | None) -> list[Diverged]:

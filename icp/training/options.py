@@ -69,6 +69,9 @@ class Options:
     backbone: str | None = None
     """To classify: lean, vgg16, googlenet, resnet20, densenet40, or a timm model on the Hub such as
     timm/resnet18.a1_in1k. To reconstruct: sharp, lean, lean-deep, broadcast, paper64 or paper128."""
+    freeze: bool = False
+    """To classify: keep a pretrained backbone as it is, and train on its features, which are computed once. Without
+    --backbone, it is DINOv2."""
     infomax: Estimator | None = None
     """The estimator behind y's constraint."""
     noise: float | None = None
@@ -95,7 +98,7 @@ OVERRIDES = [field.name for field in fields(Options) if field.name in {each.name
 def plan(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> list[Plan]:
     """A run for each β, method and seed. `parts` replaces the methods with a competition among those parts."""
     _check(recipe, options, parts)
-    presets = recipes.presets(recipe, options.backbone, options.classify)
+    presets = recipes.presets(recipe, options.backbone, options.classify, options.freeze)
     default = next(iter(presets))
     name = options.preset or ("quick" if _asks_for_lean(options, parts) else default)
     if name not in presets:

@@ -20,6 +20,7 @@ class Weights:
     beta: float | None = None
     kl_weight: float | None = None
     solver_weight: float | None = None
+    z_width: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +100,12 @@ CLASSIFY = Preset(
 CIFAR = replace(CLASSIFY, optimiser="muon", lr=6e-3, weight_decay=0.1, smoothing=0.1, shift=3 / 32, erase=0.25)
 OWN_CLASSES = replace(CIFAR, image_size=64, batch_size=32, steps=1_500, lr=3e-3)
 PRETRAINED = replace(OWN_CLASSES, image_size=128, steps=150, optimiser="adam", weight_decay=0.0, erase=0.0)
+FROZEN = Preset(
+    task="classify", methods=("icp", "baseline"), backbone="timm/vit_small_patch14_dinov2.lvd142m", freeze=True,
+    image_size=128, z_width=64, y_width=64, steps=300, batch_size=128, lr=2e-3, weight_decay=0.1, smoothing=0.1,
+    noise=0.5, alpha=0.01, beta=0.001, gamma=0.01, checks=5, weights={"baseline": Weights(z_width=128)},
+)
+FROZEN_CIFAR = replace(FROZEN, image_size=32, steps=2_000)
 # fmt: on
 
 AUTOENCODER_PRESETS = {
@@ -113,10 +120,12 @@ AUTOENCODER_PRESETS = {
 RECIPES = ("celeba", "dsprites", "faces3d", "cifar10", "cifar100", "folder")
 
 
-def presets(recipe: str, backbone: str | None, classify: bool) -> dict[str, Preset]:
+def presets(recipe: str, backbone: str | None, classify: bool, freeze: bool = False) -> dict[str, Preset]:
     """A recipe's presets by name, the default first."""
     if recipe in AUTOENCODER_PRESETS and not classify:
         return AUTOENCODER_PRESETS[recipe]
+    if freeze:
+        return {"quick": FROZEN if classify else FROZEN_CIFAR}
     if backbone and "/" in backbone:
         return {"quick": PRETRAINED, "paper": PRETRAINED}
     quick, paper = OWN_CLASSES if classify else CIFAR, _paper_classifier(recipe, backbone or "resnet20")

@@ -10,6 +10,7 @@ from accelerate.tracking import TensorBoardTracker
 from torchvision.utils import make_grid
 
 from ..analysis import naming, plane
+from ..analysis.evaluation import encode_rows, inputs_of
 from ..base.errors import UserError
 from ..base.inputs import to_float
 from ..data import Dataset
@@ -41,10 +42,12 @@ class Run:
             self._stream.wait_stream(torch.cuda.current_stream())
         with self.active(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.settings.seed)
-            self.model = build_model(self.settings, data)
+            self.model = build_model(self.settings, data, machine.device)
             self.stepper = Stepper(Learner(self.model, self.settings, data), machine)
             accelerator = machine.accelerator
-            self.batches = Batches(placed, self.settings, accelerator.process_index, accelerator.num_processes)
+            vectors = inputs_of(self.model, data, data.splits["train"]) if self.model.trunk else None
+            share = accelerator.process_index, accelerator.num_processes
+            self.batches = Batches(placed, self.settings, *share, vectors)
             self.progress = restore_state(plan.folder, self.stepper) if (plan.folder / STATE).exists() else Progress()
         held_out = data.splits["validation"] if len(data.splits["validation"]) else data.splits["train"]
         self._rows = np.random.default_rng(0).permutation(held_out)[: self.model.solving.check_rows]
@@ -137,7 +140,7 @@ class Run:
 
     def _write_model(self) -> None:
         model = self.deliverable()
-        if all(tensor.isfinite().all() for tensor in model.posterior(self.placed.batch(self._rows[:64]))):
+        if all(tensor.isfinite().all() for tensor in encode_rows(model, self.placed, self._rows[:64])):
             model.latents = naming.measure(model, self.placed, thorough=False)
             write_model(model, self.plan.folder)
 

@@ -39,6 +39,7 @@ class Learner(nn.Module):
             kl_weight=settings.kl_weight,
             infomax=settings.infomax,
             channels=settings.channels,
+            vector=model.trunk.width if model.trunk else None,
             builtin=terms_of(settings.method),
             terms=extra_terms(model, settings, data),
         )

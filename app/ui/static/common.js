@@ -50,28 +50,54 @@ function on(type, selector, listener) {
   });
 }
 
-/** Hand `use` each file that is chosen, dropped or pasted. */
-function onFile(use) {
-  const field = one("input[type=file]");
-  if (!field) return;
-  const limit = Number(field.dataset.limit);
-  const take = (file) => {
-    if (!file) return;
-    if (file.size <= limit) use(file);
-    else complain(`Cannot read ${file.name}: it is larger than the limit of ${limit / 1e6} MB. Scale it down first.`);
-  };
-  field.addEventListener("change", () => {
-    take(field.files[0]);
-    field.value = ""; // or the same file could not be chosen twice
-  });
+function checkSize(file) {
+  const limit = Number(one("input[type=file]").dataset.limit);
+  if (file.size <= limit) return;
+  throw new Error(`Cannot read ${file.name}: it is larger than the limit of ${limit / 1e6} MB. Scale it down first.`);
+}
+
+/** While the tab is in view, hand `use` the element and the files of each drop or paste. */
+function onDropOrPaste(use) {
   const inView = (type, listener) =>
     document.addEventListener(type, (event) => element.offsetParent && listener(event));
   inView("dragover", (event) => event.preventDefault());
   inView("drop", (event) => {
     event.preventDefault();
-    take(event.dataTransfer.files[0]);
+    use(event.target, [...event.dataTransfer.files]);
   });
-  inView("paste", (event) => take(event.clipboardData.files[0]));
+  inView("paste", (event) => use(event.target, [...event.clipboardData.files]));
+}
+
+/** Hand `use` each file that is chosen, dropped or pasted. */
+function onFile(use) {
+  const field = one("input[type=file]");
+  if (!field) return;
+  const take = (file) => {
+    if (!file) return;
+    try {
+      checkSize(file);
+    } catch (error) {
+      return complain(error.message);
+    }
+    use(file);
+  };
+  field.addEventListener("change", () => {
+    take(field.files[0]);
+    field.value = ""; // or the same file could not be chosen twice
+  });
+  onDropOrPaste((_, files) => take(files[0]));
+}
+
+/** If the tab shows a download's progress, keep that current, and call `done` when the download ends. */
+async function follow(fields, done) {
+  const meter = one("progress");
+  while (meter?.isConnected) {
+    await new Promise((resolve) => setTimeout(resolve, 400));
+    const reply = await ask("progress", fields).catch(() => ({}));
+    if (!meter.isConnected) return;
+    if (!reply.running) return done();
+    meter.value = reply.share;
+  }
 }
 
 element.addEventListener("click", (event) => event.target.matches(".alert") && complain(""));

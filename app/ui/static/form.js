@@ -13,7 +13,9 @@ function show(change) {
     const reply = await ask("show", fields, wanted.file);
     if (mine !== turn) return; // a later choice has overtaken this one
     shown = wanted; // only now, so that a refused file is forgotten
+    if ("model" in reply) shown.model = menu.value = String(reply.model); // another had to answer
     fill(reply, sameModel ? ["examples"] : []);
+    follow({ model: shown.model }, show);
     all("[data-example]").forEach((button, number) => {
       button.ariaPressed = String(!shown.file && number === shown.example);
     });

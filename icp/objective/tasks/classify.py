@@ -11,9 +11,11 @@ from torch.nn import functional as F
 
 from ... import metrics
 from ...base.errors import UserError, check_number
+from ...metrics.confidence import calibration_error
 from ...metrics.figures import Scores
 from ...networks import pretrained
 from ...networks.backbones import BACKBONES
+from ...networks.frozen import Frozen
 from ...networks.layers import Branches, Normalise
 from ..architecture import Architecture
 from .task import Answers, Task
@@ -52,7 +54,9 @@ class Classify(Task):
     def networks(self, architecture: Architecture) -> tuple[nn.Module, nn.ModuleList]:
         name, parts, view = architecture.network, architecture.parts, architecture.preprocessing
         encoder: nn.Module
-        if name.startswith(pretrained.PREFIX):
+        if architecture.trunk:
+            encoder = Frozen(architecture.trunk, [(part.width, part.features) for part in parts])
+        elif name.startswith(pretrained.PREFIX):
             trunk = name.removeprefix(pretrained.PREFIX)
             encoder = pretrained.Pretrained(trunk, view.size, view.channels, architecture.features)
         else:
@@ -90,10 +94,13 @@ class Classify(Task):
         return output.softmax(1)
 
     def scores(self, answers: Answers, detailed: bool = False) -> Scores:
+        output, labels = (torch.cat(column) for column in zip(*answers, strict=True))
         confusion = np.zeros((self.classes, self.classes), dtype=int)
-        for output, labels in answers:
-            np.add.at(confusion, (labels.numpy(), output.argmax(1).numpy()), 1)
-        found: Scores = {"accuracy": float(confusion.trace() / confusion.sum())}
+        np.add.at(confusion, (labels.numpy(), output.argmax(1).numpy()), 1)
+        found: Scores = {
+            "accuracy": float(confusion.trace() / confusion.sum()),
+            "calibration_error": calibration_error(self.answer(output).numpy(), labels.numpy()),
+        }
         if detailed:
             found["confusion"] = confusion.tolist()
         return found

@@ -28,7 +28,7 @@ class Infomax(Term):
         loss = TWO_VIEW_LOSSES.get(setup.infomax)
         self.critics = nn.ModuleDict(
             {
-                str(index): Projector(part.width, loss) if loss else Discriminator(part.width, setup.channels)
+                str(index): Projector(part.width, loss) if loss else Discriminator(part.width, setup.seen)
                 for index, part in enumerate(setup.parts)
                 if part.constraint == "infomax"
             }
@@ -45,16 +45,16 @@ class Infomax(Term):
 
 
 def pool(images: Tensor) -> Tensor:
-    """N×C×H×W in [0, 1] -> N×(C·8·8) in about [−2, 2]: what a critic sees of an image."""
-    return (F.adaptive_avg_pool2d(images, POOLED).flatten(1) - 0.5) * 4
+    """N×C×H×W in [0, 1] -> N×(C·8·8) in about [−2, 2]: what a critic sees of an image. It sees vectors whole."""
+    return images if images.ndim == 2 else (F.adaptive_avg_pool2d(images, POOLED).flatten(1) - 0.5) * 4
 
 
 class Discriminator(nn.Module):
     """Tells (y, x) from (another image's y, x). It sees pooled pixels, which the encoder cannot bend."""
 
-    def __init__(self, width: int, channels: int) -> None:
+    def __init__(self, width: int, seen: int) -> None:
         super().__init__()
-        self.image = nn.Linear(channels * POOLED**2, HIDDEN)
+        self.image = nn.Linear(seen, HIDDEN)
         self.code = nn.Linear(width, HIDDEN, bias=False)
         self.judge = nn.Sequential(nn.LeakyReLU(0.2), perceptron(HIDDEN, 1))
 

@@ -67,4 +67,4 @@ class Setup:
     solver_weight: Scheduled
     kl_weight: float
     infomax: Estimator
-    channels: int
+    seen: int  # how many numbers of an input the discriminator sees

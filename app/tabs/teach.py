@@ -1,0 +1,146 @@
+"""The Teach tab: a visitor's own classes, learned in seconds. Their pictures and models live in their page alone."""
+
+import base64
+import io
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from PIL import Image
+
+import icp
+
+from .. import lessons
+from ..photos.pictures import data_uri
+from ..photos.uploads import LIMITS, MAX_BYTES, shrink
+from ..shelf import Entry, classifiers
+from ..trunks import obstacle
+from ..ui import widgets
+from ..ui.markup import Html, join, tag
+from ..ui.panel import Call, Reply, mount, mount_empty
+from ..ui.verdicts import card, part_cards, seen_picture, verdicts
+
+CLASSES, PICTURES, NAME, SIDE = (2, 10), (2, 20), 40, 128
+LEAD = "Name some classes, give each a few pictures, and ICP learns them in seconds. Then try it on a new picture."
+TERMS = (
+    f"{CLASSES[0]} to {CLASSES[1]} classes, with {PICTURES[0]} to {PICTURES[1]} pictures each. Five varied ones work "
+    f"well. {LIMITS} Your pictures, names and models stay in this page. The server keeps none of them, and they are "
+    "gone when you leave."
+)
+DAMAGED = "The page sent something that the app cannot read. Reload the page."
+
+
+def build(entries: Sequence[Entry]) -> None:
+    # The bundled trunk comes first, since a user's own may be of any size.
+    frozen = sorted((entry for entry in classifiers(entries) if entry.model.trunk), key=lambda each: not each.bundled)
+    if not frozen:
+        return mount_empty("teach", "has a frozen trunk", "icp train cifar10 --freeze")
+    host = frozen[0].model
+    assert host.trunk
+    trunk = host.trunk.repository
+
+    def ready(call: Call) -> Reply:
+        if not (download := obstacle(host)):
+            lessons.warm_up(trunk)
+        return {"slots": {"notice": widgets.waiting(host, download) if download else ""}}
+
+    def progress(call: Call) -> Reply:
+        return widgets.progress(obstacle(host))
+
+    def add(call: Call) -> Reply:
+        return {"picture": data_uri(shrink(call.upload or b"", SIDE))}
+
+    def learn(call: Call) -> Reply:
+        classes = _classes(call.fields.get("classes"))
+        if download := obstacle(host, patient=True):
+            raise icp.UserError(download.error)
+        archive, signature = lessons.learn(classes, trunk)
+        return {"archive": base64.b64encode(archive).decode(), "signature": signature}
+
+    def guess(call: Call) -> Reply:
+        models = lessons.unpack(_decoded(call.fields.get("archive")), str(call.fields.get("signature")))
+        image = models[0].prepare(icp.read_image(_picture(call.fields.get("picture"))))
+        found = verdicts(models, image)
+        given = tag("section.card.input", tag("h3", "Input"), tag("div.duo", seen_picture(image)))
+        result = join(tag("div.trio", given, [card(each) for each in found]), tag("div.halves", part_cards(found[0])))
+        return {"slots": {"result": result}}
+
+    return mount("teach", _body(), "teach.js", ready, progress, add, learn, guess)
+
+
+def _body() -> Html:
+    one_class = tag(
+        "section.card.lesson",
+        tag(
+            "div.row",
+            tag("input.name", type="text", maxlength=NAME, aria_label="Name of the class"),
+            tag("button.button", "Remove", data_action="remove"),
+        ),
+        tag("div.thumbs"),
+        tag("div.row", _chooser("label.button", "Add pictures", multiple=True), tag("span.note", "Or drop them here.")),
+    )
+    limits = {"data_classes": ",".join(map(str, CLASSES)), "data_pictures": ",".join(map(str, PICTURES))}
+    return join(
+        tag("p.lead", LEAD),
+        tag("p.alert", role="alert", hidden=True),
+        tag("div", data_slot="notice"),
+        tag("template", one_class),
+        tag("div.lessons", **limits),
+        tag(
+            "div.row",
+            tag("button.button", "Add a class", data_action="more"),
+            tag("button.button.primary", "Learn", data_action="learn"),
+            tag("span.note", role="status"),
+        ),
+        tag(
+            "div.card.picker.trial",
+            _chooser("label.button.primary", "Try a new picture"),
+            tag("button.button", "Download the models", data_action="download"),
+            tag("span.note", "Unzip them, and ", tag("code", 'icp.load("icp")'), " opens the first."),
+            hidden=True,
+        ),
+        tag("div", data_slot="result"),
+        tag("p.note", TERMS),
+    )
+
+
+def _chooser(selector: str, text: str, multiple: bool = False) -> Html:
+    field = tag("input.unseen", type="file", accept="image/*,.heic,.heif", multiple=multiple, data_limit=MAX_BYTES)
+    return tag(selector, field, text)
+
+
+def _classes(sent: Any) -> lessons.Classes:
+    if not isinstance(sent, list) or not all(isinstance(each, dict) for each in sent):
+        raise icp.UserError(DAMAGED)
+    if not CLASSES[0] <= len(sent) <= CLASSES[1]:
+        raise icp.UserError(f"Give pictures to between {CLASSES[0]} and {CLASSES[1]} classes.")
+    classes: lessons.Classes = {}
+    for each in sent:
+        name, pictures = unicodedata.normalize("NFC", " ".join(str(each.get("name")).split())), each.get("pictures")
+        if not 0 < len(name) <= NAME:
+            raise icp.UserError(f"Each class needs a name of at most {NAME} characters.")
+        if name.casefold() in map(str.casefold, classes):
+            raise icp.UserError(f"Two classes are named “{name}”. Rename one.")
+        if not isinstance(pictures, list) or not PICTURES[0] <= len(pictures) <= PICTURES[1]:
+            raise icp.UserError(f"“{name}” needs {PICTURES[0]} to {PICTURES[1]} pictures.")
+        classes[name] = [_picture(picture) for picture in pictures]
+    return classes
+
+
+def _picture(uri: Any) -> bytes:
+    """One that `add` made."""
+    content = _decoded(str(uri).partition(",")[2])
+    try:
+        with Image.open(io.BytesIO(content), formats=["PNG"]) as picture:
+            if picture.size == (SIDE, SIDE):
+                return content
+    except (OSError, Image.DecompressionBombError):
+        pass
+    raise icp.UserError(DAMAGED)
+
+
+def _decoded(text: Any) -> bytes:
+    try:
+        return base64.b64decode(str(text))
+    except ValueError as error:
+        raise icp.UserError(DAMAGED) from error

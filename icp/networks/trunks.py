@@ -1,0 +1,104 @@
+"""Frozen trunks. A model names its trunk and holds none of its weights, which come from the Hub on first use."""
+
+import hashlib
+import threading
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ..base.errors import UserError
+from . import pretrained
+
+LEAST_SIDE = 128  # smaller pictures are enlarged to this, since a trunk has learned from large ones
+AT_ONCE = 2**18  # pixels
+_OPENING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Trunk:
+    """A timm model on the Hub, which sees pictures of `side` px and gives `width` numbers for each.
+
+    `checksum` is the SHA-256 of its weights' file, which has `megabytes`.
+    """
+
+    repository: str
+    side: int
+    width: int
+    checksum: str
+    megabytes: int
+
+    @property
+    def ready(self) -> bool:
+        """Whether it can be used without a download."""
+        return all(pretrained.cached(self.repository, name) for name in pretrained.FILES)
+
+    @property
+    def needs(self) -> str:
+        return f"the pretrained trunk {self.repository} ({self.megabytes} MB) from the Hugging Face Hub"
+
+    def fetch(self, watch: pretrained.Watch | None = None) -> None:
+        """Download it if need be, and load it. `watch` is told the share that has arrived."""
+        self._network(torch.device("cpu"), watch)
+
+    @torch.no_grad()
+    def features(self, images: Tensor) -> Tensor:
+        """N×C×H×W in [0, 1] -> N×width. They are rounded to float16, as the cached ones are."""
+        network, found = self._network(images.device), [images.new_empty(0, self.width)]
+        for chunk in images.split(max(1, AT_ONCE // self.side**2)):
+            shrinks = chunk.shape[-1] > self.side
+            found.append(network(F.interpolate(chunk, self.side, mode="bicubic", antialias=shrinks).clamp(0, 1)))
+        return torch.cat(found).half().float()
+
+    def _network(self, device: torch.device, watch: pretrained.Watch | None = None) -> nn.Module:
+        try:
+            pretrained.download(self.repository, pretrained.CONFIG)
+            pretrained.download(self.repository, pretrained.WEIGHTS, watch)
+        except UserError as error:
+            raise UserError(
+                f"This model needs {self.needs}. It could not be downloaded, and there is no cached copy. "
+                "Connect once, and see that HF_HUB_OFFLINE is not set."
+            ) from error
+        with _OPENING:
+            if _checksum(self.repository) != self.checksum:
+                raise UserError(
+                    f"The cached {self.repository} is not the one that this model was trained on. Remove it with "
+                    "`hf cache rm` to download it again. If its owner has replaced the weights, train the model again."
+                )
+            return _open(self.repository, self.side, device)
+
+
+def describe(repository: str, size: int) -> Trunk:
+    """The trunk for pictures of `size` px."""
+    side, weights = max(size, LEAST_SIDE), pretrained.download(repository, pretrained.WEIGHTS)
+    try:
+        with _OPENING, torch.no_grad():
+            width = _open(repository, side, torch.device("cpu"))(torch.zeros(1, 3, side, side)).shape[1]
+    except (AssertionError, RuntimeError, TypeError) as error:
+        own = pretrained.published(repository).get("pretrained_cfg", {}).get("input_size", [224])[-1]
+        raise UserError(f"{repository} cannot take {side} px images ({error}). Try --image-size {own}.") from error
+    return Trunk(repository, side, width, _checksum(repository), round(weights.stat().st_size / 1e6))
+
+
+@cache
+def _checksum(repository: str) -> str:
+    with pretrained.download(repository, pretrained.WEIGHTS).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def _open(repository: str, side: int, device: torch.device) -> nn.Module:
+    """The models of one process share it."""
+    config, weights = pretrained.published(repository), load_file(pretrained.download(repository, pretrained.WEIGHTS))
+    # A transformer is built for one side, and timm fits its position embeddings to that as it loads them.
+    options = {"img_size": side} if config.get("pretrained_cfg", {}).get("fixed_input_size") else {}
+    with torch.random.fork_rng(devices=[]):
+        network = pretrained.create(
+            config["architecture"], pretrained=True, pretrained_cfg_overlay={"state_dict": weights}, **options
+        )
+    if missing := network.state_dict().keys() - weights.keys():
+        raise UserError(f"The weights of {repository} lack {min(missing)}. Choose another --backbone.")
+    return nn.Sequential(pretrained.normaliser(repository), network).to(device).eval().requires_grad_(False)
