@@ -79,7 +79,7 @@ class Study:
 
 
 def show(heading: str, rows: list[dict[str, str]]) -> None:
-    header = list(max(rows, key=len))
+    header = list(dict.fromkeys(key for row in rows for key in row))
     print(f"{heading}\n\n{table(header, [[row.get(key, '') for key in header] for row in rows])}\n", flush=True)
 
 

@@ -75,9 +75,9 @@ def evaluate(model: Model, data: Dataset | str | os.PathLike[str] | None = None,
         with _noting(doubts, "the whole"):
             _add_disentanglement(result, model, data, rows if split == "validation" else None)
     if split == "test" and data.fingerprint == model.info["data"]["fingerprint"]:
-        seen = spread(data.splits["train"], SIDE_SAMPLE)
+        learned = spread(data.splits["train"], SIDE_SAMPLE)
         error = task_error(model, data, rows, codes)
-        result["gap"] = error - task_error(model, data, seen, encode_rows(model, data, seen)[0])
+        result["gap"] = error - task_error(model, data, learned, encode_rows(model, data, learned)[0])
     result["plane"] = model.info["run"]["history"]
     listed = "; ".join(f"{metric} of {' and '.join(whose)}" for metric, whose in doubts.items())
     result["cautions"] = [f"These are too few images to trust {listed}."] if doubts else []

@@ -40,7 +40,7 @@ def stated(pixel_range: Any) -> tuple[Levels, ...]:
     ends = list(pixel_range) if isinstance(pixel_range, Sequence | np.ndarray) else []
     if (
         len(ends) != 2
-        or not all(isinstance(end, int | float | np.number) and abs(end) < 1e38 for end in ends)
+        or not all(isinstance(end, int | float | np.number) and -1e38 < end < 1e38 for end in ends)
         or ends[0] >= ends[1]
     ):
         raise UserError(f"--pixel-range must be two numbers, black and then a larger white, not {pixel_range!r}.")
