@@ -9,6 +9,8 @@ from toys import ROOT, make_run, run_icp
 
 import icp
 from icp.networks.perception import REPOSITORY, Perception
+from icp.objective.staged import one_pass
+from icp.objective.terms.copying import explained
 from icp.objective.terms.perceptual import distance
 from icp.training.loop import fit
 from icp.training.machine import Machine
@@ -91,6 +93,7 @@ def test_a_saved_model_holds_no_pictures_detail_unless_asked(sharp, discs, tmp_p
 def test_a_bundled_face_model_holds_no_copy_of_a_photo_and_its_edits_keep_the_background(method):
     model = icp.load(ROOT / "app/checkpoints/celeba-128" / method)
     assert model.width <= 1200 and not model.examples[:, model.detail].any()
+    assert method != "icp" or model.metrics["parts"]["y"]["dependence"] < 0.3
     faces = model.decode(model.examples)
     directions = {each.name: torch.tensor(each.vector) for each in model.directions}
     for name in ("smiling", "eyeglasses", "blond hair", "bangs", "goatee"):
@@ -132,3 +135,31 @@ def test_without_the_download_it_says_so_first_and_the_way_that_it_names_works(d
     assert refused.returncode == 2 and "--perceptual 0" in refused.stderr and not (tmp_path / "runs").exists()
     without = ["--perceptual", 0, "--method", "beta-vae", "--z-width", 2, "--y-width", 64]
     assert run_icp(*words, *without, env=offline).returncode == 0
+
+
+def test_the_exact_predictor_finds_the_share_that_least_squares_does():
+    random = torch.Generator().manual_seed(0)
+    colours, noise = torch.randn(2, 16, 3, 5, 5, generator=random).double()
+    colours[:, 1] += colours[:, 0]
+    maps = torch.stack([colours[:, 0] - 2 * colours[:, 2], colours[:, 1] + noise[:, 0], noise[:, 1]], 1)
+    known, wanted = ((each - each.mean(0)).permute(0, 2, 3, 1).flatten(0, 2) for each in (colours, maps))
+    left = wanted - known @ torch.linalg.lstsq(known, wanted).solution
+    assert explained(colours, maps) == pytest.approx((1 - left.square().sum(0) / wanted.square().sum(0)).mean())
+
+
+def test_late_in_a_run_the_details_own_solver_no_longer_shapes_it(discs, tmp_path):
+    run = make_run(discs, tmp_path, Machine.start(), preset="sharp", steps=100)
+    learner, reached = run.stepper.learner, []
+    for step in (55, 56):
+        learner.before_step(step)
+        codes = one_pass(
+            learner.encoder,
+            run.model.solvers,
+            run.model.parts,
+            torch.rand(4, 3, 16, 16),
+            None,
+            None,
+            learner.detail_solo.value,
+        )
+        reached.append(bool(torch.autograd.grad(codes.outputs["y"].sum(), codes["y"])[0].any()))
+    assert reached == [True, False]

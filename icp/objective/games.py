@@ -14,7 +14,7 @@ def perceptron(inputs: int, outputs: int) -> nn.Sequential:
 
 class _ScaleGradient(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, value: Tensor, scale: float) -> Tensor:
+    def forward(ctx: Any, value: Tensor, scale: float | Tensor) -> Tensor:
         ctx.scale = scale
         return value.view_as(value)
 
@@ -23,6 +23,6 @@ class _ScaleGradient(torch.autograd.Function):
         return gradient * ctx.scale, None
 
 
-def scale_gradient(value: Tensor, scale: float) -> Tensor:
+def scale_gradient(value: Tensor, scale: float | Tensor) -> Tensor:
     """`value` unchanged, with the gradient that flows back through it multiplied by `scale`."""
     return _ScaleGradient.apply(value, scale)

@@ -12,6 +12,8 @@ from .parts import JOINT, Part
 
 # The share of its own solver's gradient that reaches the detail. With all of it, the detail would copy the sketch.
 DETAIL_SOLO = 0.02
+# Even that slowly makes a copy. So from this share of the steps none reaches it, and `terms.copying` clears the copy.
+PARTING_STARTS = 0.56
 
 
 def networks(architecture: Architecture, base: Autoencoder) -> tuple[StagedEncoder, nn.ModuleList]:
@@ -41,6 +43,7 @@ def one_pass(
     images: Tensor,
     second_view: Tensor | None,
     generator: torch.Generator | None,
+    detail_solo: Tensor,
 ) -> Codes:
     """The encoder, the joint solver and the first part's solver all need the sketch, so it is drawn once for them."""
     features, code, sketch, picture = encoder.stages(images, lambda *posterior: Posterior(*posterior).sample(generator))
@@ -49,7 +52,7 @@ def one_pass(
     if len(solvers) > 1:
         outputs |= {
             parts[0].name: sketch,
-            parts[1].name: solvers[2](scale_gradient(samples[parts[1].name], DETAIL_SOLO)),
+            parts[1].name: solvers[2](scale_gradient(samples[parts[1].name], detail_solo)),
         }
     second = {} if second_view is None else split(encoder(second_view), parts)
     return Codes(samples, split(features, parts), outputs, second)

@@ -6,8 +6,10 @@ from ..model.settings import Settings
 from ..networks.detail import StagedEncoder
 from ..networks.perception import Perception
 from ..objective.parts import JOINT
+from ..objective.staged import PARTING_STARTS
 from ..objective.teaching.term import Teaching
 from ..objective.terms import Term
+from ..objective.terms.copying import Copying
 from ..objective.terms.perceptual import Perceptual
 
 TEACHING_STARTS = 0.4  # as a share of the steps
@@ -24,4 +26,10 @@ def extra_terms(model: Model, settings: Settings, data: Dataset | None) -> list[
         assert isinstance(model.encoder, StagedEncoder) and data is not None
         start = round(TEACHING_STARTS * settings.steps)
         terms.append(Teaching(model.encoder, data, names, settings.teaching, start, perception))
+    if isinstance(model.encoder, StagedEncoder) and settings.competition:
+        terms.append(Copying(model.parts, model.encoder.painter.grid, settings.gamma, parting_step(settings)))
     return terms
+
+
+def parting_step(settings: Settings) -> int:
+    return round(PARTING_STARTS * settings.steps)

@@ -105,7 +105,7 @@ FROZEN = Preset(
     image_size=128, z_width=64, y_width=64, steps=300, batch_size=128, lr=2e-3, weight_decay=0.1, smoothing=0.1,
     noise=0.5, alpha=0.01, beta=0.001, gamma=0.01, checks=5, weights={"baseline": Weights(z_width=128)},
 )
-FROZEN_CIFAR = replace(FROZEN, image_size=32, steps=2_000)
+FROZEN_CIFAR = replace(FROZEN, image_size=32, steps=2_000, smoothing=0.0)
 # fmt: on
 
 AUTOENCODER_PRESETS = {

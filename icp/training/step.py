@@ -11,9 +11,10 @@ from ..networks.detail import StagedEncoder
 from ..objective import staged
 from ..objective.methods import terms_of
 from ..objective.objective import Objective
+from ..objective.terms.term import Scheduled
 from . import augment
 from .batches import derive_seed
-from .extras import extra_terms
+from .extras import extra_terms, parting_step
 from .machine import Machine
 from .muon import Muon
 
@@ -44,6 +45,11 @@ class Learner(nn.Module):
             terms=extra_terms(model, settings, data),
         )
         self.objective.solvers = model.solvers
+        self.detail_solo = Scheduled(lambda step: staged.DETAIL_SOLO * (step < parting_step(settings)))
+
+    def before_step(self, step: int) -> None:
+        self.detail_solo.move_to(step)
+        self.objective.before_step(step)
 
     def forward(
         self, generator: torch.Generator, bf16: bool, pixels: Tensor, labels: Tensor | None = None
@@ -54,7 +60,8 @@ class Learner(nn.Module):
         again = augment.second_view(clean, generator, settings) if self.objective.two_views else None
         with torch.autocast(images.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
             if isinstance(self.encoder, StagedEncoder):
-                codes = staged.one_pass(self.encoder, self.objective.solvers, settings.parts, views, again, generator)
+                solvers, solo = self.objective.solvers, self.detail_solo.value
+                codes = staged.one_pass(self.encoder, solvers, settings.parts, views, again, generator, solo)
                 return self.objective(codes, images, generator=generator)
             if again is None:
                 return self.objective(self.encoder(views), images, labels, generator=generator)
@@ -83,7 +90,7 @@ class Stepper:
             fixed.copy_(tensor, non_blocking=True)
         for group in self.optimiser.param_groups:
             group["lr"].fill_(self.settings.rate(step) * group["share"])
-        self.learner.objective.before_step(step)
+        self.learner.before_step(step)
         if self.machine.graphs and self._calls == EAGER_STEPS:
             self._capture()
         self._calls += 1
