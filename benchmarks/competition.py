@@ -24,7 +24,7 @@ from icp.training.options import Options, plan
 METHODS = ("baseline", "vib", "dim", "vib-x2", "dim-x2", "icp-all", "icp-com", "icp")
 STEPS = {100: 100, 1_000: 300, 45_000: 700}  # by the number of labels
 RATES = (5e-4, 2e-3, 8e-3)
-GAMMAS = (0.0, 0.01, 0.1, 1.0, 10.0)
+GAMMAS = (0.0, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 SEEDS = range(5)
 STRANGERS = 2_000  # at most so many test images of each other data set
 

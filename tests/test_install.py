@@ -42,6 +42,8 @@ def test_an_install_trains_and_serves(route, tmp_path):
     run(*PIP, "install", *OFFLINE, "--no-compile", "--target", target, package)
     assert names_in(target / "icp") == names_in(source / "icp")
     assert names_in(target / "icp_app") == names_in(source / "app")
+    if route == "git":  # the same files as the wheel's, which are run below
+        return
     shutil.rmtree(source)
 
     # -S leaves out .pth files, and with them this checkout.

@@ -94,7 +94,7 @@ def classify(
     else:
         for file, (top, known) in answers.items():
             ranking = ", ".join(f"{label} {share:.1%}" for label, share in top[:3])
-            print(f"{file}: none of these (nearest: {ranking})" if known is False else f"{file}: {ranking}")
+            print(f"{file}: {ranking}" + (" -> none of these" if known is False else ""))
 
 
 def _verdict(model: "Model", file: Path) -> tuple[list[tuple[str, float]], bool | None]:
