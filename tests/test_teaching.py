@@ -9,6 +9,7 @@ from icp.base.images import Preprocessing
 from icp.data.dataset import Contents, Dataset
 from icp.objective.teaching.faces import GIVEN, Cast, teachable
 from icp.objective.teaching.lessons import LESSONS
+from icp.training.initial import _can_be_taught
 from icp.training.machine import Machine
 from icp.training.options import Options, plan
 from icp.training.run import Run
@@ -61,3 +62,10 @@ def test_teaching_begins_part_way_and_moves_each_direction(faces, tmp_path):
     run.advance()
     assert run.model.solvers[0].directions.any(1).all() and run.flush()["teaching"] > 0
     assert not [name for name in run.stepper.learner.state_dict() if "casts" in name]
+
+
+def test_a_method_without_competition_is_taught_only_in_a_long_run():
+    def taught(steps):
+        return [_can_be_taught(each.settings) for each in plan("celeba", Options(steps=steps))]
+
+    assert taught(600) == [True, False] and taught(None) == [True, True]

@@ -13,6 +13,8 @@ from ..networks.frozen import Frozen
 from ..objective.architecture import Architecture
 from ..objective.teaching.faces import teachable
 
+STEADY_STEPS = 4_000
+
 
 def build_model(settings: Settings, data: Dataset, device: torch.device | None = None) -> Model:
     """On the CPU. A frozen trunk's features are computed on `device`."""
@@ -28,7 +30,7 @@ def build_model(settings: Settings, data: Dataset, device: torch.device | None =
         likelihood=settings.likelihood,
         focus=settings.focus,
         detail=settings.detail,
-        edits=teachable(data) if settings.teaching and settings.detail else (),
+        edits=teachable(data) if _can_be_taught(settings) else (),
         trunk=trunks.describe(settings.backbone, settings.image_size) if settings.freeze else None,
     )
     model = Model(architecture)
@@ -40,3 +42,8 @@ def build_model(settings: Settings, data: Dataset, device: torch.device | None =
         sample = to_float(data.batch(spread(data.splits["train"], 2**22 // settings.image_size**2)))
         model.solving.initialise(architecture, model.encoder, model.solvers, sample)
     return model
+
+
+def _can_be_taught(settings: Settings) -> bool:
+    """Teaching upsets a sketch that has no solver of its own, and only a long run recovers."""
+    return bool(settings.teaching and settings.detail and (settings.competition or settings.steps >= STEADY_STEPS))
