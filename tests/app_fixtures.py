@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from icp_app.photos import examples
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -18,6 +19,7 @@ import icp
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 MARKUP = "<img src=x onerror=window.ran=1> ${window.ran=1} {{x}} `</select> [a](b)"
+PORTRAITS = {"Eileen Collins": ((226, 98), 179), "Grace Hopper": ((262, 183), 376)}  # centre and width of the frame
 
 expect.set_options(timeout=30_000)
 
@@ -110,13 +112,48 @@ def open_tab(page, name):
 
 
 def upload(place, path, tab=None):
-    place.locator("input[type=file]").set_input_files(path)
+    place.locator("input[type=file]").first.set_input_files(path)
     expect(tab or place).to_have_attribute("aria-busy", "false")
 
 
-def choose(tab, text):
-    tab.locator("select").select_option(tab.locator("option", has_text=text).first.get_attribute("value"))
-    expect(tab).to_have_attribute("aria-busy", "false")
+def menu(tab):
+    return tab.page.locator(f"#{tab.get_attribute('id')}-menu input")
+
+
+def captions(tab):
+    menu(tab).click()
+    found = [each.get_attribute("aria-label") for each in tab.page.get_by_role("option").all()]
+    menu(tab).blur()
+    return found
+
+
+def choose(tab, text, wait=True):
+    menu(tab).click()
+    tab.page.get_by_role("option").filter(has_text=text).first.click()
+    if wait:
+        shows = "([root, text]) => root.menu.choices.some(([n, key]) => key == root.menu.value && n.includes(text))"
+        tab.page.wait_for_function(shows, arg=[tab.element_handle(), text])
+        expect(tab).to_have_attribute("aria-busy", "false")
+
+
+def saved(page, button):
+    """The picture that a button downloads."""
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).click()
+    return Image.open(download.value.path())
+
+
+def group_photo(width, tilt=0):
+    """1800×1200, with three rows of five faces whose frames are `width` px wide. Also each one's centre."""
+    photo, centres = Image.new("RGB", (1800, 1200), "grey"), []
+    for number in range(15):
+        name, (x, y), side = list(PORTRAITS)[number % 2], *PORTRAITS[list(PORTRAITS)[number % 2]]
+        reach, size = 0.8 * side, round(1.6 * width)
+        face = examples.photo(name).picture.crop((x - reach, y - reach, x + reach, y + reach)).resize((size, size))
+        centres.append(complex(180 + 360 * (number % 5), 200 + 400 * (number // 5)))
+        corner = round(centres[-1].real - size / 2), round(centres[-1].imag - size / 2)
+        photo.paste(face.rotate(tilt * (-1) ** (number // 2), Image.Resampling.BICUBIC, fillcolor="grey"), corner)
+    return photo, centres
 
 
 def pixels(uri):

@@ -1,13 +1,32 @@
 """The app, used through a real browser."""
 
+import re
+
+import numpy as np
 import pytest
 import torch
-from app_fixtures import MARKUP, choose, open_tab, paint, same, settled, upload, visiting
+from app_fixtures import (
+    MARKUP,
+    choose,
+    group_photo,
+    menu,
+    open_tab,
+    paint,
+    pixels,
+    same,
+    saved,
+    settled,
+    upload,
+    visiting,
+)
 from PIL import Image
 from playwright.sync_api import expect
+from toys import make_run
 
 import icp
 from benchmarks.drag import drag
+from icp.base.inputs import to_picture
+from icp.training.machine import Machine
 
 OPENING = slice(2, 3)  # the example that the fixture makes the most typical
 
@@ -74,35 +93,141 @@ def test_sliders_are_ranked_grouped_folded_and_keyboard_driven(page, model):
     assert same(settled(page), model.decode(code + 40)[0])
 
 
-def test_mixing_decoders_samples_and_downloads(page, model, photo):
+def test_mixing_shows_both_crossings_and_one_can_be_edited(page, model, photo):
     tab = page.locator("#explore")
+    upload(tab.locator(".mix"), photo, tab)
+    first, second = model.examples[OPENING], model.encode(photo)
+    assert same(tab.get_by_alt_text("Picture B").get_attribute("src"), model.prepare(photo)[0])
+    for name, z, y in (("z of B with y of A", second, first), ("z of A with y of B", first, second)):
+        code = torch.cat([z[:, :4], y[:, 4:]], 1)
+        assert same(tab.get_by_alt_text(name).get_attribute("src"), model.decode(code)[0])
+    expect(tab.locator(".gifts")).to_contain_text("y gave")
+    tab.get_by_alt_text(name).click()
     page.get_by_role("slider", name="z3").press("End")
-    page.get_by_text("Just y").click()
-    upload(tab, photo)
-    code = torch.cat([model.examples[OPENING, :4], model.encode(photo)[:, 4:]], 1)
     code[0, 3] = 30
     assert same(settled(page), model.decode(code)[0])
-    assert float(page.locator("[data-index='4']").input_value()) == pytest.approx(code[0, 4].item(), abs=1e-5)
-    assert same(page.locator("[data-origin=y]").get_attribute("src"), model.prepare(photo)[0])
     page.get_by_text("z only").click()
     assert same(settled(page), model.decode(code, "z")[0])
-
-    for button, kind in (("GIF", "GIF"), ("Grid", "PNG")):
-        with page.expect_download() as download:
-            page.get_by_role("button", name=button).click()
-        assert Image.open(download.value.path()).format == kind
-
-    page.get_by_text("Everything").click()
+    morph = saved(page, "GIF of a morph")
+    assert looks_like(morph, model.decode(code, "z")[0]) and looks_like(morph, model.decode(second, "z")[0], 0.5)
+    assert (saved(page, "GIF of the sliders").format, saved(page, "Grid").format) == ("GIF", "PNG")
     page.get_by_role("button", name="Random").click()
     assert not same(settled(page), model.decode(code, "z")[0])
-    page.get_by_role("button", name="Example 2").click()
-    assert same(settled(page), model.decode(model.examples[1], "z")[0])
+
+
+def looks_like(picture, image, share=0):
+    """Whether a picture, or a GIF that share of the way through, is an enlargement of C×H×W `image`."""
+    if share:
+        picture.seek(int(share * picture.n_frames))
+    wanted = to_picture(image).resize(picture.size, Image.Resampling.BICUBIC)
+    return np.abs(np.asarray(picture.convert("RGB")) / 255 - np.asarray(wanted) / 255).mean() < 0.06
+
+
+def test_an_edit_of_a_chosen_face_is_saved_alone_in_a_pair_in_its_photo_and_as_a_gif(page, model, tmp_path):
+    tab, whole = page.locator("#explore"), group_photo(170)[0].crop((0, 0, 720, 400))
+    expect(tab.get_by_role("button", name="Whole photo")).to_be_hidden()  # an example is no photo
+    whole.save(tmp_path / "two.png")
+    upload(tab, tmp_path / "two.png")
+    first = tab.get_by_alt_text("The original").get_attribute("src")
+    tab.get_by_role("button", name="Face 2").click()
+    expect(tab.get_by_role("button", name="Face 2")).to_have_attribute("aria-pressed", "true")
+    original, start = tab.get_by_alt_text("The original").get_attribute("src"), settled(page)
+    assert original != first
+    tab.get_by_role("button", name="GIF of my edit").click()
+    expect(tab.get_by_role("alert")).to_contain_text("Move a slider first")
+    page.get_by_role("slider", name="smile").press("End")
+    edit = torch.tensor(pixels(settled(page)))
+    assert same(settled(page), np.asarray(saved(page, "↓ Picture")).transpose(2, 0, 1) / 255)
+    pair = saved(page, "Before and after")
+    assert looks_like(pair.crop((0, 0, 256, 256)), torch.tensor(pixels(original)))
+    assert looks_like(pair.crop((256, 0, 512, 256)), edit)
+    film = saved(page, "GIF of my edit")
+    assert not looks_like(film, edit)
+    assert looks_like(film, torch.tensor(pixels(start))) and looks_like(film, edit, 0.5)
+    changed = (np.asarray(saved(page, "Whole photo")) != np.asarray(whole)).any(2)
+    assert sorted([changed[:, :360].any(), changed[:, 360:].any()]) == [False, True]
+
+    choose(tab, "β-VAE ·")  # the photo comes along
+    assert tab.get_by_alt_text("The original").get_attribute("src") == original
+    tab = open_tab(page, "Compare")
+    upload(tab, tmp_path / "two.png")
+    tab.get_by_role("button", name="Face 2").click()
+    expect(tab.get_by_alt_text("The input")).to_have_attribute("src", original)
+
+
+def test_a_slider_stands_between_pictures_of_its_ends(page, model):
+    page.get_by_text("1 with no visible effect").click()
+    for index in (3, 0):
+        ends = icp.traverse(model, model.examples[OPENING], [index], frames=2)[0]
+        for image, end in zip(page.locator(f"[data-ends='{index}'] img").all(), ends, strict=True):
+            expect(image).to_be_visible()
+            assert looks_like(to_picture(torch.tensor(pixels(image.get_attribute("src")))), end)
+
+
+def test_with_the_server_away_the_menu_names_what_is_shown_and_the_tab_recovers(page, model):
+    held = []
+    for name in ("Compare", "Inspect", "Explore"):
+        tab = open_tab(page, name)
+        before = menu(tab).input_value(), tab.locator(".about").inner_text()
+        page.route("**/gradio_api/**", lambda route: held.append(route))
+        choose(tab, "onerror", wait=False)
+        expect(tab.locator("img").first).to_be_hidden()  # while the menu names the model that is awaited
+        page.route("**/gradio_api/**", lambda route: route.abort())
+        while held:
+            held.pop().abort()
+        expect(tab.get_by_role("alert")).to_contain_text("did not answer")
+        expect(menu(tab)).to_have_value(before[0])
+        assert tab.locator(".about").inner_text() == before[1]
+        if name == "Explore":
+            page.get_by_role("slider", name="z3").press("End")
+            expect(tab.locator(".picture.behind")).to_be_visible()
+        page.unroute("**/gradio_api/**")
+    code = model.examples[OPENING].clone()
+    code[0, 3] = 30
+    assert same(settled(page), model.decode(code)[0])
+    page.get_by_role("button", name="Reset").click()
+    assert same(settled(page), model.decode(model.examples[OPENING])[0])
+    choose(tab, "onerror")
+    expect(tab.locator("[data-part]")).to_have_count(3)
+
+
+def test_a_rival_in_training_is_named_so_and_its_newer_saves_appear(browser, app_url, app_models, tmp_path):
+    options = {"data": app_models.with_name("app-photos"), "image_size": 8, "batch_size": 8, "steps": 4, "y_width": 2}
+    out = app_models / "z"
+    icp.train("folder", out=out, method="icp", **options)
+    with visiting(browser, app_url) as page:
+        tab = open_tab(page, "Compare")
+        choose(tab, "folder, 8 px")
+        expect(tab.locator(".verdict")).to_contain_text("no rival")
+        run = make_run(options.pop("data"), out, Machine.start(), method=("beta-vae",), **options)
+        run.advance()
+        run.save()
+        expect(tab.locator(".verdict")).to_contain_text("no fair match: ICP is finished after 4 steps, and β-VAE is")
+        expect(tab.locator(".about")).to_contain_text("unfinished at step 1 of 4")
+        expect(menu(tab)).to_have_value(re.compile("ICP and β-VAE.* 8 px"))
+        assert not {"", "–", "-", "—"} & set(tab.locator("td").all_inner_texts())
+
+        tab = open_tab(page, "Explore")
+        choose(tab, "β-VAE · 48 images from a folder, 8 px")
+        tab.locator("[data-index]").first.press("End")
+        edited = settled(page)
+        run.advance()
+        run.save()
+        expect(tab.get_by_role("button", name="Open it")).to_be_visible()
+        tab.locator("[data-index]").first.press("Home")
+        tab.locator("[data-index]").first.press("End")
+        assert settled(page) == edited  # until they ask, a visitor keeps the save that they opened
+        tab.get_by_role("button", name="Open it").click()
+        expect(tab.locator(".about")).to_contain_text("step 2 of 4")
 
 
 def test_the_picture_stays_in_view_on_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 480})
     page.locator("[data-index='4']").scroll_into_view_if_needed()
     assert page.evaluate("scrollY") > 300
+    page.locator("[data-index='4']").hover()
+    page.mouse.down()
+    page.mouse.move(300, 400, steps=3)
     expect(page.locator("#explore .picture")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -150,13 +275,13 @@ def test_classify_answers_an_upload_and_refuses_bad_files(page, app_models, phot
 
 def test_one_part_three_parts_an_unfinished_run_and_markup_in_its_files(page, model):
     tab = page.locator("#explore")
-    choose(tab, "β-VAE")
+    choose(tab, "β-VAE ·")
     expect(tab.locator("[data-part]")).to_have_count(1)
     expect(tab.get_by_role("radio")).to_have_count(0)
     choose(tab, "onerror")
     expect(tab.locator("[data-part]")).to_have_count(3)
-    expect(tab.locator("[data-part=u] input:visible")).to_have_count(18)
-    tab.get_by_text("12 weaker ones").click()
+    expect(tab.locator("[data-part=u] input:visible")).to_have_count(6)
+    tab.get_by_text("24 weaker ones").click()
     expect(tab.locator("[data-part=u] input:visible")).to_have_count(30)
     expect(tab.locator(".slider b")).to_have_text(MARKUP)
     tab = open_tab(page, "Compare")

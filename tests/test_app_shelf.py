@@ -2,15 +2,21 @@ import shutil
 
 import pytest
 from app_fixtures import editing
-from icp_app import shelf
+from icp_app import menus, shelf
 from icp_app.cli import main
+from icp_app.ui.judging import verdict
 
 import icp
 
 
 @pytest.fixture
-def models(app_models, tmp_path):
+def models(app_models, tmp_path, monkeypatch):
+    monkeypatch.setattr(shelf, "BUNDLED", tmp_path / "none")
     return shutil.copytree(app_models, tmp_path / "models")
+
+
+def find(*sources):
+    return shelf.Shelf([str(each) for each in sources]).entries()
 
 
 def places(pairs):
@@ -19,9 +25,9 @@ def places(pairs):
 
 def test_given_models_come_first_and_the_bundled_ones_fill_the_other_tabs(models, monkeypatch):
     monkeypatch.setattr(shelf, "BUNDLED", models / "b")
-    entries = shelf.stock([str(models / "a/beta-vae/seed-0"), str(models / "a")])
+    entries = find(models / "a/beta-vae/seed-0", models / "a")
     assert [entry.model.title for entry in entries] == ["β-VAE", "ICP", "ICP", "Baseline"]
-    assert places(shelf.pairs(shelf.classifiers(entries))) == [["icp/seed-0", "baseline/seed-0"]]
+    assert places(menus.pairs(entries[2:])) == [["icp/seed-0", "baseline/seed-0"]]
 
 
 def test_pairs_go_by_structure_data_and_seed_and_not_by_name(models):
@@ -31,23 +37,23 @@ def test_pairs_go_by_structure_data_and_seed_and_not_by_name(models):
             config["training"] |= {"seed": 1, "method": "mine"}
     with editing(shutil.copytree(runs / "beta-vae/seed-0", runs / "another")) as config:
         config["data"]["fingerprint"] = "other data"
-    pairs = shelf.pairs(shelf.find([str(runs)]))
+    pairs = menus.pairs(find(runs))
     assert places(pairs) == [["icp/seed-0", "beta-vae/seed-0"], ["icp/seed-1", "beta-vae/seed-1"], ["another"]]
 
 
 def test_models_that_look_alike_get_different_captions(models):
     for name in ("one", "two"):
         shutil.copytree(models / "a", models / name)
-    entries = shelf.find([str(models / "one"), str(models / "two")])
-    assert len(set(shelf.captions([(entry,) for entry in entries]))) == 4
+    entries = find(models / "one", models / "two")
+    assert len(set(menus.captions([(entry,) for entry in entries]))) == 4
 
 
 def test_a_damaged_model_is_skipped_in_a_search_and_refused_by_name(models, capsys):
     (models / "a/icp/seed-0/model.safetensors").write_bytes(b"cut off")
-    assert len(shelf.find([str(models / "a")])) == 1
+    assert len(find(models / "a")) == 1
     assert "Skipping" in capsys.readouterr().err
     with pytest.raises(icp.UserError):
-        shelf.find([str(models / "a/icp/seed-0")])
+        find(models / "a/icp/seed-0")
 
 
 def test_mistakes_exit_2_with_the_cause(tmp_path, capsys):
@@ -59,3 +65,19 @@ def test_mistakes_exit_2_with_the_cause(tmp_path, capsys):
         with pytest.raises(SystemExit, match="2"):
             main(flags)
         assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("here", "tested", "ending"),
+    [
+        ((1, 2), (3, 4), "ICP draws this picture better, with 50% less error, as on the test set (25%)."),
+        ((2, 1), (3, 4), "β-VAE draws this picture better, with 50% less error, but on the test set ICP has 25% less."),
+        ((0, 0), (4, 3), "both draw this picture equally well, but on the test set β-VAE has 25% less."),
+        ((1, 2), (3, 3), "ICP draws this picture better, with 50% less error, but on the test set they tie."),
+    ],
+)
+def test_the_verdict_names_the_winner_and_where_the_test_set_disagrees(app_models, here, tested, ending):
+    pair = [icp.load(app_models / "a" / method / "seed-0") for method in ("icp", "beta-vae")]
+    for model, error in zip(pair, tested, strict=True):
+        model.metrics["mse"] = error
+    assert verdict(pair, [{"mse": error, "ssim": 0.5} for error in here]) == f"At 16×16 and 6 numbers each, {ending}"

@@ -54,7 +54,7 @@ def deploy(
     from .. import shelf  # they import torch, which the checks above need not wait for
     from . import space
 
-    entries = [entry for entry in shelf.stock(models) if not entry.bundled]
+    entries = [entry for entry in shelf.Shelf(models).entries() if not entry.bundled]
     try:
         if out:
             space.write(out, sdk, entries)

@@ -1,17 +1,17 @@
-"""Pictures to try. The photos are public-domain ones that scikit-image and matplotlib install."""
+"""Pictures to try: public-domain photos that scikit-image and matplotlib install, and held-out drawn images."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
+from pathlib import Path
 
 import torch
 from PIL import Image
-from torch import Tensor
 
 import icp
 
-from .pictures import thumbnail, to_picture
-from .uploads import see
+from .pictures import data_uri, thumbnail
+from .uploads import Sight, see
 
 PHOTOS = {
     "Eileen Collins": ("skimage", "data/astronaut.png"),
@@ -22,20 +22,25 @@ PHOTOS = {
     "A cup of coffee": ("skimage", "data/coffee.png"),
 }
 PORTRAITS, THINGS = list(PHOTOS)[:2], list(PHOTOS)[2:]
+HELD_OUT = Path(__file__).with_name("held_out")  # for each drawn data set, a strip of images from its test split
+REMEMBERED = 16  # models; a run in training is a new one at every save
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Example:
-    """`decoded` is set for a model's own output, C×H×W, which must not be cropped a second time.
-
-    `code` is set for those that a model has read.
-    """
-
     name: str
     picture: Image.Image
     thumbnail: str
-    decoded: Tensor | None = None
-    code: list[float] | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    """A code to start from, and its picture as a data URI. `photo` names the example that it was cut from, if any."""
+
+    name: str
+    thumbnail: str
+    code: list[float]
+    photo: str | None = None
 
 
 @cache
@@ -45,26 +50,51 @@ def photo(name: str) -> Example:
     return Example(name, picture, thumbnail(picture))
 
 
-@cache
-def decoded(model: icp.Model) -> list[Example]:
-    """A model carries the codes of a few held-out images, and not the images, whose terms may forbid that."""
-    images = model.decode(model.examples)
-    pictures = [to_picture(image) for image in images]
-    codes = model.examples.tolist()
-    return [Example(f"Example {n + 1}", each, thumbnail(each), images[n], codes[n]) for n, each in enumerate(pictures)]
+def held_out(model: icp.Model) -> list[Example]:
+    """Real test images, if the model learned from a set that the project draws."""
+    return _strips().get(model.info["data"]["name"], [])
 
 
 @cache
-def encoded_portraits(model: icp.Model) -> list[Example]:
-    """For a face model whose own examples lack their detail: photos that may be shown with it."""
-    if not model.preprocessing.faces or model.detail.start == model.width:
-        return []
-    seen = {name: see(model, photo(name).picture, find_face=True).image for name in PORTRAITS}
-    pictures = {name: to_picture(image[0]) for name, image in seen.items()}
-    return [Example(n, each, thumbnail(each), code=model.encode(seen[n])[0].tolist()) for n, each in pictures.items()]
+def _strips() -> dict[str, list[Example]]:
+    found = {}
+    for path in HELD_OUT.glob("*.png"):
+        strip = icp.read_image(path)
+        side = strip.width
+        pictures = [strip.crop((0, top, side, top + side)) for top in range(0, strip.height, side)]
+        found[path.stem] = [Example(f"Test image {n}", each, data_uri(each)) for n, each in enumerate(pictures, 1)]
+    return found
 
 
-def most_typical(model: icp.Model) -> int:
-    """The example nearest the mean. It is the clearest, and leaves each slider room on both sides."""
+def real(model: icp.Model) -> list[Example]:
+    """Pictures that no model drew and that this one did not learn from, as near its own kind as the app has."""
+    return held_out(model)[:8] or [photo(name) for name in (PORTRAITS if model.preprocessing.faces else PHOTOS)]
+
+
+@lru_cache(REMEMBERED * 4)
+def sight(model: icp.Model, example: Example, find_face: bool = True) -> Sight:
+    return see(model, example.picture, find_face)
+
+
+@lru_cache(REMEMBERED)
+def starts(model: icp.Model) -> list[Start]:
+    """The model's own examples, which are codes. If those lack their detail, real pictures that have it come first."""
+    found = []
+    if model.detail.start < model.width and (model.preprocessing.faces or held_out(model)):
+        for example in real(model):
+            image = sight(model, example).image
+            name = example.name
+            found.append(
+                Start(name, data_uri(image[0]), model.encode(image)[0].tolist(), name if name in PHOTOS else None)
+            )
+    codes = model.examples[typical_first(model)]
+    for number, (code, image) in enumerate(zip(codes.tolist(), model.decode(codes), strict=True), 1):
+        found.append(Start(f"Example {number}", data_uri(image), code))
+    return found
+
+
+def typical_first(model: icp.Model) -> list[int]:
+    """The examples' numbers. The one nearest the mean is the clearest, and leaves each slider room on both sides."""
     mean, std = torch.tensor([(each.mean, each.std) for each in model.dimensions], dtype=torch.float32).T
-    return int(((model.examples - mean) / std.clamp(min=1e-6)).norm(dim=1).argmin())
+    first = int(((model.examples - mean) / std.clamp(min=1e-6)).norm(dim=1).argmin())
+    return sorted(range(len(model.examples)), key=lambda number: number != first)

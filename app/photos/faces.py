@@ -1,68 +1,89 @@
-"""Cut CelebA's framing out of an ordinary photo."""
+"""Find the faces in an ordinary photo, and put CelebA's framing around each."""
 
+import cmath
+import math
+import threading
 from functools import cache
-from importlib.resources import files
 
+import cv2
 import numpy as np
+import torch
 from PIL import Image
-from skimage.feature import Cascade
 
+from . import aligner
+from .frames import Frame
 from .pictures import scaled
 
-Box = tuple[float, float, float, float]  # left, top, right, bottom
-
 FRAME = (178, 218)
-# Where the cascade puts a face in CelebA's frame, in the frame's pixels: the medians over 80 of its images.
-FACE_CENTRE = (89, 125)
-FACE_WIDTH = 108
-SEARCH_PIXELS = 60_000  # the search is slow, so it runs on a small copy
-WINDOW = 24  # the smallest face that the cascade knows
-VOTES = 8  # overlapping hits that make a face; fewer also find faces in cloth
+SQUARE = 148 / 178  # the side of the centre square that the aligner knows, over the frame's width
+# Where the cascade puts a face in that square, in half sides: the medians over CelebA's images.
+BOX_DROP, BOX_HALF = 16 / 74, 52.5 / 74
+SEARCH_PIXELS = 260_000  # the search is slow, so it runs on a small copy
+SEARCH_SIDE = 160  # but not on a smaller one than this
+WINDOW = 20  # the smallest face that the cascade knows
+TILTS = (0, -24, 24)  # degrees; it sees about 12 to either side of each
+VOTES = 2  # overlapping hits that are worth the aligner's look
+MOST = 64  # boxes that it looks at, the largest first
+_SEARCHING = threading.Lock()  # the cascade keeps the picture that it is working on
+
+
+def find(photo: Image.Image) -> list[Frame]:
+    """CelebA's frame around each face, the largest first. A frame may reach past the photo's edges."""
+    grey = photo.convert("L")
+    squares = sorted(_boxes(grey), key=lambda square: -square.width)[:MOST]
+    for _ in range(2):  # the second time, nothing is left of where the box happened to lie
+        squares = _distinct(_aligned(grey, squares))
+    frames = [Frame(each.centre, each.across / SQUARE, FRAME[1] / FRAME[0]) for each in squares]
+    whole = Frame.of_box(0, 0, *photo.size)
+    return [whole if _is_whole(frame, whole) else frame for frame in sorted(frames, key=lambda frame: -frame.width)]
+
+
+def cut(photo: Image.Image, frame: Frame) -> Image.Image:
+    return photo if frame == Frame.of_box(0, 0, *photo.size) else frame.cut(photo, 3 * FRAME[0])
 
 
 @cache
-def _cascade() -> Cascade:
-    return Cascade(str(files("skimage.data") / "lbpcascade_frontalface_opencv.xml"))
+def _cascade() -> cv2.CascadeClassifier:
+    return cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_alt2.xml")  # type: ignore[attr-defined]
 
 
-def find_frame(photo: Image.Image) -> Box | None:
-    """CelebA's frame around the largest face, or None if there is none. It may reach past the photo's edges."""
-    scale = min(2, (SEARCH_PIXELS / (photo.width * photo.height)) ** 0.5)
-    grey = np.asarray(scaled(photo, scale).convert("L"))
-    side = min(grey.shape)
-    if side < WINDOW:
-        return None
-    found = _cascade().detect_multi_scale(
-        img=grey,
-        scale_factor=1.1,
-        step_ratio=1,
-        min_size=(WINDOW, WINDOW),
-        max_size=(side, side),
-        min_neighbor_number=VOTES,
-    )
-    if not found:
-        return None
-    face = max(found, key=lambda box: box["width"])
-    unit = face["width"] / scale / FACE_WIDTH
-    left = (face["c"] + face["width"] / 2) / scale - FACE_CENTRE[0] * unit
-    top = (face["r"] + face["height"] / 2) / scale - FACE_CENTRE[1] * unit
-    frame = left, top, left + FRAME[0] * unit, top + FRAME[1] * unit
-    return (0, 0, photo.width, photo.height) if _is_whole(frame, photo) else frame
+def _boxes(grey: Image.Image) -> list[Frame]:
+    scale = min(max(0.5, SEARCH_SIDE / max(grey.size)), (SEARCH_PIXELS / (grey.width * grey.height)) ** 0.5)
+    small = scaled(grey, scale)
+    side, found = min(small.size), []
+    # Turned, a long strip would fill a vast square.
+    for tilt in () if side < WINDOW else TILTS if max(small.size) < 5 * side else TILTS[:1]:
+        turned = small.rotate(tilt, Image.Resampling.BILINEAR, expand=True)
+        back = cmath.rect(1 / scale, math.radians(tilt))
+        with _SEARCHING:
+            boxes = _cascade().detectMultiScale(np.asarray(turned), 1.15, VOTES, minSize=(WINDOW, WINDOW))
+        for left, top, width, _ in np.reshape(boxes, (-1, 4)).tolist():
+            half = width / 2
+            middle = complex(left + half, top + half) - complex(*turned.size) / 2
+            across = back * half / BOX_HALF
+            found.append(Frame(complex(*grey.size) / 2 + back * middle - 1j * BOX_DROP * across, across))
+    return found
 
 
-def _is_whole(frame: Box, photo: Image.Image) -> bool:
-    """Whether the photo already has the framing. CelebA's own alignment is finer than the cascade's, so it stays."""
-    same_shape = abs(photo.width / photo.height - FRAME[0] / FRAME[1]) < 0.01
-    return same_shape and bool(np.abs(np.subtract(frame, (0, 0, *photo.size))).max() < 0.2 * photo.width)
+def _aligned(grey: Image.Image, squares: list[Frame]) -> list[Frame]:
+    """Those that hold a face, moved onto it."""
+    if not squares:
+        return []
+    around = [Frame(each.centre, 2 * each.across) for each in squares]
+    patches = torch.tensor(np.stack([each.cut(grey, 4 * aligner.SIDE) for each in around]))[:, None] / 255
+    found = zip(around, *(each.tolist() for each in aligner.settle(patches, 0.5)), strict=True)
+    return [Frame(at.centre + at.across * centre, at.across * across) for at, centre, across, face in found if face]
 
 
-def cut(photo: Image.Image, frame: Box) -> Image.Image:
-    """What lies in `frame`. Past the photo's edges the last pixels are repeated, as they are in CelebA."""
-    if frame == (0, 0, *photo.size):
-        return photo
-    size = np.multiply(FRAME, 3)  # enough for any model, and small enough to pad cheaply
-    inside = np.clip(frame, 0, photo.size * 2)
-    margins = np.abs((inside - frame) * size[0] / (frame[2] - frame[0])).round().astype(int)
-    width, height = (size - margins[:2] - margins[2:]).tolist()
-    kept = photo.resize((width, height), Image.Resampling.BILINEAR, tuple(inside.tolist()))
-    return Image.fromarray(np.pad(np.asarray(kept), (margins[1::2], margins[::2], (0, 0)), mode="edge"))
+def _distinct(squares: list[Frame]) -> list[Frame]:
+    kept: list[Frame] = []
+    for square in squares:
+        if all(abs(square.centre - other.centre) > max(square.width, other.width) / 4 for other in kept):
+            kept.append(square)
+    return kept
+
+
+def _is_whole(frame: Frame, whole: Frame) -> bool:
+    """Whether the photo already has the framing. CelebA's own alignment is then the better one, so it stays."""
+    astray = max(abs(one - other) for one, other in zip(frame.corners, whole.corners, strict=True))
+    return abs(frame.tall - whole.tall) < 0.015 and astray < 0.15 * whole.width

@@ -7,6 +7,10 @@ from matplotlib import colormaps
 from PIL import Image, ImageOps
 from torch import Tensor
 
+import icp
+
+LARGEST = 512  # pixels, of any model
+DAMAGED = "The page sent something that the app cannot read. Reload the page."
 FULL_ERROR = 0.5  # one scale for all error maps, so that they can be compared
 
 
@@ -23,6 +27,17 @@ def data_uri(image: Image.Image | Tensor, kind: str = "png") -> str:
     buffer = io.BytesIO()
     (to_picture(image) if isinstance(image, Tensor) else image).save(buffer, kind, compress_level=1, quality=88)
     return bytes_uri(buffer.getvalue(), kind)
+
+
+def from_uri(uri: object) -> Image.Image:
+    """A model's picture that the page got earlier, and has sent back."""
+    try:
+        with Image.open(io.BytesIO(base64.b64decode(str(uri).partition(",")[2])), formats=["PNG"]) as picture:
+            if max(picture.size) <= LARGEST:
+                return picture.copy()
+    except (OSError, ValueError, Image.DecompressionBombError):
+        pass
+    raise icp.UserError(DAMAGED)
 
 
 def thumbnail(photo: Image.Image) -> str:

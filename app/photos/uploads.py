@@ -16,7 +16,8 @@ from torch import Tensor
 import icp
 
 from . import faces
-from .pictures import scaled
+from .frames import Frame
+from .pictures import scaled, thumbnail
 
 MAX_BYTES = 100 * 10**6
 LIMITS = f"Up to {MAX_BYTES // 10**6} MB and 120 megapixels."
@@ -27,29 +28,52 @@ _READING = threading.Semaphore(2)  # a photo at the limit takes half a gigabyte 
 
 @dataclass(frozen=True)
 class Sight:
-    """`image` is the model's 1×C×H×W input, and `box` its place in `preview`, in shares of the width and height.
+    """`image` is the model's 1×C×H×W input, and `frame` its place in the photo, which is `size` pixels large.
 
-    `face` says whether one was found, and is None if none was looked for.
+    `faces` has a thumbnail of each face, largest first, or is None if none were sought. `face` is the one taken.
     """
 
     image: Tensor
+    frame: Frame
+    size: tuple[int, int]
     preview: Image.Image
-    box: faces.Box
-    face: bool | None
+    faces: list[str] | None
+    face: int
+
+    @property
+    def found(self) -> bool | None:
+        return None if self.faces is None else bool(self.faces)
 
 
-def see(model: icp.Model, source: bytes | Image.Image, find_face: bool) -> Sight:
-    with _READING:
-        photo = model.preprocessing.read(source)
+@contextmanager
+def reading(model: icp.Model, source: bytes | Image.Image) -> Iterator[Image.Image]:
+    """The whole photo, which few visitors may hold at once. One that is read already has been counted."""
+    if isinstance(source, Image.Image):
+        yield source
+    else:
+        with _READING:
+            yield model.preprocessing.read(source)
+
+
+def see(model: icp.Model, source: bytes | Image.Image, find_face: bool, face: int = 0) -> Sight:
+    with reading(model, source) as photo:
         searching = find_face and model.preprocessing.faces
-        frame = faces.find_frame(photo) if searching else None
-        framed = faces.cut(photo, frame) if frame else photo
-        left, top, right, _ = frame or (0, 0, *photo.size)
-        unit = (right - left) / framed.width
-        x0, y0, x1, y1 = (edge * unit for edge in model.preprocessing.box(*framed.size))
-        box = (left + x0) / photo.width, (top + y0) / photo.height, (left + x1) / photo.width, (top + y1) / photo.height
+        found = faces.find(photo) if searching else []
+        face = face if 0 <= face < len(found) else 0
+        outer = found[face] if found else Frame.of_box(0, 0, *photo.size)
+        framed = faces.cut(photo, outer)
+        thumbnails = [thumbnail(each.cut(photo, 128)) for each in found] if searching else None
         preview = scaled(photo, PREVIEW / max(photo.size))
-        return Sight(model.prepare(framed), preview, box, frame is not None if searching else None)
+        return Sight(model.prepare(framed), _taken(model, outer, framed.size), photo.size, preview, thumbnails, face)
+
+
+def _taken(model: icp.Model, outer: Frame, size: tuple[int, int]) -> Frame:
+    """What the model takes of `outer`, which was cut to `size` pixels."""
+    inner = Frame.of_box(*model.preprocessing.box(*size))
+    if model.preprocessing.fit == "pad":
+        inner = Frame(inner.centre, max(size) / 2)
+    unit = outer.across / (size[0] / 2)
+    return Frame(outer.centre + unit * (inner.centre - complex(*size) / 2), unit * inner.across, inner.tall)
 
 
 def shrink(source: bytes, side: int) -> Image.Image:

@@ -1,10 +1,9 @@
 """The Classify tab: what ICP, each of its parts and its baseline take a picture for."""
 
-from collections.abc import Sequence
-
+from ..menus import Menu, Pair, classifies, key_of, self_contained
 from ..photos import examples
-from ..photos.uploads import Sight, see
-from ..shelf import Entry, Pair, classifiers, pairs, self_contained
+from ..photos.uploads import Sight
+from ..shelf import Shelf
 from ..trunks import obstacle
 from ..ui import widgets
 from ..ui.markup import Html, join, tag
@@ -19,28 +18,28 @@ INSTEAD = " Meanwhile, a model that needs no download answers."
 WEIGHTS = "The classifier's weights", "Absolute values, as in the paper's Figure 2. A line divides the parts."
 
 
-def build(entries: Sequence[Entry]) -> None:
-    choices = pairs(classifiers(entries))
-    if not choices:
-        return mount_empty("classify", "knows classes", "icp train cifar10")
+def build(shelf: Shelf) -> None:
+    menu = Menu(shelf, classifies, paired=True)
+    if not menu.choices():
+        return mount_empty("knows classes", "icp train cifar10")
 
     def show(call: Call) -> Reply:
-        wanted = call.choose("model", choices)
+        wanted = menu.choose(call.fields.get("model"))
         download = obstacle(wanted[0].model)
-        pair = self_contained(choices) if download else wanted
+        pair = self_contained(menu.choices()) if download else wanted
         offered = [examples.photo(name) for name in examples.THINGS]
-        source = call.choose("example", offered).picture if call.upload is None else call.upload
         notice = widgets.waiting(wanted[0].model, download, INSTEAD if pair else "") if download else None
-        shown = (pair or wanted)[0]
+        shown = pair or wanted
         slots = {"about": widgets.about(shown), "examples": widgets.thumbnails(offered)}
-        slots["result"] = join(notice, _result(pair, see(shown.model, source, call.find_face)) if pair else None)
-        reply: Reply = {"slots": slots, "faces": shown.model.preprocessing.faces}
-        return reply | ({"model": choices.index(pair)} if download and download.error and pair else {})
+        result = _result(pair, widgets.chosen_sight(pair[0].model, call, offered)) if pair else None
+        slots["result"] = join(notice, result)
+        reply: Reply = {"slots": slots, "state": menu.state(shown), "findsFaces": shown[0].model.preprocessing.faces}
+        return reply | {"awaited": key_of(wanted)}
 
     def progress(call: Call) -> Reply:
-        return widgets.progress(obstacle(call.choose("model", choices)[0].model))
+        return widgets.progress(obstacle(menu.choose(call.fields.get("model"))[0].model))
 
-    return mount("classify", widgets.photo_form(LEAD, choices), "form.js", show, progress)
+    return mount("classify", LEAD, widgets.photo_form(), ["form.js"], show, progress, menu=menu)
 
 
 def _result(pair: Pair, sight: Sight) -> Html:
@@ -54,6 +53,7 @@ def _result(pair: Pair, sight: Sight) -> Html:
     known = f"It knows these {len(model.labels)} classes: {', '.join(map(str, model.labels))}. {limit}"
     alone = part_cards(found[0])
     return join(
+        widgets.face_choice(sight),
         tag("div.trio", tag("section.card.input", tag("h3", "Input"), pictures), [card(each) for each in found]),
         tag("p.known", known),
         tag("h2", f"What each part of {model.title} would say") if alone else None,

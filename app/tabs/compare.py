@@ -1,6 +1,5 @@
 """The Compare tab: one image, as ICP and its baseline reconstruct it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -8,12 +7,14 @@ from torch.distributions import Normal, kl_divergence
 
 import icp
 
+from ..menus import Menu, Pair, draws
 from ..photos import examples
 from ..photos.pictures import FULL_ERROR, data_uri, error_map
-from ..photos.uploads import see
-from ..shelf import Entry, Pair, decoders, pairs
+from ..photos.uploads import Sight
+from ..shelf import Shelf
 from ..ui import widgets
-from ..ui.figures import figure, heading, lone_parts, scores
+from ..ui.figures import NATS, figure, heading, lone_parts, scores
+from ..ui.judging import verdict
 from ..ui.markup import Html, join, tag
 from ..ui.panel import Call, Reply, mount, mount_empty
 
@@ -21,6 +22,11 @@ LEAD = (
     "Each model squeezes the same picture into a short list of numbers and draws it again. "
     "See what survives, and what each part holds on its own."
 )
+LEGEND = (
+    f"Error maps run from black, for no error, to pale yellow, for {FULL_ERROR} or more. Lower MSE and higher SSIM are "
+    f"better. KL is how much a bottleneck keeps of an image, so a part without one has none. {NATS}"
+)
+MIG = " MIG is 1 when each known factor has one dimension to itself, and 0 when none has. It needs many images."
 
 
 @dataclass(frozen=True)
@@ -41,49 +47,41 @@ def reconstruct(model: icp.Model, image: Tensor, part: str | None = None) -> Rec
     return Reconstruction(decoded[0], found)
 
 
-def build(entries: Sequence[Entry]) -> None:
-    choices = pairs(decoders(entries))
-    if not choices:
-        return mount_empty("compare", "draws images", "icp train celeba")
+def build(shelf: Shelf) -> None:
+    menu = Menu(shelf, draws, paired=True)
+    if not menu.choices():
+        return mount_empty("draws images", "icp train celeba")
 
     def show(call: Call) -> Reply:
-        pair = call.choose("model", choices)
+        pair = menu.choose(call.fields.get("model"))
         model = pair[0].model
-        offered = [examples.photo(name) for name in examples.PORTRAITS if model.preprocessing.faces]
-        offered += examples.decoded(model)[:6]
-        source = call.choose("example", offered) if call.upload is None else call.upload
-        slots = {"about": widgets.about(pair[0]), "examples": widgets.thumbnails(offered)}
-        slots["result"] = _result(pair, *_input(model, source, call))
-        return {"slots": slots, "faces": model.preprocessing.faces}
+        offered = examples.real(model)
+        result = _result(pair, widgets.chosen_sight(model, call, offered), example=call.upload is None)
+        slots = {"about": widgets.about(pair), "examples": widgets.thumbnails(offered), "result": result}
+        return {"slots": slots, "state": menu.state(pair), "findsFaces": model.preprocessing.faces}
 
-    return mount("compare", widgets.photo_form(LEAD, choices), "form.js", show)
+    return mount("compare", LEAD, widgets.photo_form(), ["form.js"], show, menu=menu)
 
 
-def _input(model: icp.Model, source: bytes | examples.Example, call: Call) -> tuple[Tensor, Html]:
-    """The model's input, and a word on where it came from."""
-    if isinstance(source, examples.Example) and source.decoded is not None:
-        note = f"This example was drawn by {model.title} from a held-out image's code, so it favours that model."
-        return source.decoded[None], tag("p.note", note)
-    sight = see(model, source if isinstance(source, bytes) else source.picture, call.find_face)
-    return sight.image, widgets.framing(sight)
-
-
-def _result(pair: Pair, image: Tensor, origin: Html) -> Html:
-    model = pair[0].model
+def _result(pair: Pair, sight: Sight, example: bool) -> Html:
+    model, image = pair[0].model, sight.image
     size = model.preprocessing.size
     picture = tag("img.picture", src=data_uri(image[0]), alt="The input")
+    origin = widgets.framing(sight)
+    if example and examples.held_out(model):
+        origin = tag("p.note", "A real image from the test split, which no model drew or learned from.")
     given = tag("section.card.input", tag("h3", "Input ", tag("small", f"{size}×{size}")), picture, origin)
-    alone = [_card(model, image, part) for part in lone_parts(model)]
+    found = [reconstruct(entry.model, image) for entry in pair]
+    cards = [_card(entry.model, image, each) for entry, each in zip(pair, found, strict=True)]
+    alone = [_card(model, image, reconstruct(model, image, part), part) for part in lone_parts(model)]
     key = tag(
         "section.key", tag("h2", f"What each part of {model.title} holds"), [_role(model, p) for p in model.parts]
     )
-    legend = (
-        f"Error maps run from black, for no error, to pale yellow, for {FULL_ERROR} or more. Lower MSE and higher SSIM "
-        "are better. KL is what a bottleneck keeps of an image, in nats; a part without noise is not counted in it."
-    )
     return join(
-        tag("div.trio.pictures", given, [_card(entry.model, image) for entry in pair]),
-        tag("p.note", legend),
+        widgets.face_choice(sight),
+        tag("p.verdict", verdict([entry.model for entry in pair], [each.scores for each in found])),
+        tag("div.trio.pictures", given, cards),
+        tag("p.note", LEGEND, MIG if any("mig" in entry.model.metrics for entry in pair) else None),
         tag("div.trio.pictures", key, alone) if alone else None,
         widgets.terms(pair[0]),
     )
@@ -93,17 +91,25 @@ def _role(model: icp.Model, part: icp.Part) -> Html:
     return tag("p", widgets.part_name(model, part.name), f" {widgets.ROLES[part.constraint]}.")
 
 
-def _card(model: icp.Model, image: Tensor, part: str | None = None) -> Html:
-    found = reconstruct(model, image, part)
+def _card(model: icp.Model, image: Tensor, found: Reconstruction, part: str | None = None) -> Html:
     name = f"{part} alone" if part else model.title
     size = next((f"{each.width:,} numbers" for each in model.parts if each.name == part), widgets.size(model))
-    rows = [
-        [heading(key), figure(found.scores, key), figure(scores(model, part), key)] for key in ("mse", "ssim", "kl")
-    ]
     errors = tag("img.errors", src=data_uri(error_map(image[0], found.image)), alt=f"Error map of {name}")
     return tag(
         f"section.card.{widgets.colour(model, part)}" if part else "section.card",
         tag("h3", tag("b", name), " ", tag("small", size)),
         tag("img.picture", src=data_uri(found.image), alt=f"Reconstruction by {name}"),
-        tag("div.scores", errors, widgets.table(["", "This image", "Test set"], rows)),
+        tag("div.scores", errors, _table(found, model, part)),
+        None if part else tag("p.note", widgets.state(model).capitalize(), "."),
     )
+
+
+def _table(found: Reconstruction, model: icp.Model, part: str | None) -> Html:
+    tested = scores(model, part)
+    columns = {"This image": found.scores} | ({"Test set": tested} if tested else {})
+    rows = [
+        [heading(key), *(figure(column, key, tag("small", "test set only")) for column in columns.values())]
+        for key in ("mse", "mig", "ssim", "kl")
+        if key in found.scores or key in tested
+    ]
+    return widgets.table(["", *columns], rows)

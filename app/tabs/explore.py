@@ -1,21 +1,23 @@
 """The Explore tab: move a code's dimensions and watch the image. ui/static/explore.js is its other half."""
 
 import tempfile
-from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
 import icp
 
-from ..photos import examples
-from ..photos.pictures import bytes_uri, data_uri
-from ..photos.uploads import see
-from ..shelf import Entry, decoders
-from ..ui import sliders, widgets
-from ..ui.figures import lone_parts
-from ..ui.markup import Html, join, tag
+from ..menus import Menu, draws
+from ..photos import examples, keepsakes
+from ..photos.blending import put_back
+from ..photos.pictures import bytes_uri, data_uri, from_uri, to_picture
+from ..photos.uploads import reading, see
+from ..shelf import Shelf
+from ..ui import mixing, sliders, studio, widgets
+from ..ui.markup import join
 from ..ui.panel import Call, Reply, mount, mount_empty
 
 LEAD = (
@@ -23,124 +25,117 @@ LEAD = (
     "Drag a slider to change the numbers, or upload a picture of your own."
 )
 STARTS = 12
+STEPS = 14  # pictures from one end of a GIF to the other
+FOREIGN = "These sliders belong to another model. Reload the page."
 
 
-def build(entries: Sequence[Entry]) -> None:
-    entries = decoders(entries)
-    if not entries:
-        return mount_empty("explore", "draws images", "icp train celeba")
+def build(shelf: Shelf) -> None:
+    menu = Menu(shelf, draws)
+    if not menu.choices():
+        return mount_empty("draws images", "icp train celeba")
+
+    def model_of(call: Call) -> icp.Model:
+        if not (entry := shelf.saved(call.fields.get("save"))):
+            raise icp.UserError("The app no longer has this save of the model. Open the newer one, or reload the page.")
+        return entry.model
 
     def open_model(call: Call) -> Reply:
-        entry = call.choose("model", entries)
+        (entry,) = menu.choose(call.fields.get("model"))
         model = entry.model
-        portraits = examples.encoded_portraits(model)
-        shown = [*portraits, *examples.decoded(model)][:STARTS]
-        return {
-            "slots": {
-                "about": widgets.about(entry),
-                "examples": widgets.thumbnails(shown),
-                "decoders": _choice("decoder", "Decode from", model, "Joint", "{} only", model.slider_part),
-                "targets": _choice("target", "Mix two pictures: the next one sets", model, "Everything", "Just {}"),
-                "origins": _origins(model),
-                "sliders": join(sliders.cards(model), widgets.terms(entry)),
-            },
-            "faces": model.preprocessing.faces,
-            "parts": [dimension.part for dimension in model.dimensions],
-            "detail": model.detail.start,
-            "opening": 0 if portraits else examples.most_typical(model),
-            "examples": [{"code": each.code, "picture": each.thumbnail} for each in shown],
+        starts = examples.starts(model)[:STARTS]
+        slots = {
+            "about": widgets.about([entry]),
+            "examples": widgets.thumbnails(starts),
+            "others": widgets.thumbnails(starts),
+            "decoders": studio.decoders(model),
+            "attributes": sliders.attributes(model),
+            "sliders": join(sliders.parts(model), widgets.terms(entry)),
         }
+        reply = {"slots": slots, "state": menu.state((entry,)), "findsFaces": model.preprocessing.faces}
+        return reply | {"starts": list(map(asdict, starts)), "attributes": [each.name for each in model.directions]}
 
     def draw(call: Call) -> Reply:
-        model = call.choose("model", entries).model
-        start, code = _codes(model, call)
-        part = call.fields["part"]
-        return {"picture": data_uri((model.decode(code, part) if part else model.edit(start, code - start))[0])}
+        return {"picture": data_uri(_edited(model_of(call), call)[0])}
+
+    def ends(call: Call) -> Reply:
+        return {"pictures": sliders.ends(model_of(call), call.fields["indices"][:16])}
 
     def sample(call: Call) -> Reply:
-        model = call.choose("model", entries).model
+        model = model_of(call)
         code = model.sample()
-        return {"code": code[0].tolist(), "picture": data_uri(model.decode(code)[0])}
+        return {"code": code[0].tolist(), "thumbnail": data_uri(model.decode(code)[0])}
 
     def encode(call: Call) -> Reply:
-        model = call.choose("model", entries).model
-        sight = see(model, call.upload or b"", call.find_face)
-        note = "" if sight.face is None else widgets.framing_note(sight)
-        return {"code": model.encode(sight.image)[0].tolist(), "picture": data_uri(sight.image[0]), "note": note}
+        model = model_of(call)
+        sight = see(model, call.upload or b"", call.find_face, call.face)
+        note = "" if sight.found is None else widgets.framing_note(sight)
+        source = {"code": model.encode(sight.image)[0].tolist(), "thumbnail": data_uri(sight.image[0])}
+        return source | {"note": note, "faces": widgets.face_choice(sight)}
 
-    def traversal(call: Call) -> Reply:
-        model = call.choose("model", entries).model
-        kind = "gif" if call.fields["kind"] == "gif" else "png"
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / f"traversal.{kind}"
-            icp.save_traversal(model, path, _codes(model, call)[1], part=call.fields["part"] or None)
-            return {"name": path.name, "content": bytes_uri(path.read_bytes(), kind)}
+    def mix(call: Call) -> Reply:
+        model, sources = model_of(call), call.fields["sources"][:2]
+        codes = torch.stack([_code(model, source["code"]) for source in sources])
+        card, crossings = mixing.crossings(model, codes, [data_uri(from_uri(each["thumbnail"])) for each in sources])
+        return {"slots": {"crossings": card, "detail": mixing.detail(model, codes[0])}, "crossings": crossings}
 
-    body = join(widgets.introduction(LEAD, [(entry,) for entry in entries]), tag("div.studio", _stage(), _controls()))
-    return mount("explore", body, "explore.js", open_model, draw, sample, encode, traversal)
+    def save(call: Call) -> Reply:
+        return _keepsake(model_of(call), call)
+
+    scripts = ["sliders.js", "explore.js"]
+    return mount("explore", LEAD, studio.page(), scripts, open_model, draw, ends, sample, encode, mix, save, menu=menu)
+
+
+def _code(model: icp.Model, values: Any) -> Tensor:
+    code = torch.tensor(values, dtype=torch.float32)
+    if code.shape != (model.width,):
+        raise icp.UserError(FOREIGN)
+    return code
 
 
 def _codes(model: icp.Model, call: Call) -> tuple[Tensor, Tensor]:
     """Where the visitor started; and the dimensions' sliders, plus each attribute's slider times its direction."""
-    names = "base", "code", "amounts", "kept"
-    start, code, amounts, kept = (torch.tensor(call.fields[name], dtype=torch.float32) for name in names)
-    if not start.shape == code.shape == (model.width,) or amounts.shape != (len(model.directions),):
-        raise icp.UserError("These sliders belong to another model. Reload the page.")
+    start, code = (_code(model, call.fields[name]) for name in ("base", "code"))
+    amounts, kept = (torch.tensor(call.fields[name], dtype=torch.float32) for name in ("amounts", "kept"))
+    if amounts.shape != (len(model.directions),):
+        raise icp.UserError(FOREIGN)
     vectors = torch.tensor([direction.vector for direction in model.directions], dtype=torch.float32)
     code[model.detail] *= kept
     return start, code + amounts @ vectors.view(-1, model.width)
 
 
-def _stage() -> Html:
-    actions = tag(
-        "div.actions",
-        tag("button.button", "Reset", data_action="reset", title="Put every slider back"),
-        tag("button.button", "↓ GIF", data_download="gif", title="Download the strongest sliders as a moving picture"),
-        tag("button.button", "↓ Grid", data_download="png", title="Download the strongest sliders as a grid"),
-    )
-    picture = tag("img.picture", alt="The decoded image")
-    return tag("div.stage", picture, tag("div.tools", tag("div", data_slot="decoders"), actions))
+def _edited(model: icp.Model, call: Call, shares: Tensor | None = None) -> Tensor:
+    """N×C×H×W: the picture with each of N shares of the visitor's edit, or with all of it."""
+    start, code = _codes(model, call)
+    change = code - start if shares is None else shares[:, None] * (code - start)
+    return model.decode(start + change, part) if (part := call.fields["part"]) else model.edit(start, change)
 
 
-def _controls() -> Html:
-    start = tag(
-        "section.card.start",
-        tag("h3", "Start from"),
-        tag("div.thumbs", data_slot="examples"),
-        tag(
-            "div.row",
-            tag("button.button", "Random", data_action="random"),
-            widgets.uploader(),
-            widgets.face_switch(),
-            widgets.upload_note(),
-        ),
-        tag("div.row.mix", tag("div", data_slot="targets"), tag("div.row", data_slot="origins")),
-        tag("p.note", role="status"),
-    )
-    return tag("div.stack", start, tag("div.stack", data_slot="sliders"))
-
-
-def _choice(name: str, legend: str, model: icp.Model, whole: str, alone: str, first: str | None = None) -> Html:
-    """Radio buttons for the whole code and for each part."""
-    if not lone_parts(model):
-        return join()
-    options = {"": whole} | {part: alone.format(part) for part in lone_parts(model)}
-    buttons = [
-        tag("label", tag("input.unseen", type="radio", name=name, value=value, checked=value == (first or "")), text)
-        for value, text in options.items()
-    ]
-    return tag("fieldset", tag("legend", legend), tag("div.segments", buttons))
-
-
-def _origins(model: icp.Model) -> Html:
-    """The picture that each part was taken from."""
-    return join(
-        [
-            tag(
-                f"figure.origin.{widgets.colour(model, part.name)}",
-                tag("img", alt="", data_origin=part.name),
-                tag("figcaption", tag("b", part.name), " from"),
-            )
-            for part in model.parts
-        ]
-    )
+def _keepsake(model: icp.Model, call: Call) -> Reply:
+    (start, code), part = _codes(model, call), call.fields["part"] or None
+    eased = (1 - torch.linspace(0, torch.pi, STEPS).cos()) / 2
+    match call.fields["kind"]:
+        case "picture":
+            return keepsakes.still("edit", to_picture(_edited(model, call)[0]))
+        case "pair":
+            pair = [from_uri(call.fields["before"]), to_picture(_edited(model, call)[0])]
+            return keepsakes.still("before-and-after", keepsakes.side_by_side(pair))
+        case "photo":
+            name = call.fields.get("photo")
+            with reading(
+                model, examples.photo(name).picture if name in examples.PHOTOS else call.upload or b""
+            ) as photo:
+                frame = see(model, photo, call.find_face, call.face).frame
+                before, after = _edited(model, call, torch.tensor([0.0, 1.0]))
+                return keepsakes.still("edited-photo", put_back(photo, frame, before, after))
+        case "film":
+            if torch.equal(start, code):
+                raise icp.UserError("There is no edit to show yet. Move a slider first.")
+            return keepsakes.there_and_back("edit", _edited(model, call, eased))
+        case "morph":
+            codes = code.lerp(_code(model, call.fields["other"]), eased[:, None])
+            return keepsakes.there_and_back("morph", model.decode(codes, part))
+        case kind:
+            suffix = "gif" if kind == "sliders" else "png"
+            with tempfile.TemporaryDirectory() as folder:
+                icp.save_traversal(model, path := Path(folder) / f"traversal.{suffix}", code, part=part)
+                return {"name": path.name, "content": bytes_uri(path.read_bytes(), suffix)}

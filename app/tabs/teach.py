@@ -1,19 +1,15 @@
 """The Teach tab: a visitor's own classes, learned in seconds. Their pictures and models live in their page alone."""
 
 import base64
-import io
 import unicodedata
-from collections.abc import Sequence
 from typing import Any
-
-from PIL import Image
 
 import icp
 
 from .. import lessons
-from ..photos.pictures import data_uri
-from ..photos.uploads import LIMITS, MAX_BYTES, shrink
-from ..shelf import Entry, classifiers
+from ..photos.pictures import DAMAGED, data_uri, from_uri
+from ..photos.uploads import LIMITS, shrink
+from ..shelf import Shelf
 from ..trunks import obstacle
 from ..ui import widgets
 from ..ui.markup import Html, join, tag
@@ -27,14 +23,13 @@ TERMS = (
     f"well. {LIMITS} Your pictures, names and models stay in this page. The server keeps none of them, and they are "
     "gone when you leave."
 )
-DAMAGED = "The page sent something that the app cannot read. Reload the page."
 
 
-def build(entries: Sequence[Entry]) -> None:
+def build(shelf: Shelf) -> None:
     # The bundled trunk comes first, since a user's own may be of any size.
-    frozen = sorted((entry for entry in classifiers(entries) if entry.model.trunk), key=lambda each: not each.bundled)
+    frozen = sorted((entry for entry in shelf.entries() if entry.model.trunk), key=lambda each: not each.bundled)
     if not frozen:
-        return mount_empty("teach", "has a frozen trunk", "icp train cifar10 --freeze")
+        return mount_empty("has a frozen trunk", "icp train cifar10 --freeze")
     host = frozen[0].model
     assert host.trunk
     trunk = host.trunk.repository
@@ -65,7 +60,7 @@ def build(entries: Sequence[Entry]) -> None:
         result = join(tag("div.trio", given, [card(each) for each in found]), tag("div.halves", part_cards(found[0])))
         return {"slots": {"result": result}}
 
-    return mount("teach", _body(), "teach.js", ready, progress, add, learn, guess)
+    return mount("teach", LEAD, _body(), ["teach.js"], ready, progress, add, learn, guess)
 
 
 def _body() -> Html:
@@ -77,12 +72,14 @@ def _body() -> Html:
             tag("button.button", "Remove", data_action="remove"),
         ),
         tag("div.thumbs"),
-        tag("div.row", _chooser("label.button", "Add pictures", multiple=True), tag("span.note", "Or drop them here.")),
+        tag(
+            "div.row",
+            widgets.uploader("label.button", "Add pictures", multiple=True),
+            tag("span.note", "Or drop them here."),
+        ),
     )
     limits = {"data_classes": ",".join(map(str, CLASSES)), "data_pictures": ",".join(map(str, PICTURES))}
     return join(
-        tag("p.lead", LEAD),
-        tag("p.alert", role="alert", hidden=True),
         tag("div", data_slot="notice"),
         tag("template", one_class),
         tag("div.lessons", **limits),
@@ -94,7 +91,7 @@ def _body() -> Html:
         ),
         tag(
             "div.card.picker.trial",
-            _chooser("label.button.primary", "Try a new picture"),
+            widgets.uploader("label.button.primary", "Try a new picture"),
             tag("button.button", "Download the models", data_action="download"),
             tag("span.note", "Unzip them, and ", tag("code", 'icp.load("icp")'), " opens the first."),
             hidden=True,
@@ -102,11 +99,6 @@ def _body() -> Html:
         tag("div", data_slot="result"),
         tag("p.note", TERMS),
     )
-
-
-def _chooser(selector: str, text: str, multiple: bool = False) -> Html:
-    field = tag("input.unseen", type="file", accept="image/*,.heic,.heif", multiple=multiple, data_limit=MAX_BYTES)
-    return tag(selector, field, text)
 
 
 def _classes(sent: Any) -> lessons.Classes:
@@ -129,14 +121,9 @@ def _classes(sent: Any) -> lessons.Classes:
 
 def _picture(uri: Any) -> bytes:
     """One that `add` made."""
-    content = _decoded(str(uri).partition(",")[2])
-    try:
-        with Image.open(io.BytesIO(content), formats=["PNG"]) as picture:
-            if picture.size == (SIDE, SIDE):
-                return content
-    except (OSError, Image.DecompressionBombError):
-        pass
-    raise icp.UserError(DAMAGED)
+    if from_uri(uri).size != (SIDE, SIDE):
+        raise icp.UserError(DAMAGED)
+    return _decoded(str(uri).partition(",")[2])
 
 
 def _decoded(text: Any) -> bytes:

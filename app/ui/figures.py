@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import icp
 
+NATS = "A nat is a unit of information: 1.44 bits, or about that many answers of yes or no."
+
 
 def scores(model: icp.Model, part: str | None = None) -> Mapping[str, object]:
     """The test figures of the whole or of one part. An unfinished run has none."""
@@ -15,8 +17,8 @@ def heading(key: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def figure(found: Mapping[str, object], key: str) -> str:
-    return icp.FIGURES[key].show(found, brief=True) or "–"
+def figure(found: Mapping[str, object], key: str, why_not: str) -> str:
+    return icp.FIGURES[key].show(found, brief=True) or why_not
 
 
 def lone_parts(model: icp.Model) -> list[str]:

@@ -1,9 +1,12 @@
 """The Explore tab's sliders: a card for the attributes, and one for each part."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import icp
 
+from ..photos import examples
+from ..photos.pictures import data_uri, to_picture
 from . import widgets
 from .markup import Html, join, tag
 
@@ -11,16 +14,13 @@ NAMES = " Names were matched afterwards."
 FITTED = "Fitted from labels after training, not learned. Each one moves many dimensions at once."
 DETAIL = "{:,} numbers map what the rest of the code leaves out, and make the picture this very one."
 REACH = 2  # an attribute's slider goes this many average steps each way
-UNFOLDED = 18  # of a part's sliders; more would bury the next part, and slow the browser's painting
+LEADING = 6  # sliders of a card that are not folded away
+END = 64  # pixels, for the picture of a slider's end
 
 
-def cards(model: icp.Model) -> Html:
-    return join(_attributes(model), _detail(model), [_part(model, part) for part in model.parts])
-
-
-def _attributes(model: icp.Model) -> Html | None:
+def attributes(model: icp.Model) -> Html:
     if not model.directions:
-        return None
+        return join()
     sliders = [
         _slider(
             tag("b", direction.name),
@@ -36,7 +36,18 @@ def _attributes(model: icp.Model) -> Html | None:
     note = (
         f"Taught with labels in training: {taught}. The others were fitted to labels afterwards." if taught else FITTED
     )
-    return tag("section.card.attributes", tag("h3", "Attributes"), tag("p.note", note), tag("div.sliders", sliders))
+    return tag("section.card.attributes", tag("h3", "Attributes"), tag("p.note", note), _lead(sliders, "more"))
+
+
+def parts(model: icp.Model) -> Html:
+    return join(_detail(model), [_part(model, part) for part in model.parts])
+
+
+def ends(model: icp.Model, indices: Sequence[int]) -> list[str]:
+    """The low and the high end of each of these dimensions, on the model's most typical example."""
+    code = model.examples[examples.typical_first(model)[0]]
+    images = icp.traverse(model, code, indices, frames=2, part=model.slider_part).flatten(0, 1)
+    return [data_uri(to_picture(image).resize((END, END)), "jpeg") for image in images]
 
 
 def _detail(model: icp.Model) -> Html | None:
@@ -45,13 +56,11 @@ def _detail(model: icp.Model) -> Html | None:
     if not count:
         return None
     slider = _slider(tag("b", "detail kept"), "0 leaves the sketch alone", min=0, max=1, value=1, data_detail=True)
-    lacking = tag("p.note", "Examples and random codes carry none. Upload a picture to see it.", data_lacking=True)
+    words = tag("div.stack", tag("h3", tag("b", part.name), " holds the detail"), tag("p.note", DETAIL.format(count)))
     return tag(
-        f"section.card.{widgets.colour(model, part.name)}",
-        tag("h3", tag("b", part.name), " holds the detail"),
-        tag("p.note", DETAIL.format(count)),
-        tag("div.sliders", slider),
-        lacking,
+        f"section.card.detail.{widgets.colour(model, part.name)}",
+        tag("div.stack", words, tag("div.sliders", slider)),
+        tag("div", data_slot="detail"),
         data_part=part.name,
     )
 
@@ -62,17 +71,20 @@ def _part(model: icp.Model, part: icp.Part) -> Html | None:
         return None
     ranked = sorted(own, key=lambda dimension: -dimension.effect)
     live, dead = ([_dimension(d) for d in ranked if d.visible == visible] for visible in (True, False))
-    shown = UNFOLDED if len(live) > UNFOLDED + 6 else len(live)
     named = NAMES if any(each.name for each in ranked) else None
     return tag(
         f"section.card.{widgets.colour(model, part.name)}",
         tag("h3", tag("b", part.name), f" {widgets.ROLES[part.constraint]}"),
-        tag("p.note", "One dimension each, strongest first. No label chose them.", named),
-        tag("div.sliders", live[:shown]),
-        _fold(live[shown:], "weaker ones"),
+        tag("p.note", "One dimension each, strongest first, between pictures of its ends. No label chose them.", named),
+        _lead(live, "weaker ones"),
         _fold(dead, "with no visible effect"),
         data_part=part.name,
     )
+
+
+def _lead(sliders: list[Html], rest: str) -> Html:
+    shown = LEADING if len(sliders) > LEADING + 2 else len(sliders)
+    return join(tag("div.sliders", sliders[:shown]), _fold(sliders[shown:], rest))
 
 
 def _fold(sliders: list[Html], kind: str) -> Html | None:
@@ -84,7 +96,9 @@ def _dimension(dimension: Any) -> Html:
     if dimension.name:
         hint += f", and tells {dimension.strength:.0%} of {dimension.name}"
     label = join(tag("code", dimension.label), dimension.name and join(" ", tag("b", dimension.name)))
-    return _slider(label, hint, data_index=dimension.index, data_low=dimension.low, data_high=dimension.high)
+    slider = _slider(label, hint, data_index=dimension.index, data_low=dimension.low, data_high=dimension.high)
+    low, high = (tag("img", alt=f"{end} end") for end in ("Low", "High"))
+    return tag("div.ends", low, slider, high, data_ends=dimension.index)
 
 
 def _slider(label: Html, hint: str, **attributes: object) -> Html:

@@ -66,13 +66,9 @@ def part_cards(verdict: Verdict) -> list[Html]:
 
 
 def _heading(model: icp.Model, part: str | None) -> Html:
-    accuracy = tag("small", figure(scores(model, part), "accuracy"), " test accuracy") if model.metrics else None
+    accuracy = tag("small", figure(scores(model, part), "accuracy", "no"), " test accuracy") if model.metrics else None
     return tag("h3", tag("b", f"{part} alone" if part else model.title), " ", accuracy)
 
 
 def _bars(ranking: dict[str, float]) -> Html:
-    bars = [
-        tag("li", tag("span", label), tag("span", f"{share:.1%}"), tag("i", style=f"--share:{share:.2%}"))
-        for label, share in list(ranking.items())[:TOP]
-    ]
-    return tag("ol.bars", bars)
+    return widgets.bars(dict(list(ranking.items())[:TOP]))

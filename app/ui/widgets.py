@@ -1,15 +1,17 @@
 """Pieces of the page that several tabs share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import icp
 
-from ..photos.examples import Example
+from ..photos import examples
+from ..photos.examples import Example, Start
 from ..photos.pictures import data_uri
-from ..photos.uploads import LIMITS, MAX_BYTES, Sight
-from ..shelf import Entry, Pair, captions
+from ..photos.uploads import LIMITS, MAX_BYTES, Sight, see
+from ..shelf import Entry
 from ..trunks import Download
 from .markup import Html, join, tag
+from .panel import Call
 
 ROLES = {
     "bottleneck": "has a bottleneck, so it keeps as little as it can",
@@ -29,20 +31,16 @@ def part_name(model: icp.Model, part: str) -> Html:
     return tag(f"b.{colour(model, part)}", part)
 
 
-def introduction(text: str, choices: Sequence[Pair]) -> Html:
-    """What the tab is for, the menu of models, and room for what the chosen one was trained on."""
-    options = [tag("option", caption, value=number) for number, caption in enumerate(captions(choices))]
-    menu = tag("label.menu", tag("span", "Model"), tag("select", options, name="model"))
-    return join(
-        tag("div.top", tag("p.lead", text), tag("div", menu, tag("p.note", data_slot="about"))),
-        tag("p.alert", role="alert", hidden=True),
-    )
+def about(entries: Sequence[Entry]) -> Html:
+    """Each model that is shown, with its own steps and state."""
+    return join([[tag("b", each.model.title), f": {size(each.model)}, {state(each.model)}. "] for each in entries])
 
 
-def about(entry: Entry) -> Html:
-    steps = entry.model.info["run"]["steps"]
-    unfinished = None if entry.model.metrics else " The run is unfinished, so it has no test figures yet."
-    return join(f"{size(entry.model)}. Trained for {steps:,} steps on {entry.data}.", unfinished)
+def state(model: icp.Model) -> str:
+    steps, planned = model.info["run"]["steps"], model.info["training"]["steps"]
+    if model.metrics or steps < planned:
+        return f"finished after {steps:,} steps" if model.metrics else f"unfinished at step {steps:,} of {planned:,}"
+    return f"unscored after {steps:,} steps"
 
 
 def size(model: icp.Model) -> str:
@@ -67,18 +65,18 @@ def terms(entry: Entry) -> Html:
     return tag("p.note.terms", entry.model.info["data"]["terms"])
 
 
-def thumbnails(examples: Sequence[Example]) -> Html:
+def thumbnails(offered: Sequence[Example | Start]) -> Html:
     return join(
         [
             tag("button.thumb", tag("img", src=each.thumbnail, alt=each.name), title=each.name, data_example=number)
-            for number, each in enumerate(examples)
+            for number, each in enumerate(offered)
         ]
     )
 
 
-def uploader() -> Html:
-    field = tag("input.unseen", type="file", accept="image/*,.heic,.heif", data_limit=MAX_BYTES)
-    return tag("label.button.primary", field, "Upload a picture")
+def uploader(selector: str = "label.button.primary", text: str = "Upload a picture", multiple: bool = False) -> Html:
+    field = tag("input.unseen", type="file", accept="image/*,.heic,.heif", multiple=multiple, data_limit=MAX_BYTES)
+    return tag(selector, field, text)
 
 
 def upload_note() -> Html:
@@ -89,23 +87,54 @@ def face_switch() -> Html:
     return tag("label.switch", tag("input", type="checkbox", name="face", checked=True), "Find the face", hidden=True)
 
 
-def photo_form(text: str, choices: Sequence[Pair]) -> Html:
+def photo_form() -> Html:
     """The frame of a tab that answers a picture. static/form.js fills its slots."""
     picker = tag("div.card.picker", tag("div.thumbs", data_slot="examples"), uploader(), face_switch(), upload_note())
-    return join(introduction(text, choices), picker, tag("div", data_slot="result"))
+    return join(picker, tag("div", data_slot="result"))
+
+
+def chosen_sight(model: icp.Model, call: Call, offered: Sequence[Example]) -> Sight:
+    """What the model sees of a `photo_form`'s upload, or else of its chosen example."""
+    if call.upload is None:
+        return examples.sight(model, call.choose("example", offered), call.find_face)
+    return see(model, call.upload, call.find_face, call.face)
 
 
 def framing(sight: Sight) -> Html:
     """The whole picture, dimmed outside what the model takes of it."""
-    left, top, right, bottom = sight.box
-    place = f"left:{left:.2%};top:{top:.2%};width:{right - left:.2%};height:{bottom - top:.2%}"
-    photo = tag("img", src=data_uri(sight.preview, "jpeg"), alt="Your picture")
-    return tag("figure", tag("div.framing", photo, tag("i", style=place)), tag("figcaption", framing_note(sight)))
+    width, height = sight.size
+    outline = ",".join(f"{corner.real / width:.2%} {corner.imag / height:.2%}" for corner in sight.frame.corners)
+    uri = data_uri(sight.preview, "jpeg")
+    photos = tag("img", src=uri, alt="Your picture"), tag("img", src=uri, alt="", style=f"clip-path:polygon({outline})")
+    return tag("figure", tag("div.framing", *photos), tag("figcaption", framing_note(sight)))
 
 
 def framing_note(sight: Sight) -> str:
     notes = {True: "Framed on the face.", False: "No face found, so the centre is used.", None: "What the model takes."}
-    return notes[sight.face]
+    return notes[sight.found]
+
+
+def face_choice(sight: Sight) -> Html:
+    if not sight.faces or len(sight.faces) < 2:
+        return join()
+    buttons = [
+        tag(
+            "button.thumb",
+            tag("img", src=face, alt=f"Face {n + 1}"),
+            data_face=n,
+            aria_pressed=str(n == sight.face).lower(),
+        )
+        for n, face in enumerate(sight.faces)
+    ]
+    return tag("div.faces", tag("p.note", f"There are {len(buttons)} faces. Choose one:"), tag("div.thumbs", buttons))
+
+
+def bars(shares: Mapping[str, float]) -> Html:
+    rows = [
+        tag("li", tag("span", label), tag("span", f"{share:.1%}"), tag("i", style=f"--share:{share:.2%}"))
+        for label, share in shares.items()
+    ]
+    return tag("ol.bars", rows)
 
 
 def plot(entry: Entry, name: str, title: str, caption: str) -> Html | None:

@@ -59,13 +59,14 @@ class Scores(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Figure:
-    """`key` is its name in the scores. `brief` is a shorter format for narrow places, where it needs one."""
+    """`key` is its name in the scores, and `scale` says how to judge it. `brief` is a format for narrow places."""
 
     key: str
     heading: str
     form: str
     meaning: str
     brief: str | None = None
+    scale: str = ""
 
     def read(self, scores: Mapping[str, object]) -> float | None:
         value = scores.get(self.key)
@@ -77,21 +78,37 @@ class Figure:
         return "" if value is None else (self.brief if brief and self.brief else self.form).format(value)
 
 
-FIGURES = {
-    figure.key: figure
-    for figure in (
-        Figure("accuracy", "accuracy", "{:.2%}", "Share of images given the right class.", "{:.1%}"),
-        Figure("calibration_error", "calibration error", "{:.2%}", "Gap between confidence and accuracy.", "{:.1%}"),
-        Figure("familiar", "familiar", "{:.2%}", "Share of images that it takes for its own kind.", "{:.1%}"),
-        Figure("mse", "MSE", "{:.5f}", "Mean squared error of a pixel. Lower is better.", "{:.4f}"),
-        Figure("ssim", "SSIM", "{:.3f}", "Structural similarity. 1 is a perfect copy."),
-        Figure("kl", "KL, nats", "{:.1f}", "Upper bound on what the bottleneck keeps of an image."),
-        Figure("mig", "MIG", "{:.3f}", "Mutual information gap. 1 means one dimension for each factor."),
-        Figure("mig_binned", "MIG, binned", "{:.3f}", "The same from binned means, so it covers parts without noise."),
-        Figure("dci", "DCI", "{:.3f}", "Disentanglement. 1 means that each dimension serves one factor."),
-        Figure("dependence", "dependence", "{:z.3f}", "How well a fresh probe predicts a part from the rest, 0 to 1."),
-        Figure("effective_rank", "effective rank", "{:.1f}", "How many directions the codes really use."),
-        Figure("active_dimensions", "active dimensions", "{:.0f}", "Dimensions that vary from image to image."),
-        Figure("gap", "train–test gap", "{:z.5f}", "Error on test images, less error on training images.", "{:z.4f}"),
-    )
-}
+def _share(key: str, heading: str, meaning: str, scale: str) -> Figure:
+    return Figure(key, heading, "{:.2%}", meaning, "{:.1%}", scale)
+
+
+def _score(key: str, heading: str, meaning: str, scale: str) -> Figure:
+    return Figure(key, heading, "{:z.3f}", meaning, None, scale)
+
+
+# fmt: off
+FIGURES = {figure.key: figure for figure in (
+    _share("accuracy", "accuracy", "Share of images given the right class.",
+           "Guessing gets one in as many as there are classes."),
+    _share("calibration_error", "calibration error", "Gap between confidence and accuracy.",
+           "0 is perfect, and under 2% is good."),
+    _share("familiar", "familiar", "Share of images that it takes for its own kind.", "It aims at 95%."),
+    Figure("mse", "MSE", "{:.5f}", "Mean squared error of a pixel.", "{:.4f}",
+           "0 is a perfect copy, and 0.01 is a tenth of the way from black to white."),
+    _score("ssim", "SSIM", "Structural similarity.", "1 is a perfect copy, and under 0.7 looks blurred."),
+    Figure("kl", "KL, nats", "{:.1f}", "The Kullback–Leibler divergence: the most that a bottleneck keeps of an image.",
+           None, "0 is nothing, and each nat is 1.44 bits."),
+    _score("mig", "MIG", "Mutual information gap.", "1 means one dimension for each factor, and 0 none."),
+    _score("mig_binned", "MIG, binned", "The same from binned means, so it covers parts without noise.",
+           "It runs from 0 to 1 too, and reads lower."),
+    _score("dci", "DCI", "Disentanglement.", "1 means that each dimension serves one factor, and 0 all of them."),
+    _score("dependence", "dependence", "How well a fresh probe predicts a part from the rest.",
+           "0 is independent, and 1 a copy."),
+    Figure("effective_rank", "effective rank", "{:.1f}", "How many directions the codes really use.",
+           None, "Near 1 is a collapse, and the width is the most."),
+    Figure("active_dimensions", "active dimensions", "{:.0f}", "Dimensions that vary from image to image.",
+           None, "The width is the most."),
+    Figure("gap", "train–test gap", "{:z.5f}", "Error on test images, less error on training images.", "{:z.4f}",
+           "0 means that nothing was learned by heart."),
+)}
+# fmt: on

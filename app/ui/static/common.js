@@ -1,14 +1,16 @@
-// Runs before each tab's script. Gradio supplies `element`, the tab's root, and `server`, its Python functions.
+// Runs before each tab's script. Gradio supplies `element`, `trigger`, and `server`, the tab's Python functions.
 
 const one = (selector) => element.querySelector(selector);
 const all = (selector) => [...element.querySelectorAll(selector)];
-const menu = one("select[name=model]");
+const root = one(".icp");
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const faceSwitch = one("input[name=face]");
 
 /** Call a Python function. Throws an Error whose message is meant for the visitor. */
 async function ask(name, fields, file) {
-  const reply = await server[name](file ? { binary: true, data: { ...fields, file } } : fields);
-  if (!reply) throw new Error("The app did not answer. Check that it is still running, and try again.");
+  const sent = file ? { binary: true, data: { fields: JSON.stringify(fields), file } } : fields;
+  const reply = await server[name](sent).catch(() => null);
+  if (!reply) throw Object.assign(new Error("The app did not answer. Check that it is still running."), { unanswered: true });
   if (reply.error) throw new Error(reply.error);
   return reply;
 }
@@ -24,23 +26,46 @@ let waiting = 0;
 async function attempt(work) {
   complain("");
   waiting += 1;
-  one(".icp").ariaBusy = "true";
+  root.ariaBusy = "true";
   try {
     await work();
   } catch (error) {
     complain(error.message);
   } finally {
     waiting -= 1;
-    one(".icp").ariaBusy = String(waiting > 0);
+    root.ariaBusy = String(waiting > 0);
   }
+}
+
+let turn = 0;
+
+/** Hand `use` what `load` gives, or call `failed`, unless the visitor has chosen something else since. */
+function latest(load, use, failed) {
+  const mine = ++turn;
+  attempt(async () => {
+    try {
+      const loaded = await load();
+      if (mine === turn) use(loaded);
+    } catch (error) {
+      if (mine !== turn) return;
+      failed?.();
+      throw error;
+    }
+  });
+}
+
+async function download(name, uri) {
+  const href = URL.createObjectURL(await (await fetch(uri)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** Put a reply's markup, which Python has escaped, in place. Slots in `keep` stay, and so keep the focus. */
 function fill(reply, keep = []) {
   for (const [name, html] of Object.entries(reply.slots)) {
-    if (!keep.includes(name)) one(`[data-slot=${name}]`).innerHTML = html;
+    if (!keep.includes(name)) all(`[data-slot=${name}]`).forEach((slot) => (slot.innerHTML = html));
   }
-  if (faceSwitch) faceSwitch.parentElement.hidden = !reply.faces;
+  if ("findsFaces" in reply) faceSwitch.parentElement.hidden = !reply.findsFaces;
 }
 
 function on(type, selector, listener) {
@@ -68,31 +93,30 @@ function onDropOrPaste(use) {
   inView("paste", (event) => use(event.target, [...event.clipboardData.files]));
 }
 
-/** Hand `use` each file that is chosen, dropped or pasted. */
+/** Hand `use` each file that is chosen, dropped or pasted, and the element where that happened. */
 function onFile(use) {
-  const field = one("input[type=file]");
-  if (!field) return;
-  const take = (file) => {
+  if (!one("input[type=file]")) return;
+  const take = (place, [file]) => {
     if (!file) return;
     try {
       checkSize(file);
     } catch (error) {
       return complain(error.message);
     }
-    use(file);
+    use(file, place);
   };
-  field.addEventListener("change", () => {
-    take(field.files[0]);
+  on("change", "input[type=file]", (field) => {
+    take(field, field.files);
     field.value = ""; // or the same file could not be chosen twice
   });
-  onDropOrPaste((_, files) => take(files[0]));
+  onDropOrPaste(take);
 }
 
 /** If the tab shows a download's progress, keep that current, and call `done` when the download ends. */
 async function follow(fields, done) {
   const meter = one("progress");
   while (meter?.isConnected) {
-    await new Promise((resolve) => setTimeout(resolve, 400));
+    await pause(400);
     const reply = await ask("progress", fields).catch(() => ({}));
     if (!meter.isConnected) return;
     if (!reply.running) return done();

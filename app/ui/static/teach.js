@@ -81,13 +81,6 @@ async function guess(picture) {
   if (mine === edition && picture === tried) fill(reply);
 }
 
-function download() {
-  const bytes = Uint8Array.from(atob(learned.archive), (character) => character.charCodeAt(0));
-  const href = URL.createObjectURL(new Blob([bytes], { type: "application/zip" }));
-  Object.assign(document.createElement("a"), { href, download: "my-classifier.zip" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
 /** Files on a class join it. Anywhere else, the first is one to try. */
 function take(target, files) {
   const card = target.closest?.(".lesson");
@@ -114,6 +107,6 @@ on("click", ".thumb", (button) => (button.remove(), changed()));
 on("click", "[data-action=remove]", (button) => (button.closest(".lesson").remove(), changed()));
 on("click", "[data-action=more]", () => addClass().focus());
 on("click", "[data-action=learn]", () => attempt(learn));
-on("click", "[data-action=download]", download);
+on("click", "[data-action=download]", () => download("my-classifier.zip", `data:application/zip;base64,${learned.archive}`));
 for (let count = 0; count < fewestClasses; count++) addClass();
 start();
