@@ -12,7 +12,7 @@ import tyro
 from sklearn.metrics import roc_auc_score
 
 import icp
-from icp.analysis.evaluation import answers, encode_rows, familiarity, spread
+from icp.analysis.passes import answers, encode_rows, familiarity, spread
 from icp.base.images import Preprocessing
 from icp.data import Dataset, load_as
 from icp.objective.methods import title
@@ -37,7 +37,8 @@ class Study:
 
     def train(self, method: str, labels: int, seed: int, lr: float, gamma: float | None = None) -> icp.Model:
         """On `labels` images, which the seed draws evenly from the classes. The others are not seen at all."""
-        options = Options(method=(method,), seed=(seed,), freeze=True, steps=STEPS[labels], lr=lr, gamma=gamma)
+        gammas = () if gamma is None else (gamma,)
+        options = Options(method=(method,), seed=(seed,), freeze=True, steps=STEPS[labels], lr=(lr,), gamma=gammas)
         few, rows = copy.copy(self.data), np.random.default_rng(seed).permutation(self.data.splits["train"])
         assert few.labels is not None
         chosen = np.concatenate([rows[few.labels[rows] == label][: labels // 10] for label in range(10)])

@@ -7,7 +7,7 @@ import torch
 import tyro
 
 from icp import metrics
-from icp.analysis.evaluation import spread
+from icp.analysis.passes import spread
 from icp.base.inputs import to_float
 from icp.publishing.tables import table
 from icp.training.launch import open_data

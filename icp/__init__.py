@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .objective.parts import Part
     from .objective.tasks import Classify, Reconstruct
     from .objective.terms import Term
+    from .publishing.onnx_files import export
     from .publishing.saved import Model, load
     from .training.entrance import train
     from .training.in_memory import teach
@@ -32,6 +33,7 @@ __all__ = [
     "UserError",
     "data",
     "evaluate",
+    "export",
     "load",
     "metrics",
     "read_image",
@@ -51,6 +53,7 @@ _HOMES = {
     "Term": "objective.terms",
     "UserError": "base.errors",
     "evaluate": "analysis.evaluation",
+    "export": "publishing.onnx_files",
     "load": "publishing.saved",
     "read_image": "base.images",
     "save_traversal": "analysis.traversal",

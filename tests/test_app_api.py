@@ -13,6 +13,7 @@ from app_fixtures import BIN, paint, pixels, same
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
+from toys import blocks
 
 import icp
 
@@ -104,3 +105,12 @@ def test_a_busy_port_exits_2(app_models):
         command = [BIN / "icp-app", "--models", app_models / "b", "--port", str(taken.getsockname()[1])]
         done = subprocess.run(command, capture_output=True, text=True, timeout=200)
     assert done.returncode == 2 and re.search("in use.*--port", done.stderr) and "Traceback" not in done.stderr
+
+
+def test_the_docs_example_runs(app_url, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name in ("cat.jpg", "portrait.jpg"):
+        paint(name, 0)
+    (example,) = blocks("app")
+    exec(example.replace('"http://127.0.0.1:7860"', f"{app_url!r}, analytics_enabled=False"), {})
+    assert "β-VAE" in capsys.readouterr().out

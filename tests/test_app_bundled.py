@@ -59,6 +59,7 @@ def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page):
     page.get_by_role("button", name="Reset").click()
     page.locator("label", has_text="z only").click()
     assert abs(pixels(settled(page)) - sketch).max() < 2 / 255 and abs(face - sketch).mean() > 0.02
+    page.locator("label", has_text="Joint").click()
 
 
 def test_data_with_factors_has_named_sliders_and_opens_on_the_decoder_of_z(page):

@@ -84,7 +84,8 @@ def test_a_visitor_teaches_tries_and_downloads_their_classes(page, served, brows
     zipfile.ZipFile(download.value.path()).extractall(tmp_path / "mine")
     model = icp.load(tmp_path / "mine/icp")
     assert model.labels == names and model.classify(first[5]).argmax() == 0
-    assert not [path for path in served[2].rglob("*") if path.suffix in (".png", ".safetensors", ".zip", ".json")]
+    left = {path.name for path in served[2].rglob("*") if path.suffix in (".png", ".safetensors", ".zip", ".json")}
+    assert left <= {"coffee.png"}  # which the API was sent, and which is swept a little later
     with visiting(browser, served[0]) as other:
         expect(open_tab(other, "Teach").locator(".thumb")).to_have_count(0)
 

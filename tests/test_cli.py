@@ -95,6 +95,8 @@ def test_a_cards_command_gives_the_same_settings(monkeypatch):
     monkeypatch.setattr("icp.training.entrance.start", lambda *given: again.extend(plan(*given)))
     for each in plans:
         main(each.command.split()[1:])
+    main(["train", "--lr", "0.5", "faces3d", "--method", "icp"])  # the recipe may follow a flag's value
+    assert again.pop().settings.lr == 0.5
     assert [each.settings for each in again] == [each.settings for each in plans]
     assert str(plans[0].folder) == "runs/faces3d/beta-1.5/icp-tc/seed-3"
 

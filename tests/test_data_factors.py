@@ -13,6 +13,7 @@ import pytest
 import torch
 from matplotlib.path import Path as Outline
 from PIL import Image
+from toys import blocks
 
 from icp import data
 from icp.base.errors import UserError
@@ -92,7 +93,8 @@ def test_the_official_file_is_read_without_its_pickle(tmp_path):
 def test_all_sprites_against_real_ones(real_data, monkeypatch):
     monkeypatch.setitem(dsprites.FACTORS, "scale", 6)
     monkeypatch.setitem(dsprites.FACTORS, "orientation", 40)
-    dataset = data.load("dsprites")
+    exec("".join(blocks("data")), example := {})
+    dataset = example["sprites"]
     assert len(dataset) == 737_280 and dataset.nbytes < 500e6
     real = np.load(real_data / "dsprites-sample.npz")["imgs"]
     wrong = 0

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import icp
-from icp.analysis.evaluation import labels_of
+from icp.analysis.passes import labels_of
 from icp.data import load, recognise
 from icp.data.tables import read_table
 

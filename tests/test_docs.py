@@ -1,36 +1,77 @@
+import functools
+import json
 import re
 import shlex
+import shutil
 
 import pytest
 import tyro
-from toys import ROOT
+from toys import ROOT, blocks, draw_discs
 
 import icp
+from icp.cli import COMMANDS, main
 from icp.model.settings import Settings
 from icp.training.options import Options, plan
 
+PAGES = [page.stem for page in (ROOT / "docs").glob("*.md")]
+WITH_PYTHON = ["api", "classifying", "contributing", "metrics"]
 
-def test_the_api_examples_run(monkeypatch, tmp_path):
-    monkeypatch.chdir(ROOT)
+
+def commands(page):
+    lines = "".join(blocks(page, "")).replace("$b", "vgg16").replace("$d", "dsprites").replace("[--private]", "")
+    return [shlex.split(line, comments=True) for line in re.findall(r"(?m)^ *icp (.*)", lines)]
+
+
+@pytest.fixture
+def desk(monkeypatch, tmp_path):
+    """A folder with all that the examples take for granted."""
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
-    assert len(examples) == 4
-    exec("import torch; torch.manual_seed(0)\n" + "\n".join(examples), {})
+    (tmp_path / "app").symlink_to(ROOT / "app")
+    (tmp_path / "pets").symlink_to(draw_discs(tmp_path / "photos", each=4))
+    for name, picture in zip(["rex", *"abcdef"], sorted(tmp_path.glob("photos/*/*")), strict=False):
+        shutil.copy(picture, f"{name}.jpg")
+    return tmp_path
 
 
-@pytest.mark.parametrize("page", ["contributing", "metrics"])
-def test_a_pages_one_example_runs(page):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
-    exec(example, {})
+def test_every_page_with_python_is_run_somewhere():
+    elsewhere = {"app": "test_app_api", "data": "test_data_factors"}  # they need the running app, and all of dSprites
+    assert {page for page in PAGES if blocks(page)} == {*WITH_PYTHON, *elsewhere}
+    assert all(f'blocks("{page}")' in (ROOT / f"tests/{file}.py").read_text() for page, file in elsewhere.items())
 
 
-def test_the_training_commands_in_the_docs_are_valid():
-    text = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    commands = re.findall(r"^ *icp train (.*)", text.replace("$b", "vgg16").replace("$d", "dsprites"), re.MULTILINE)
-    assert len(commands) > 8
-    for command in commands:
-        recipe, *flags = shlex.split(command, comments=True)
-        assert plan(recipe, tyro.cli(Options, args=flags))
+@pytest.mark.parametrize("page", WITH_PYTHON)
+def test_the_python_examples_run(page, desk):
+    exec("import icp, torch; torch.manual_seed(0)\n" + "\n".join(blocks(page)), {})
+
+
+def test_the_notebook_runs(desk):
+    cells, found = json.loads((ROOT / "docs/tour.ipynb").read_text())["cells"], {}
+    for cell in cells:
+        exec("".join(cell["source"]) if cell["cell_type"] == "code" else "", found)
+    assert found["scores"]["linear_probe"] > 0.9 and [path.exists() for path in found["files"]] == [True, True]
+
+
+@pytest.mark.parametrize("page", ["runs", "classifying", "training"])
+def test_the_commands_run_on_a_small_scale(page, desk, monkeypatch):
+    """Every data set is the toy one here, and a run has a few steps."""
+    real = icp.data.load_as
+    monkeypatch.setattr(icp.data, "load_as", lambda name, path, *rest: real("folder", desk / "photos", *rest))
+    if page == "training":  # its first command has no `icp`, and is tested in test_resume
+        shutil.copytree(ROOT / "app/checkpoints/celeba/icp", "runs/celeba/icp/seed-0")
+    for text in blocks(page, "toml"):
+        (desk / text.split()[1]).write_text(text)
+    for words in commands(page):
+        small = ["--steps", "2" if "--extend" in words else "1", "--image-size", "8", "--seed", "0"]
+        main(words + small * (words[0] == "train"))
+
+
+def test_all_other_commands_are_valid(monkeypatch):
+    for name, command in COMMANDS.items():
+        monkeypatch.setitem(COMMANDS, name, functools.wraps(command)(lambda *_, **__: None))
+    for words in (words for page in set(PAGES) - {"runs"} for words in commands(page)):
+        main(words)
+        assert words[0] != "train" or plan(words[1], tyro.cli(Options, args=words[2:]))
 
 
 def test_links_between_the_docs_lead_somewhere():

@@ -9,10 +9,24 @@ import pytest
 
 import icp
 from icp.objective.methods import METHODS
-from icp.training import recipes
+from icp.training import config, recipes
 from icp.training.options import Options, plan
 
 ODD = [-1, 0, 0.5, 1e40, 10**22, 10**400, math.nan, -math.inf, "3", [1, 2, 3], object()]
+
+
+class Reached(Exception):
+    pass
+
+
+@pytest.fixture
+def first_step(tmp_path, monkeypatch):
+    def stop(runs, *_):
+        runs[0].advance()
+        raise Reached
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("icp.training.launch.fit", stop)
 
 
 def test_no_default_rewards_total_correlation():
@@ -32,18 +46,10 @@ def test_a_low_beta_of_the_users_does_not_reward_it_either_and_is_noticed():
 
 
 @pytest.mark.parametrize(
-    "name", [field.name for field in fields(Options) if field.type is not bool] + ["parts", "stepz"]
+    "name",
+    [field.name for field in fields(Options) if field.type is not bool] + ["parts", "encoder", "decoder", "stepz"],
 )
-def test_an_odd_option_is_refused_or_reaches_the_first_step(name, discs, tmp_path, monkeypatch):
-    class Reached(Exception):
-        pass
-
-    def first_step(runs, *_):
-        runs[0].advance()
-        raise Reached
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("icp.training.launch.fit", first_step)
+def test_an_odd_option_is_refused_or_reaches_the_first_step(name, discs, tmp_path, first_step):
     small = {"data": discs, "out": tmp_path, "preset": "quick", "method": "icp", "image_size": 8}
     for value in ODD:
         if (name, value) != ("push_to_hub", "3"):  # that is a name, which only the Hub can judge
@@ -84,3 +90,11 @@ def test_an_odd_argument_gets_a_message_and_never_another_error(autoencoder, cal
         except icp.UserError:
             refused += 1
     assert refused >= 6
+
+
+@pytest.mark.parametrize("name", sorted({*config.SETTINGS, "task", "parts", "freeze"}))
+def test_an_odd_setting_in_a_config_is_refused_or_reaches_the_first_step(name, discs, tmp_path, first_step):
+    small = {"data": discs, "out": tmp_path, "preset": "quick", "image_size": 8}
+    for value in [*ODD, True, {"a": 1}, [{"a": 1}]]:
+        with pytest.raises((icp.UserError, Reached)):
+            icp.train("folder", config={name: value}, **small)

@@ -1,7 +1,7 @@
 """Nothing lost: real processes that are stopped, killed, run in pairs, or run out of disk."""
 
 import json
-import resource
+import os
 import shutil
 import signal
 import socket
@@ -15,7 +15,7 @@ import psutil
 import pytest
 import torch
 from safetensors.torch import load_file
-from toys import ROOT, command, cpu_only, make_run, run_icp
+from toys import ROOT, cpu_only, finish_icp, make_run, start_icp
 
 import icp
 from icp.publishing.report.runs import collect
@@ -42,20 +42,20 @@ def saved_steps(folder):
     ids=["reconstruct", "classify"],
 )
 def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, task, signals):
-    more = ["--method", "icp", "--steps", 80, *task]
-    assert run_icp(*flags(discs, tmp_path / "whole", *more)).returncode == 0
+    more, log = ["--method", "icp", "--steps", 50, *task], tmp_path / "log"
+    assert finish_icp(log, *flags(discs, tmp_path / "whole", *more))[0] == 0
     words, folder = flags(discs, tmp_path / "broken", *more, "--save-every", 7), tmp_path / "broken/icp/seed-0"
     for number in signals:
         before = saved_steps(folder)
-        with subprocess.Popen(command(*words), stderr=subprocess.PIPE, text=True, env=cpu_only()) as process:
-            while saved_steps(folder) < before + 14:
-                assert process.poll() is None
-                time.sleep(0.05)
-            process.send_signal(number)
-            assert "Traceback" not in process.communicate()[1]
-        assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
-        assert saved_steps(folder) < 80 and icp.load(folder).metrics == {}
-    assert "Resuming" in run_icp(*words).stderr
+        process = start_icp(log, *words)
+        while saved_steps(folder) < before + 7:
+            assert process.is_alive()
+            time.sleep(0.02)
+        os.kill(process.pid, number)
+        process.join()
+        assert process.exitcode == (-number if number == signal.SIGKILL else 128 + number)
+        assert "Traceback" not in log.read_text() and saved_steps(folder) < 50 and icp.load(folder).metrics == {}
+    assert "Resuming" in finish_icp(log, *words)[1]
     for name in ("model.safetensors", "metrics.json"):
         assert (folder / name).read_bytes() == (tmp_path / "whole/icp/seed-0" / name).read_bytes()
     assert not list(folder.rglob(".partial*"))
@@ -127,11 +127,9 @@ def test_a_full_disk_keeps_the_last_save(discs, tmp_path):
     run.save()
     before = (run.plan.folder / STATE).read_bytes()
 
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
-
-    result = run_icp(*flags(discs, tmp_path, "--method", "icp", "--steps", 20), preexec_fn=small_disk)
-    assert result.returncode == 2 and "disk is full" in result.stderr and "Traceback" not in result.stderr
+    words = flags(discs, tmp_path, "--method", "icp", "--steps", 20)
+    code, said = finish_icp(tmp_path / "log", *words, most_bytes=200_000)
+    assert code == 2 and "disk is full" in said and "Traceback" not in said
     assert (run.plan.folder / STATE).read_bytes() == before
     assert not list(tmp_path.rglob(".partial*"))
 

@@ -70,7 +70,7 @@ def _aligned(grey: Image.Image, squares: list[Frame]) -> list[Frame]:
     if not squares:
         return []
     around = [Frame(each.centre, 2 * each.across) for each in squares]
-    patches = torch.tensor(np.stack([each.cut(grey, 4 * aligner.SIDE) for each in around]))[:, None] / 255
+    patches = torch.tensor(np.stack([np.asarray(each.cut(grey, 4 * aligner.SIDE)) for each in around]))[:, None] / 255
     found = zip(around, *(each.tolist() for each in aligner.settle(patches, 0.5)), strict=True)
     return [Frame(at.centre + at.across * centre, at.across * across) for at, centre, across, face in found if face]
 

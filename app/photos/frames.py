@@ -42,7 +42,7 @@ class Frame:
         left, top, right, bottom = box = self.bounds(*photo.size)
         scale = min(1, width / self.width)
         size = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
-        region = np.atleast_3d(photo.resize(size, Image.Resampling.BILINEAR, box, reducing_gap=3))
+        region = np.atleast_3d(np.asarray(photo.resize(size, Image.Resampling.BILINEAR, box, reducing_gap=3)))
         x, y = (_line(side) for side in (width, round(width * self.tall)))
         points = self.centre + self.across * (x + 1j * self.tall * y[:, None]) - complex(left, top)
         grid = torch.stack([points.real / (right - left), points.imag / (bottom - top)], 2) * 2 - 1

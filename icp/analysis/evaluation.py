@@ -1,7 +1,5 @@
 """Score a model on a data set: the contents of metrics.json."""
 
-import os
-import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,43 +7,38 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from .. import metrics
-from ..base import inputs
 from ..base.errors import UserError, caution
 from ..data import Dataset
 from ..metrics.arrays import TooFew
 from ..metrics.figures import FIGURES, Scores
 from ..model.core import Model
-from ..networks.frozen import Frozen
-from ..objective.parts import JOINT
-from ..objective.tasks.task import Answers
-from .features import features
-from .opening import count_seen, open_data, usual_split
+from .opening import count_seen, open_data, usual_split, with_classes
+from .passes import answers, encode_rows, familiarity, split_rows, spread, task_error
+from .probing import add_probes
 
 FACTOR_SAMPLE = 131_072  # all of 3D Faces, and enough of dSprites for MIG to three decimals or so
 SIDE_SAMPLE = 2_048  # training images behind the train–test gap
 PROBE_ROWS = 20  # the fewest that the dependence probe takes
-VECTORS_AT_ONCE = 2**14
-SPLITS = ("train", "validation", "test", "all")
-MISSPELLED = {"cra": "crab"}  # in the Hub's CIFAR-100
 
 Doubts = dict[str, dict[str, None]]  # a metric -> the parts, in order, for which it had too few rows
 
 
-def evaluate(model: Model, data: Dataset | str | os.PathLike[str] | None = None, split: str | None = None) -> Scores:
+def evaluate(model: Model, data: object = None, split: str | None = None) -> Scores:
     """Figures for the whole representation, and under `parts` for each part alone.
 
-    `data` is a data set, a path, or None for the one that the model's recipe downloads or draws. `split` is train,
-    validation, test or all. It defaults to a data set's test split, and to every image of a plain folder.
+    `data` is a data set, anything that `icp.train` takes, or None for what the model's recipe downloads or draws.
+    `split` is train, validation, test or all. It defaults to a data set's test split, and to all of a plain folder.
     It warns if the model learned from some of these images. `cautions` names the figures that had too few images.
     """
     if not isinstance(model, Model):
         raise UserError(f"Give a model from icp.load or icp.train, not {model!r}.")
+    classes = data
     if not isinstance(data, Dataset):
-        data = open_data(model, data, labelled=model.classifies)
+        source, data = data, open_data(model, data, labelled=model.classifies)
+        classes = data if data.labels is not None else with_classes(model, source, data)
         split = split or usual_split(data)
     if replace(data.preprocessing, faces=False) != replace(model.preprocessing, faces=False):
         raise UserError(f"The model needs {model.preprocessing}, but the data has {data.preprocessing}. Pass its path.")
@@ -71,6 +64,8 @@ def evaluate(model: Model, data: Dataset | str | os.PathLike[str] | None = None,
         result["parts"][part.name] = own or shared
     if found := [scores["dependence"] for scores in result["parts"].values() if "dependence" in scores]:
         result["dependence"] = float(np.mean(found))
+    if isinstance(classes, Dataset) and classes.labels is not None:
+        add_probes(result, model, classes, split)
     if data.factors is not None:
         with _noting(doubts, "the whole"):
             _add_disentanglement(result, model, data, rows if split == "validation" else None)
@@ -101,85 +96,6 @@ def _part_scores(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor, s
     if len(rows) >= PROBE_ROWS:
         scores["dependence"] = metrics.dependence(np.delete(codes.numpy(), span, axis=1), codes[:, span])
     return scores | _shape(codes[:, span], std[:, span])
-
-
-def split_rows(data: Dataset, split: str) -> np.ndarray:
-    if split not in SPLITS:
-        raise UserError(f"There is no split {split!r}. Use one of {', '.join(SPLITS)}.")
-    rows = np.arange(len(data)) if split == "all" else data.splits[split]
-    if not len(rows):
-        raise UserError(f"The {split} split of this data has no images. Use --split all.")
-    return rows
-
-
-def spread(rows: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` of `rows`, always the same ones. Random, since a stride would alias with a grid of factors."""
-    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
-
-
-def inputs_of(model: Model, data: Dataset, rows: np.ndarray) -> Tensor:
-    """What the model's trainable layers read of these rows: their images in [0, 1], or a frozen trunk's features."""
-    if isinstance(model.encoder, Frozen):
-        return model.encoder.standard(features(model.encoder.trunk, data, rows, model.device))
-    return inputs.to_float(data.batch(rows))
-
-
-def encode_rows(model: Model, data: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor]:
-    """N×D means and standard deviations."""
-    # Filled in place: small results kept between large batches would fragment the heap.
-    mean, std = torch.empty(2, len(rows), model.width)
-    count = VECTORS_AT_ONCE if model.trunk else inputs.batch_size(model.preprocessing)
-    for start in range(0, len(rows), count):
-        chunk = slice(start, start + count)
-        mean[chunk], std[chunk] = model.read([inputs_of(model, data, rows[chunk])])
-    return mean, std
-
-
-def traits_of(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor) -> Tensor:
-    """What a classifier tells strangers by: its frozen trunk's features or, without one, these rows' codes."""
-    return features(model.trunk, data, rows, model.device) if model.trunk else codes
-
-
-def familiarity(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor) -> Tensor:
-    """N: how far above its threshold the classifier scores each of these rows, which have these codes."""
-    assert model.calibration
-    traits = traits_of(model, data, rows, codes)
-    return model.calibration.score(traits, model.solve(codes)) - model.calibration.threshold
-
-
-def labels_of(model: Model, data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """The data's labels in the model's numbering. Classes are matched by name."""
-    if data.labels is None:
-        raise UserError("This data has no classes. Give a folder with one subfolder for each class.")
-    if data.label_names == model.labels:
-        return data.labels[rows].astype(np.int64)
-    numbers = {_class_key(label): number for number, label in enumerate(model.labels)}
-    if unknown := [name for name in data.label_names if _class_key(name) not in numbers]:
-        raise UserError(f"The model does not know the classes {unknown[:5]}. It knows {model.labels[:20]}.")
-    exact = {label: number for number, label in enumerate(model.labels)}
-    return np.array([exact.get(name, numbers[_class_key(name)]) for name in data.label_names])[data.labels[rows]]
-
-
-def _class_key(name: str) -> str:
-    key = unicodedata.normalize("NFC", name).casefold()
-    return MISSPELLED.get(key, key)
-
-
-def targets(model: Model, data: Dataset, rows: np.ndarray) -> Tensor:
-    """What the model's solvers should give for these rows: their labels, or their images in [0, 1]."""
-    if model.solving.labelled:
-        return torch.from_numpy(labels_of(model, data, rows))
-    return inputs.to_float(data.batch(rows))
-
-
-def answers(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor, part: str = JOINT) -> Answers:
-    count = inputs.batch_size(model.preprocessing)
-    for start in range(0, len(rows), count):
-        yield model.solve(codes[start : start + count], part), targets(model, data, rows[start : start + count])
-
-
-def task_error(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor) -> float:
-    return model.solving.error(answers(model, data, rows, codes))
 
 
 def _shape(codes: Tensor, std: Tensor) -> Scores:

@@ -10,7 +10,7 @@ from ..data import Dataset
 from ..model.core import Model
 from ..model.latents import Dimension, Direction, Latents
 from ..networks.detail import Painter
-from .evaluation import encode_rows, spread
+from .passes import encode_rows, spread
 
 NAME_STRENGTH = 0.1  # a name must explain this share of the factor's entropy
 VISIBLE_SHARE = 0.05  # a dimension is dead below this share of the strongest one's effect

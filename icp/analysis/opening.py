@@ -1,7 +1,8 @@
 """Opening data as a model sees it, and telling which of its images the model learned from."""
 
+import io
 import os
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 
 import numpy as np
 
@@ -12,13 +13,15 @@ from ..data.splits import READING
 from ..model.core import Model
 
 
-def open_data(model: Model, path: str | os.PathLike[str] | None, labelled: bool) -> Dataset:
+def open_data(model: Model, path: object, labelled: bool) -> Dataset:
     """The images at `path`. A model's own data is split as it was when the model was trained."""
     own = model.info["data"]
     name = own["name"]
     if path is None and name == "folder":
         raise UserError("This model was trained on a folder of your own. Say where the images are with --data.")
-    if isinstance(path, str | os.PathLike):
+    if not isinstance(path, str | os.PathLike | None):
+        name = "folder"
+    elif path is not None:
         name = next((n for n in (name, "celeba") if n != "folder" and sources.recognise(n, path)), "folder")
     if name == own["name"] and (reading := own.get("reading", 1)) != READING:
         with suppress(UserError):  # a layout that only the present reading knows
@@ -26,6 +29,14 @@ def open_data(model: Model, path: str | os.PathLike[str] | None, labelled: bool)
             if data.fingerprint == own["fingerprint"] or data.reading == READING:  # or the reading had no say
                 return data
     return sources.load_as(name, path, model.preprocessing, labelled, False)
+
+
+def with_classes(model: Model, path: object, data: Dataset) -> Dataset | None:
+    """The user's own `data` again, read with its classes, if it has any."""
+    if data.name == "folder":
+        with suppress(UserError), redirect_stderr(io.StringIO()):  # its notices have been given
+            return open_data(model, path, labelled=True)
+    return None
 
 
 def usual_split(data: Dataset) -> str:

@@ -11,7 +11,7 @@ from ..data import Dataset
 from ..metrics.figures import Check
 from ..model.core import Model
 from ..objective.terms.infomax import pool
-from .evaluation import encode_rows, inputs_of, targets, task_error
+from .passes import encode_rows, inputs_of, targets, task_error
 
 PLANE_ROWS = 512
 FEWEST_ROWS = 20

@@ -5,7 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import tyro
 
@@ -19,7 +19,9 @@ COMMANDS: dict[str, Callable[..., Any]] = {
     "evaluate": commands.evaluate,
     "traverse": commands.traverse,
     "classify": commands.classify,
+    "reconstruct": commands.reconstruct,
     "encode": commands.encode,
+    "export": commands.export,
     "report": commands.report,
     "push": commands.push,
 }
@@ -34,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             COMMANDS,
             prog="icp",
             description="Train and see image representations with the Information Competing Process.",
-            args=words or ["--help"],
+            args=_recipe_first(words) or ["--help"],
             config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
         )
     except UserError as error:
@@ -50,6 +52,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error}. Check the path and its permissions.")
     except KeyboardInterrupt as stop:
         _fail(str(stop) or "Stopped.", 128 + getattr(stop, "signal_number", 2))
+
+
+def _recipe_first(words: list[str]) -> list[str]:
+    """In `train --lr 0.1 celeba`, a flag that takes several values would take the recipe too."""
+    for place, word in enumerate(words if words[:1] == ["train"] else ()):
+        if word in get_args(commands.Recipe) and not words[place - 1].startswith("--"):
+            return ["train", word, *words[1:place], *words[place + 1 :]]
+    return words
 
 
 def _as_one_line(message: Warning | str, category: type[Warning], *_: object, **__: object) -> str:

@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import tyro
 
+from ..base.devices import Device, choose
 from ..base.errors import UserError
 from ..base.files import atomic, refuse_existing
-from ..training.options import Options
+from ..training.flags import Options
 
 if TYPE_CHECKING:
     from ..publishing.saved import Model
 
 Recipe = Literal["celeba", "dsprites", "faces3d", "cifar10", "cifar100", "folder"]
 ModelName = Annotated[str, tyro.conf.arg(metavar="MODEL", help="A model's folder, or a Hub id such as USER/NAME.")]
+Where = Annotated[Device, tyro.conf.arg(help="Where to compute. auto takes a GPU if there is one.")]
+Files = Annotated[list[Path], tyro.conf.arg(metavar="FILE", help="Images, or folders or zips of them.")]
 Split = Literal["train", "validation", "test", "all"]
 
 
@@ -26,7 +29,14 @@ def train(recipe: Recipe, /, options: Annotated[Options, tyro.conf.arg(name="")]
     start(recipe, options)
 
 
-def evaluate(model: ModelName, /, data: Path | None = None, split: Split | None = None, json: bool = False) -> None:
+def evaluate(
+    model: ModelName,
+    /,
+    data: Path | None = None,
+    split: Split | None = None,
+    json: bool = False,
+    device: Where = "auto",
+) -> None:
     """Score a model, and each of its parts alone.
 
     Args:
@@ -37,7 +47,7 @@ def evaluate(model: ModelName, /, data: Path | None = None, split: Split | None 
     from ..analysis import evaluation
     from ..publishing.tables import plane_table, scores_table
 
-    scores = evaluation.evaluate(_on_best_device(model), data, split)
+    scores = evaluation.evaluate(_on(device, model), data, split)
     if json:
         print(dumps(scores))
         return
@@ -66,46 +76,61 @@ def traverse(model: ModelName, /, out: Path, image: Path | None = None, part: st
 
 def classify(
     model: ModelName,
-    files: Annotated[list[Path], tyro.conf.arg(metavar="FILE")],
+    files: Files,
     /,
+    out: Path | None = None,
     json: bool = False,
     familiar: bool = False,
+    device: Where = "auto",
 ) -> None:
     """Name what is in each image, or say that it is none of the model's classes.
 
     Args:
-        files: The images.
+        out: Write a new .csv, with a row for each image.
         json: Print one JSON object, with each file's probability for every class.
         familiar: With --json, give each file an object with `probabilities` and `familiar`, which is null if the
             model cannot tell.
     """
-    if not files:
-        raise UserError("Give at least one image file after the model.")
-    loaded = _on_best_device(model)
-    answers = {str(file): _verdict(loaded, file) for file in files}
-    if not loaded.calibration:
-        print("This model cannot tell whether a picture is none of its classes.", file=sys.stderr)
-    if json and familiar:
-        print(dumps({file: {"probabilities": dict(top), "familiar": known} for file, (top, known) in answers.items()}))
-    elif json:
-        print(dumps({file: dict(top) for file, (top, _) in answers.items()}))
-        if strangers := [file for file, (_, known) in answers.items() if known is False]:
-            print(f"None of these classes: {', '.join(strangers)}. --familiar puts that in the JSON.", file=sys.stderr)
-    else:
-        for file, (top, known) in answers.items():
-            ranking = ", ".join(f"{label} {share:.1%}" for label, share in top[:3])
-            print(f"{file}: {ranking}" + (" -> none of these" if known is False else ""))
+    from . import batch
+
+    batch.classify(_on(device, model), files, out, json, familiar)
 
 
-def _verdict(model: "Model", file: Path) -> tuple[list[tuple[str, float]], bool | None]:
-    """The classes from likeliest to least, and whether the picture is familiar, if the model can tell."""
-    seen = model.prepare(file)
-    seen = model.trunk.features(seen.to(model.device)) if model.trunk else seen
-    ranking = sorted(zip(model.labels, model.classify(seen)[0].tolist(), strict=True), key=lambda pair: -pair[1])
-    return ranking, bool(model.familiar(seen)[0]) if model.calibration else None
+def reconstruct(
+    model: ModelName,
+    files: Files,
+    /,
+    out: Path,
+    edit: tuple[str, ...] = (),
+    part: str | None = None,
+    device: Where = "auto",
+) -> None:
+    """Draw each image again from its code, with any edits.
+
+    Args:
+        out: The folder for the PNGs, which keep their images' names. No file is replaced.
+        edit: NAME=AMOUNT, such as smiling=1.5 for an attribute, or z3=-2 for a dimension, in standard deviations.
+        part: Draw from this part alone.
+    """
+    from . import batch
+
+    batch.reconstruct(_on(device, model), files, out, part, edit)
 
 
-def encode(model: ModelName, /, out: Path, data: Path | None = None, split: Split = "all") -> None:
+def export(model: ModelName, /, out: Path) -> None:
+    """Write a model as ONNX files.
+
+    Args:
+        out: The folder for encoder.onnx, and decoder.onnx or classifier.onnx. No file is replaced.
+    """
+    from ..publishing import onnx_files
+
+    print(f"Wrote {' and '.join(map(str, onnx_files.export(_on('cpu', model), out)))}", file=sys.stderr)
+
+
+def encode(
+    model: ModelName, /, out: Path, data: Path | None = None, split: Split = "all", device: Where = "auto"
+) -> None:
     """Write the codes of many images.
 
     Args:
@@ -115,13 +140,13 @@ def encode(model: ModelName, /, out: Path, data: Path | None = None, split: Spli
     """
     import numpy as np
 
-    from ..analysis.evaluation import encode_rows, split_rows
     from ..analysis.opening import open_data
+    from ..analysis.passes import encode_rows, split_rows
 
     if out.suffix.lower() != ".npz":
         raise UserError(f"{out} must end in .npz.")
     refuse_existing(out)
-    loaded = _on_best_device(model)
+    loaded = _on(device, model)
     images = open_data(loaded, data, labelled=False)
     rows = split_rows(images, split)
     codes, std = encode_rows(loaded, images, rows)
@@ -167,9 +192,8 @@ def push(model: ModelName, repo: Annotated[str, tyro.conf.arg(metavar="USER/NAME
         print(hub.push(folder, repo, private=private))
 
 
-def _on_best_device(name: str) -> "Model":
-    import torch
-
+def _on(device: Device, name: str) -> "Model":
     from ..publishing.saved import load
 
-    return load(name).to("cuda" if torch.cuda.is_available() else "cpu")
+    chosen = choose(device)
+    return load(name).to(chosen)

@@ -2,7 +2,8 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 
 from ..base.deep import Deep
 from ..base.errors import UserError
-from ..base.images import Preprocessing
+from ..base.images import ImageSource, Preprocessing
 from ..base.memory import check_fits
 from .cache import Write, cached
 from .dataset import OWN_TERMS, Contents, Dataset
@@ -28,23 +29,42 @@ Arrays = dict[str, np.ndarray]  # by role
 
 
 def load(path: Path, preprocessing: Preprocessing, classes: bool) -> Dataset:
-    def build(write: Write) -> Contents:
-        arrays, given = _read(path)
-        images = _channels_last(arrays["images"], path)
-        view, doubts = with_one_range(preprocessing, _pictures(images) if images.dtype != np.uint8 else ())
-        names = [f"{path.name}[{row}]" for row in range(len(images))]
-        _, keys, notices = decode(zip(names, _pictures(images), strict=True), len(images), view, write)
-        contents = Contents(f"{len(images):,} images from an array", OWN_TERMS, given, keys=keys)
-        contents.levels, contents.own_test = list(view.levels), bool((given == TEST).any())
-        if classes:
-            contents.label_names, contents.labels = _labels(arrays, path)
-        if "factors" in arrays:
-            _add_factors(contents, arrays, path)
-        contents.split = by_picture(given, keys, contents.labels)
-        contents.notices += [*doubts, *notices, *repeats(contents.split, keys, names)]
-        return contents
+    def from_file(write: Write) -> Contents:
+        return build(*_read(path), path, preprocessing, classes, write)
 
-    return cached("folder", preprocessing, build, path=path, watched=[path], variant=(preprocessing, classes))
+    return cached("folder", preprocessing, from_file, path=path, watched=[path], variant=(preprocessing, classes))
+
+
+def build(arrays: Arrays, given: np.ndarray, path: Path, view: Preprocessing, classes: bool, write: Write) -> Contents:
+    images = channels_last(arrays["images"], path)
+    return describe(_Pictures(images), images.dtype != np.uint8, arrays, given, path, view, classes, write)
+
+
+def describe(
+    images: Iterable[ImageSource | Deep],
+    deep: bool,
+    arrays: Arrays,
+    given: np.ndarray,
+    path: Path,
+    preprocessing: Preprocessing,
+    classes: bool,
+    write: Write,
+) -> Contents:
+    """Write `images`, which are gone through twice if they are `deep`. `given` has each one's split."""
+    view, doubts = with_one_range(preprocessing, images if deep else ())
+    names = [f"{path.name}[{row}]" for row in range(len(given))]
+    kept, keys, notices = decode(zip(names, images, strict=True), len(given), view, write)
+    if not kept.all():
+        raise UserError(notices[0].replace("Skipped", "Cannot read", 1))
+    contents = Contents(f"{len(given):,} images from an array", OWN_TERMS, given, keys=keys)
+    contents.levels, contents.own_test = list(view.levels), bool((given == TEST).any())
+    if classes:
+        contents.label_names, contents.labels = _labels(arrays, path)
+    if "factors" in arrays:
+        _add_factors(contents, arrays, path)
+    contents.split = by_picture(given, keys, contents.labels)
+    contents.notices += [*doubts, *notices, *repeats(contents.split, keys, names)]
+    return contents
 
 
 def _read(path: Path) -> tuple[Arrays, np.ndarray]:
@@ -57,13 +77,17 @@ def _read(path: Path) -> tuple[Arrays, np.ndarray]:
             with stored:
                 size = sum(entry.file_size for entry in stored.zip.infolist())
                 check_fits(2 * size, str(path), "Save the images alone as an .npy, which is read piece by piece.")
-                parts = _by_split(stored)
+                parts = by_split(stored)
     except UserError:
         raise
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
         raise UserError(
             f"{path} is damaged, or holds pickled objects, which are never opened. Save plain arrays of numbers."
         ) from error
+    return joined(parts, path)
+
+
+def joined(parts: dict[int, Arrays], path: Path) -> tuple[Arrays, np.ndarray]:
     names = {role: part.pop(role) for part in parts.values() for role in list(part) if role.endswith("_names")}
     parts = {split: part for split, part in sorted(parts.items()) if part}
     if not parts or not all("images" in part for part in parts.values()):
@@ -78,11 +102,11 @@ def _read(path: Path) -> tuple[Arrays, np.ndarray]:
         part.keys() != first.keys() or any(part[r].shape[1:] != first[r].shape[1:] for r in part) for part in others
     ):
         raise UserError(f"The splits in {path} must have the same arrays, with the same shape for each image.")
-    joined = {role: np.concatenate([part[role] for part in parts.values()]) for role in first} if others else first
-    return joined | names, given
+    whole = {role: np.concatenate([part[role] for part in parts.values()]) for role in first} if others else first
+    return whole | names, given
 
 
-def _by_split(stored: Mapping[str, np.ndarray]) -> dict[int, Arrays]:
+def by_split(stored: Mapping[str, np.ndarray]) -> dict[int, Arrays]:
     parts: dict[int, Arrays] = {}
     for key in stored:
         words = re.split(r"[\W_]+", key.lower())
@@ -92,7 +116,7 @@ def _by_split(stored: Mapping[str, np.ndarray]) -> dict[int, Arrays]:
     return parts
 
 
-def _channels_last(images: np.ndarray, path: Path) -> np.ndarray:
+def channels_last(images: np.ndarray, path: Path, masks: bool = True) -> np.ndarray:
     """N×H×W×C. Masks of 0 and 1 become black and white."""
     if images.dtype.kind not in "biuf" or images.ndim not in (3, 4) or not images.size:
         raise UserError(
@@ -104,17 +128,23 @@ def _channels_last(images: np.ndarray, path: Path) -> np.ndarray:
     if images.ndim == 4 and (first := images.shape[1] <= 4) == (images.shape[3] <= 4):
         raise UserError(f"Cannot tell which axis of {images.shape} in {path} holds the 1, 3 or 4 channels.")
     images = images[..., None] if images.ndim == 3 else np.moveaxis(images, 1, 3) if first else images
-    binary = images.dtype.kind != "f" and images.max() == 1 and images.min() == 0
+    binary = masks and images.dtype.kind != "f" and images.max() == 1 and images.min() == 0
     return images.astype(np.uint8) * 255 if binary or images.dtype == bool else images
 
 
-def _pictures(images: np.ndarray) -> Iterator[Image.Image | Deep]:
-    for image in images:
-        yield (
-            Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
-            if image.dtype == np.uint8
-            else Deep.of(image)
-        )
+def picture(image: np.ndarray) -> Image.Image | Deep:
+    """Of H×W×C."""
+    return (
+        Image.fromarray(image[..., 0] if image.shape[2] == 1 else image) if image.dtype == np.uint8 else Deep.of(image)
+    )
+
+
+@dataclass(frozen=True)
+class _Pictures:
+    images: np.ndarray
+
+    def __iter__(self) -> Iterator[Image.Image | Deep]:
+        return map(picture, self.images)
 
 
 def _labels(arrays: Arrays, path: Path) -> tuple[list[str], np.ndarray]:

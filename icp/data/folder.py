@@ -39,6 +39,11 @@ def load(
             data = cached("folder", preprocessing, build, path=path, watched=tree.watched(), variant=variant)
     else:
         raise UserError(f"{path} is a file. Give a folder, a .zip, an .npz or an .npy, and unpack other archives.")
+    return checked(data, strict)
+
+
+def checked(data: Dataset, strict: bool) -> Dataset:
+    """If `strict`, its classes must be fit to train on."""
     if data.labels is not None and strict:
         trained = np.isin(np.arange(len(data)), data.splits["train"])
         _check_classes([data.label_names[label] for label in data.labels], trained, data.label_names)

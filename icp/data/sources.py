@@ -10,7 +10,7 @@ from types import EllipsisType
 from ..base.deep import stated
 from ..base.errors import UserError
 from ..base.images import Fit, Preprocessing
-from . import celeba, cifar, dsprites, faces3d, folder
+from . import celeba, cifar, dsprites, faces3d, folder, given
 from .dataset import Dataset
 from .splits import READING
 
@@ -65,7 +65,7 @@ def load(
 
 def load_as(
     name: str,
-    path: str | os.PathLike | None,
+    path: object,
     view: Preprocessing,
     classes: bool,
     strict: bool,
@@ -75,6 +75,8 @@ def load_as(
     source = _source(name)
     preprocessing = replace(view, faces=source.preprocessing.faces)
     if not isinstance(path, str | os.PathLike | None):
+        if name == "folder":
+            return folder.checked(given.load(path, preprocessing, classes), strict)
         raise UserError(f"The data must be given as a path, not as {type(path).__name__}.")
     location = None if path is None else Path(path).expanduser().absolute()
     if location is not None and not location.exists():

@@ -38,6 +38,9 @@ class Scores(TypedDict, total=False):
     accuracy: float
     calibration_error: float
     familiar: float
+    linear_probe: float
+    knn: float
+    probed: int
     confusion: list[list[int]]
     mse: float
     ssim: float
@@ -93,6 +96,9 @@ FIGURES = {figure.key: figure for figure in (
     _share("calibration_error", "calibration error", "Gap between confidence and accuracy.",
            "0 is perfect, and under 2% is good."),
     _share("familiar", "familiar", "Share of images that it takes for its own kind.", "It aims at 95%."),
+    _share("linear_probe", "linear probe", "Accuracy of a fresh linear classifier on the codes.",
+           "Guessing gets one in as many as there are classes."),
+    _share("knn", "k-NN", "Accuracy of a vote among the nearest training codes.", "Judge it as the probe's."),
     Figure("mse", "MSE", "{:.5f}", "Mean squared error of a pixel.", "{:.4f}",
            "0 is a perfect copy, and 0.01 is a tenth of the way from black to white."),
     _score("ssim", "SSIM", "Structural similarity.", "1 is a perfect copy, and under 0.7 looks blurred."),

@@ -13,12 +13,14 @@ from ..base.memory import check_fits
 from ..metrics.figures import Scores
 from ..networks.detail import Painter
 from ..networks.frozen import Frozen
+from ..networks.own import Own
 from ..networks.trunks import Trunk
 from ..objective.architecture import Architecture
 from ..objective.codes import split
 from ..objective.methods import title
 from ..objective.parts import JOINT
 from ..objective.tasks import TASKS
+from .assembly import networks
 from .calibration import Calibration
 from .latents import Dimension, Direction, Latents
 from .records import Info
@@ -28,14 +30,15 @@ class Model(nn.Module):
     """An encoder and its solvers. Get one from `icp.load` or `icp.train`.
 
     Images are paths, PIL images, or N×C×H×W arrays (uint8, or floats in [0, 1]). Codes are N×D, parts in order.
-    The work is done on the model's device, in batches and without gradients, and results come back on the CPU.
+    Calling the model is like calling any module. Its methods work on its device, in batches and without gradients,
+    and their results come back on the CPU.
     `info` has the `data`, `training` and `run` records of config.json, and `metrics` has metrics.json.
     A model with a frozen trunk also takes, in place of images, the N×F features that the trunk gave for them.
     """
 
     info: Info  # set by whatever trains or reads the model
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, own: Own | None = None) -> None:
         super().__init__()
         self.architecture = architecture
         self.task, self.parts, self.labels = architecture.task, architecture.parts, list(architecture.labels)
@@ -46,8 +49,17 @@ class Model(nn.Module):
         self.calibration: Calibration | None = None
         self.learned_from: np.ndarray | None = None  # the sorted keys of its training pictures, where it has them
         self.solving = TASKS[architecture.task].of(architecture)
-        self.encoder, self.solvers = self.solving.networks(architecture)
-        self.to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self.encoder, self.solvers = networks(architecture, self.solving, own or Own())
+        self.eval()
+
+    def forward(self, images: Tensor) -> Tensor:
+        """N×C×H×W of the model's size, uint8 or in [0, 1] -> N×D means, on the images' device and with gradients."""
+        view = self.preprocessing
+        if not isinstance(images, Tensor) or images.shape[1:] != (view.channels, view.size, view.size):
+            wanted = f"N×{view.channels}×{view.size}×{view.size}"
+            raise UserError(f"Call the model on a tensor of {wanted}. `model.prepare` makes one of any pictures.")
+        features = self.encoder(images / 255 if images.dtype == torch.uint8 else images)
+        return torch.cat([posterior.mean for posterior in split(features, self.parts).values()], 1)
 
     @property
     def title(self) -> str:

@@ -10,6 +10,7 @@ import torch
 
 from ..base.errors import UserError
 from ..base.files import write_json
+from ..networks.own import Own
 from ..objective.architecture import Architecture
 from .calibration import Calibration
 from .core import Model
@@ -39,14 +40,14 @@ def write_model(model: Model, folder: Path) -> None:
     write_json(folder / "config.json", config | {"latents": asdict(model.latents)})
 
 
-def read_model(folder: Path, kind: type[AnyModel]) -> AnyModel:
+def read_model(folder: Path, kind: type[AnyModel], own: Own) -> AnyModel:
     """Weights load strictly, and nothing is unpickled."""
     config = read_json(folder / "config.json")
     check_version(config, folder / "config.json")
     weights, record = read_tensors(folder / "model.safetensors", REMEDY)
     try:
         with torch.random.fork_rng(devices=[]):
-            model = kind(Architecture.from_json(config))
+            model = kind(Architecture.from_json(config), own)
         if not all(isinstance(config[key], dict) for key in ("data", "training", "run")):
             raise TypeError("data, training and run must be records")
         model.info = {"data": config["data"], "training": config["training"], "run": config["run"]}
@@ -65,7 +66,10 @@ def read_model(folder: Path, kind: type[AnyModel]) -> AnyModel:
         model.load_state_dict(weights)
     except RuntimeError as error:
         detail = str(error).splitlines()[1].strip()[:200]
-        raise UserError(f"The weights in {folder} do not fit its config.json ({detail}). {REMEDY}") from error
+        what, remedy = (
+            ("these networks", "Give the ones that it was trained with.") if own else ("its config.json", REMEDY)
+        )
+        raise UserError(f"The weights in {folder} do not fit {what} ({detail}). {remedy}") from error
     if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise UserError(f"Some weights in {folder} are not finite. {REMEDY}")
     if (folder / "metrics.json").exists():

@@ -21,6 +21,7 @@ class RunRecord(TypedDict):
     hardware: str
     parameters: int
     history: list[Check]
+    origin: NotRequired[str]  # a sentence on the model that it started from
 
 
 class Identity(TypedDict):

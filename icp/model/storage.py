@@ -26,8 +26,8 @@ def check_version(record: Any, path: Path) -> None:
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], record: Mapping[str, Any] | None = None) -> None:
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    header = {"format_version": FORMAT_VERSION, "checksum": _checksum(plain), **(record or {})}
+    plain = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+    header = {"format_version": FORMAT_VERSION, "checksum": checksum(plain), **(record or {})}
     write_bytes(path, save(plain, {"icp": json.dumps(header)}))
 
 
@@ -42,7 +42,7 @@ def read_tensors(path: Path, remedy: str) -> tuple[dict[str, Tensor], dict[str, 
         raise UserError(f"{path} is missing or damaged ({error}). {remedy}") from error
     if record:
         check_version(record, path)
-        if record.get("checksum") != _checksum(tensors):
+        if record.get("checksum") != checksum(tensors):
             raise UserError(f"{path} is damaged: its contents do not match their checksum. {remedy}")
     return tensors, record
 
@@ -56,8 +56,8 @@ def read_json(path: Path) -> Any:
         raise UserError(f"{path} is damaged ({error}). Copy or download the model again.") from error
 
 
-def _checksum(tensors: Mapping[str, Tensor]) -> str:
+def checksum(tensors: Mapping[str, Tensor]) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
-        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
+        digest.update(tensors[name].contiguous().reshape(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()

@@ -5,7 +5,7 @@ A wide code that sees the image would make the sketch needless. This one sees on
 
 from collections.abc import Callable
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -49,7 +49,7 @@ class Map(nn.Module):
 
     def forward(self, codes: Tensor) -> Tensor:
         """N×width -> N×depth×side×side, with 0 where no number lies."""
-        filled = codes.new_zeros(len(codes), self.side**2 * self.depth).index_copy(1, self.places, codes)
+        filled = codes.new_zeros(codes.shape[0], self.side**2 * self.depth).index_copy(1, self.places, codes)
         return filled.unflatten(1, (self.side, self.side, self.depth)).permute(0, 3, 1, 2)
 
 
@@ -159,6 +159,11 @@ class StagedEncoder(nn.Module):
     @property
     def painter(self) -> Painter:
         return self.borrowed[0]
+
+    def standing_alone(self) -> Self:
+        """For a model without the painter: it holds what it needs of that as its own."""
+        self.sketch, self.grid = self.painter.sketch, self.painter.grid
+        return self
 
     def forward(self, images: Tensor) -> Tensor:
         return self._encode(images, mean_only)[0]

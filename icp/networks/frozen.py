@@ -31,7 +31,7 @@ class Frozen(nn.Module):
         )
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.heads(inputs if inputs.ndim == 2 else self.standard(self.trunk.features(inputs)))
+        return self.heads(inputs if inputs.ndim == 2 else self.standard(self.trunk.look(inputs)))
 
     def standard(self, features: Tensor) -> Tensor:
         """The trunk's features, centred and at about unit size."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 
@@ -47,11 +48,18 @@ class Trunk:
     @torch.no_grad()
     def features(self, images: Tensor) -> Tensor:
         """N×C×H×W in [0, 1] -> N×width. They are rounded to float16, as the cached ones are."""
-        network, found = self._network(images.device), [images.new_empty(0, self.width)]
-        for chunk in images.split(max(1, AT_ONCE // self.side**2)):
-            shrinks = chunk.shape[-1] > self.side
-            found.append(network(F.interpolate(chunk, self.side, mode="bicubic", antialias=shrinks).clamp(0, 1)))
-        return torch.cat(found).half().float()
+        found = (self.look(chunk) for chunk in images.split(max(1, AT_ONCE // self.side**2)) if len(chunk))
+        return torch.cat([images.new_empty(0, self.width), *found]).half().float()
+
+    def look(self, images: Tensor) -> Tensor:
+        """`features` in one piece, unrounded, and with gradients for the images."""
+        if torch.compiler.is_exporting():  # loading must not be traced, and tracing sees only its own thread
+            with ThreadPoolExecutor(1) as pool:
+                network = pool.submit(self._network, images.device).result()
+        else:
+            network = self._network(images.device)
+        shrinks = images.shape[-1] > self.side
+        return network(F.interpolate(images, self.side, mode="bicubic", antialias=shrinks).clamp(0, 1))
 
     def _network(self, device: torch.device, watch: pretrained.Watch | None = None) -> nn.Module:
         try:

@@ -1,6 +1,6 @@
 """All that is needed to rebuild a model's networks, as plain data. The task that it names builds them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from ..base.errors import UserError
@@ -15,6 +15,9 @@ class Architecture:
 
     The code's last `detail` numbers are a map of what the others' picture leaves out. `edits` names the attributes
     whose directions the decoder is taught. `trunk` is the frozen network that a classifier builds on.
+
+    `encoder` is "TASK:NETWORK" if it came from a model of another task. It and `decoder` start with "own:" if they are
+    the user's. `face_map` keeps the layout of a detail map that began on faces, when it goes on with other pictures.
     """
 
     task: str
@@ -28,6 +31,9 @@ class Architecture:
     detail: int = 0
     edits: tuple[str, ...] = ()
     trunk: Trunk | None = None
+    encoder: str = ""
+    decoder: str = ""
+    face_map: bool | None = None
 
     def __post_init__(self) -> None:
         check_parts(self.parts)
@@ -45,6 +51,15 @@ class Architecture:
         values["edits"] = tuple(map(str, config.get("edits", ())))
         values["trunk"] = Trunk(**config["trunk"]) if config.get("trunk") else None
         return cls(**values)
+
+    @property
+    def plain(self) -> "Architecture":
+        """With its task's own networks."""
+        return replace(self, encoder="", decoder="", detail=0) if self.encoder or self.decoder else self
+
+    @property
+    def maps_faces(self) -> bool:
+        return self.preprocessing.faces if self.face_map is None else self.face_map
 
     @property
     def features(self) -> int:

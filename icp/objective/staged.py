@@ -20,7 +20,7 @@ def networks(architecture: Architecture, base: Autoencoder) -> tuple[StagedEncod
     """`base` gives the first stage's encoder."""
     parts, view = architecture.parts, architecture.preprocessing
     width = sum(part.width for part in parts) - architecture.detail
-    grid = Map(view.size, architecture.detail, view.faces)
+    grid = Map(view.size, architecture.detail, architecture.maps_faces)
     painter = Painter(width, grid, view.size, view.channels, len(architecture.edits))
     noisy = parts[0].stochastic, parts[-1].stochastic
     encoder = StagedEncoder(base.encoder(width * (1 + noisy[0])), painter, view.channels, noisy, len(parts) == 1)

@@ -3,6 +3,7 @@
 import textwrap
 
 from ..model.core import Model
+from ..networks.own import OWN
 from .plots import PLOTS
 from .tables import plain, scores_table
 
@@ -10,6 +11,7 @@ from .tables import plain, scores_table
 def card(model: Model, plots: list[str]) -> str:
     data, training, run, task = model.info["data"], model.info["training"], model.info["run"], model.solving
     parts = ", ".join(f"{part.name} ({part.width} dimensions, constraint: {part.constraint})" for part in model.parts)
+    own = "".join(f", {name}=..." for name in ("encoder", "decoder") if training.get(name, "").startswith(OWN))
     sections = [
         f"---\nlibrary_name: icp\npipeline_tag: {task.pipeline}\ntags:\n- icp\n- representation-learning\n---",
         f"# {plain(model.title)} on {plain(data['description'])}",
@@ -17,7 +19,7 @@ def card(model: Model, plots: list[str]) -> str:
         f"Parts: {plain(parts)}.",
         *([f"Classes: {plain(', '.join(model.labels))}."] if model.labels else []),
         *_notes(model),
-        f'```python\nimport icp\n\nmodel = icp.load("USER/NAME")  # or this folder\n{task.usage}\n```',
+        f'```python\nimport icp\n\nmodel = icp.load("USER/NAME"{own})  # or this folder\n{task.usage}\n```',
     ]
     if scores := model.metrics:
         basis = " MIG and DCI are over the whole grid of factors." if "dci" in scores else ""
@@ -28,12 +30,19 @@ def card(model: Model, plots: list[str]) -> str:
     sections += [
         "## Training",
         textwrap.indent(run["command"], "    "),
+        *([plain(run["origin"])] if "origin" in run else []),
+        *([_stages(training["earlier"])] if training.get("earlier") else []),
         f"{run['steps']:,} steps of batch {training['batch_size']}, seed {training['seed']}, "
         f"{run['parameters']:,} parameters, {run['seconds']:.0f} s on {plain(run['hardware'])}.{chosen}",
         "## Data and terms",
         plain(data["terms"]),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _stages(earlier: list[int]) -> str:
+    steps = " and ".join(f"{step:,}" for step in earlier)
+    return f"The run was extended after step {steps}. A rate that had fallen to zero then rose again, to half its peak."
 
 
 def _notes(model: Model) -> list[str]:
@@ -48,7 +57,7 @@ def _notes(model: Model) -> list[str]:
             "`model.familiar(images)` says whether pictures are like those that it learned from. For that it holds "
             f"{len(model.calibration.centres):,} averages of groups of them, and nothing of any single one."
         )
-    if count := model.architecture.detail:
+    if model.draws and (count := model.architecture.detail):
         kept = bool(model.examples[:, model.detail].any())
         examples = "The examples keep it." if kept else "The examples and pictures here are without it."
         notes.append(

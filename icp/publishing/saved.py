@@ -9,6 +9,7 @@ from ..base.errors import UserError, caution
 from ..base.files import write_bytes, write_json
 from ..model import core, hub
 from ..model.files import read_model, write_model
+from ..networks.own import Network, Own
 from .card import card
 from .plots import model_plots, png
 
@@ -29,11 +30,14 @@ class Model(core.Model):
         write_results(self, folder)
 
 
-def load(name: str | os.PathLike[str]) -> Model:
-    """Open the model in a folder, or on the Hub as USER/NAME. Weights load strictly, and nothing is unpickled."""
+def load(name: str | os.PathLike[str], *, encoder: Network | None = None, decoder: Network | None = None) -> Model:
+    """Open the model in a folder, or on the Hub as USER/NAME. Weights load strictly, and nothing is unpickled.
+
+    A model that was trained with your own `encoder` or `decoder` needs the same ones here.
+    """
     if not isinstance(name, str | os.PathLike):
         raise UserError(f"Give a model's folder or its Hub id, not {name!r}.")
-    model = read_model(hub.locate(name), Model)
+    model = read_model(hub.locate(name), Model, Own(encoder, decoder))
     if model.trunk and not model.trunk.ready:
         caution(f"This model needs {model.trunk.needs}, which is downloaded when it first reads a picture.")
     return model

@@ -1,7 +1,9 @@
-"""Markdown tables of figures, for cards, reports and the terminal."""
+"""Tables of figures: Markdown for cards, reports and the terminal, and CSV for spreadsheets."""
 
+import csv
+import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..metrics.figures import FIGURES, Check, Scores
 
@@ -24,7 +26,10 @@ def scores_table(scores: Scores) -> str:
     if len(scores["parts"]) > 1:
         columns |= {f"{name} alone": part for name, part in scores["parts"].items()}
     rows = [[each.heading, *map(each.show, columns.values())] for each in FIGURES.values() if each.key in scores]
-    return "\n\n".join([table(["", *columns], rows), *map(plain, scores.get("cautions", []))])
+    notes = list(map(plain, scores.get("cautions", [])))
+    if scores.get("probed", scores["images"]) != scores["images"]:
+        notes.append(f"The probes were fitted on the training split, and scored on {scores['probed']:,} other images.")
+    return "\n\n".join([table(["", *columns], rows), *notes])
 
 
 def plane_table(history: list[Check]) -> str:
@@ -35,3 +40,18 @@ def plane_table(history: list[Check]) -> str:
         for name, at in history[-1]["parts"].items()
     ]
     return table(["part", "I(x; part), nats", "I(part; t), nats"], rows)
+
+
+def spreadsheet(rows: Sequence[Mapping[str, object]]) -> bytes:
+    """CSV with a column for every key. Text that a spreadsheet would take for a formula gets an apostrophe first."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
+    writer.writeheader()
+    writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -1,57 +1,63 @@
 """The one way into training, for the command and for Python: options become a job, and the job is launched."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..base.errors import UserError
-from ..model.settings import Settings
+from ..networks.own import Network, Own
 from ..objective.parts import Part
 from ..publishing.saved import Model, load
-from . import folders
+from . import config, extending, folders
+from .flags import Options
 from .launch import launch
-from .options import Options, plan
+from .options import plan
 from .plans import Job, Plan
 
 
-def train(recipe: str, *, parts: Sequence[Part] | None = None, **options: Any) -> list[Model]:
-    """`icp train RECIPE` from Python: each flag is a keyword. Gives a model for each β, method and seed.
+def train(
+    recipe: str,
+    *,
+    parts: Sequence[Part] | None = None,
+    encoder: Network | None = None,
+    decoder: Network | None = None,
+    **options: Any,
+) -> list[Model]:
+    """`icp train RECIPE` from Python: each flag is a keyword. Gives a model for each swept value, method and seed.
 
         (model,) = icp.train("folder", data="photos", out="runs/photos", method="icp", steps=2000)
 
     `parts` trains a competition among any number of your own parts, under the name `method` (default "custom").
+    `encoder(features)` and `decoder(width)` build your own networks; a module is taken too, and copied.
+    For the folder recipe, `data` may be a torch Dataset, an array of images, or a pair of images and labels.
+    `config` may be a dict.
     """
-    if unknown := options.keys() - {field.name for field in fields(Options)}:
-        raise UserError(f"There is no option {min(unknown)!r}. `icp train --help` lists them.")
-    for name in options.keys() & {"method", "seed", "beta"}:
-        value = options[name]
-        options[name] = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
-    return [load(folder) for folder in start(recipe, Options(**options), parts)]
+    config.check_keys(list(options), sorted({*config.FLAGS, "config"}))
+    own = Own(encoder, decoder)
+    return [load(folder, **own.given) for folder in start(recipe, Options(**options), parts, own)]
 
 
-def start(recipe: str, options: Options, parts: Sequence[Part] | None = None) -> list[Path]:
+def start(recipe: str, options: Options, parts: Sequence[Part] | None = None, own: Own | None = None) -> list[Path]:
     """Train, and give each run's folder."""
-    plans = plan(recipe, options, parts)
+    read = config.read_config(options.config)
+    plans, asked = plan(recipe, options, parts, own, read), options.over(read.options)
     # `quick` was once every recipe's default, and its runs go on under the commands that began them.
-    if options.preset is None and any(old and old.preset == "quick" for old in map(_settings_there, plans)):
-        plans = plan(recipe, replace(options, preset="quick"), parts)
-    plans = [_as_begun(each) for each in plans]
-    repos = _repos(plans, options.push_to_hub)
-    launch(Job(plans, options.data, options.fp32, options.threads, options.save_every, repos))
+    begun = [folders.settings_of(each.folder) for each in plans]
+    if asked.preset is None and any(old and old.preset == "quick" for old in begun):
+        plans = plan(recipe, replace(options, preset="quick"), parts, own, read)
+    plans = [_as_begun(each, asked.extend) for each in plans]
+    repos = _repos(plans, asked.push_to_hub)
+    launch(Job(plans, asked.data, asked.fp32, asked.threads, asked.save_every, repos, asked.device, asked.log_with))
     return [each.folder for each in plans]
 
 
-def _settings_there(each: Plan) -> Settings | None:
-    return folders.settings_of(each.folder)
-
-
-def _as_begun(each: Plan) -> Plan:
+def _as_begun(each: Plan, extend: bool) -> Plan:
     """The first release could give total correlation a negative weight. Such a run goes on as it began."""
-    old = _settings_there(each)
-    if old and old.rewards_correlation and old.differences(each.settings) == ["kl_weight"]:
-        return replace(each, settings=old)
-    return each
+    old = folders.settings_of(each.folder)
+    each = extending.continuing(each, old, extend)
+    if old and old.rewards_correlation and old.beta == each.settings.beta:
+        each = replace(each, settings=replace(each.settings, kl_weight=old.kl_weight))
+    return replace(each, command=extending.whole_recipe(each.command, each.settings))
 
 
 def _repos(plans: list[Plan], name: str | None) -> dict[Path, str]:

@@ -24,12 +24,12 @@ def extra_terms(model: Model, settings: Settings, data: Dataset | None) -> list[
         terms.append(Perceptual(perception, settings.perceptual, solvers, model.architecture.focus))
     if names := model.architecture.edits:
         assert isinstance(model.encoder, StagedEncoder) and data is not None
-        start = round(TEACHING_STARTS * settings.steps)
+        start = round(TEACHING_STARTS * settings.first_steps)
         terms.append(Teaching(model.encoder, data, names, settings.teaching, start, perception))
-    if isinstance(model.encoder, StagedEncoder) and settings.competition:
+    if isinstance(model.encoder, StagedEncoder) and model.draws and settings.competition:
         terms.append(Copying(model.parts, model.encoder.painter.grid, settings.gamma, parting_step(settings)))
     return terms
 
 
 def parting_step(settings: Settings) -> int:
-    return round(PARTING_STARTS * settings.steps)
+    return round(PARTING_STARTS * settings.first_steps)

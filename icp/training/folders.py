@@ -1,5 +1,6 @@
 """Whether a run may use its folder: new, its own to resume, or complete. Nothing else in one is ever replaced."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,17 @@ def is_complete(plan: Plan, data: Dataset | None) -> bool:
     folder = plan.folder
     if (saved := _saved(folder)) is not None:
         _compare(plan, saved, data)
+        if is_extension(plan):
+            return False
     elif folder.exists() and (found := sorted({entry.name for entry in folder.iterdir()} - OURS)):
         raise UserError(f"{folder} holds files ({', '.join(found[:3])}) but no run to resume. Choose another --out.")
     return _finished(folder)
+
+
+def is_extension(plan: Plan) -> bool:
+    """Whether the folder still holds the run that `plan` extends."""
+    old = settings_of(plan.folder)
+    return old is not None and plan.settings.extends(old)
 
 
 def settings_of(folder: Path) -> Settings | None:
@@ -85,6 +94,9 @@ def _settings(saved: dict[str, Any], folder: Path) -> Settings:
 
 def _compare(plan: Plan, saved: dict[str, Any], data: Dataset | None) -> None:
     before, now = _settings(saved, plan.folder), plan.settings
+    if now.earlier == before.stages:
+        now = replace(now, steps=before.steps, earlier=before.earlier)
+    longer = now.steps > before.steps and {*now.differences(before)} <= {"steps", "earlier", "full_weight_from"}
     differences = [f"{name} was {before.shown(name)}, now {now.shown(name)}" for name in now.differences(before)]
     if data is not None and (old := saved.get("data", {})).get("fingerprint") != data.fingerprint:
         was = old.get("description")
@@ -93,5 +105,6 @@ def _compare(plan: Plan, saved: dict[str, Any], data: Dataset | None) -> None:
     if differences:
         raise UserError(
             f"{plan.folder} holds a run with other settings: {'; '.join(differences)}. "
-            "Use its settings to go on with it, or choose another --out."
+            f"{'Add --extend to train it for longer' if longer else 'Use its settings to go on with it'}, "
+            "or choose another --out."
         )

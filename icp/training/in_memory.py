@@ -16,10 +16,11 @@ from ..data.splits import TRAIN, VALIDATION
 from ..model.files import write_model
 from ..model.settings import Settings
 from ..publishing.saved import Model, load
+from .flags import Options
 from .launch import settle
 from .loop import fit
 from .machine import Machine
-from .options import Options, plan
+from .options import plan
 from .plans import Plan
 from .run import Run
 

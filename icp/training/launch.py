@@ -1,6 +1,5 @@
 """From a job to finished models."""
 
-import os
 import sys
 from contextlib import ExitStack
 
@@ -21,30 +20,33 @@ from ..networks import perception, trunks
 from ..publishing.saved import load, write_results
 from ..publishing.tables import scores_table
 from . import folders
+from .extending import keep_earlier
 from .loop import fit
 from .machine import SIDE_BY_SIDE, Machine
 from .plans import Job, Plan
 from .room import check_room
 from .run import Diverged, Run
+from .tracking import check_trackers
 
 
 def launch(job: Job) -> None:
     plans, repos = job.plans, job.repos
+    check_trackers(job.trackers)
     for each in plans:
         # A refusal should not wait for the data.
         if not folders.is_complete(each, None):
             _fetch_pretrained(each.settings)
-    machine = Machine.start(job.fp32, job.threads)
+    machine = Machine.start(job.fp32, job.threads, job.device)
     main = machine.accelerator.is_main_process
     for repo in repos.values() if main else ():
         hub.check_access(repo)
     # A new run splits the data as the command's earlier runs did, so that they can be compared.
-    begun = [folders.reading_of(each.folder) for each in plans]
+    begun = [folders.reading_of(each.folder) or each.reading for each in plans]
     readings = [reading or next(filter(None, begun), READING) for reading in begun]
     failures: list[UserError] = []
     for reading in dict.fromkeys(readings):
         own = [each for each, its in zip(plans, readings, strict=True) if its == reading]
-        failures += _train_all(own, open_data(own[0].settings, job.data, reading), machine, job.save_every)
+        failures += _train_all(own, open_data(own[0].settings, job.data, reading), machine, job)
     for folder, repo in repos.items() if main else ():
         if (folder / "metrics.json").exists():
             _say(f"Pushed {folder} to {hub.push(folder, repo)}")
@@ -53,7 +55,7 @@ def launch(job: Job) -> None:
         raise UserError("\n".join(map(str, failures)))
 
 
-def open_data(settings: Settings, path: str | os.PathLike[str] | None, reading: int = READING) -> Dataset:
+def open_data(settings: Settings, path: object, reading: int = READING) -> Dataset:
     view = Preprocessing(
         settings.image_size, settings.channels, settings.crop, fit=settings.fit, levels=stated(settings.pixel_range)
     )
@@ -87,23 +89,21 @@ def _fetch_pretrained(settings: Settings) -> None:
         trunks.describe(settings.backbone, settings.image_size)
 
 
-def _train_all(plans: list[Plan], data: Dataset, machine: Machine, save_every: int | None) -> list[Diverged]:
+def _train_all(plans: list[Plan], data: Dataset, machine: Machine, job: Job) -> list[Diverged]:
     waiting = [each for each in plans if not folders.is_complete(each, data)]
     for each in plans:
         if each in waiting:
             check_room(each.settings, len(data.splits["train"]), machine)
         elif machine.accelerator.is_main_process:
-            load(each.folder)
+            load(each.folder, **each.own.given)
             _say(f"{each.folder} is already complete.")
     placed = machine.place(data) if waiting else data
-    together = SIDE_BY_SIDE if machine.graphs else 1
+    together = SIDE_BY_SIDE if machine.graphs and not job.trackers else 1  # most trackers follow one run at a time
     groups = (waiting[start : start + together] for start in range(0, len(waiting), together))
-    return [failure for group in groups for failure in _train(group, data, placed, machine, save_every)]
+    return [failure for group in groups for failure in _train(group, data, placed, machine, job)]
 
 
-def _train(
-    plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, save_every: int | None
-) -> list[Diverged]:
+def _train(plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, job: Job) -> list[Diverged]:
     main = machine.accelerator.is_main_process
     with ExitStack() as stack:
         runs = []
@@ -114,14 +114,18 @@ def _train(
             if machine.any(main and folders.is_complete(each, data)):
                 _say(f"{each.folder} is already complete.")
                 continue
-            runs.append(run := Run(each, data, placed, machine))
+            runs.append(run := Run(each, data, placed, machine, job.trackers))
+            if main and folders.is_extension(each):
+                keep_earlier(each.folder)
             stack.callback(run.close)
             if machine.any(run.progress.steps == 0) and machine.any(run.progress.steps > 0):
                 raise UserError(f"Only some machines can see {each.folder}. Put --out on storage that they share.")
             if main and run.progress.steps:
                 _say(f"Resuming {each.folder} from step {run.progress.steps:,}.")
+            elif main and run.borrowed:
+                _say(f"{each.folder}: {run.borrowed}")
         machine.accelerator.wait_for_everyone()
-        failures = fit(runs, machine, save_every)
+        failures = fit(runs, machine, job.save_every)
         for run in runs if main else ():
             if run.progress.history and run.progress.history[-1]["step"] == run.settings.steps:
                 _say(f"Scoring {run.plan.folder}")

@@ -10,6 +10,7 @@ import psutil
 import torch
 from accelerate import Accelerator
 
+from ..base.devices import Device, choose
 from ..data import Dataset
 
 DEVICE_SHARE = 0.5  # of a GPU's free memory, for the data
@@ -20,24 +21,26 @@ SIDE_BY_SIDE = 8  # runs that share a GPU
 class Machine:
     accelerator: Accelerator
     bf16: bool
+    device: torch.device
 
     @classmethod
-    def start(cls, fp32: bool = False, threads: int | None = None) -> "Machine":
+    def start(cls, fp32: bool = False, threads: int | None = None, device: Device | None = None) -> "Machine":
+        chosen, several = choose(device), "LOCAL_RANK" in os.environ
         # Autocast is applied by the step itself, because Accelerate's own cannot be captured in a CUDA graph.
-        accelerator = Accelerator(mixed_precision="no", gradient_accumulation_steps=1, dynamo_backend="no")
+        accelerator = Accelerator(
+            mixed_precision="no", gradient_accumulation_steps=1, dynamo_backend="no", cpu=several and device == "cpu"
+        )
+        if device in (None, "auto") or chosen.type == accelerator.device.type:
+            chosen = accelerator.device
         if threads or _threads_left_to_launcher():
             share = (psutil.cpu_count(logical=False) or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
             allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else share
             torch.set_num_threads(threads or max(1, min(share, allowed)))
-        if accelerator.device.type == "cuda":
+        if chosen.type == "cuda":
             torch.backends.cudnn.benchmark = True
             torch.backends.cudnn.allow_tf32 = not fp32
         _keep_freed_memory()
-        return cls(accelerator, not fp32 and has_bf16(accelerator.device))
-
-    @property
-    def device(self) -> torch.device:
-        return self.accelerator.device
+        return cls(accelerator, not fp32 and has_bf16(chosen), chosen)
 
     @property
     def graphs(self) -> bool:

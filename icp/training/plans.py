@@ -1,18 +1,27 @@
 """What the options of a command become at the entrance. Nothing below it sees the options themselves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..base.devices import Device
 from ..model.settings import Settings
+from ..networks.own import Own
+from .origin import Origin
 
 
 @dataclass(frozen=True)
 class Plan:
-    """One run: its settings, its folder, and a command that makes it again."""
+    """One run: its settings, its folder, and a command that makes it again.
+
+    It may start from an `origin`, have the user's `own` networks, and repeat a run with a known `reading` of the data.
+    """
 
     settings: Settings
     folder: Path
     command: str
+    origin: Origin | None = None
+    own: Own = field(default_factory=Own)
+    reading: int | None = None
 
 
 @dataclass(frozen=True)
@@ -20,8 +29,10 @@ class Job:
     """A command's runs, and the choices that do not change what they learn. `repos` has each folder's Hub id."""
 
     plans: list[Plan]
-    data: Path | None
+    data: object
     fp32: bool
     threads: int | None
     save_every: int | None
     repos: dict[Path, str]
+    device: Device | None = None
+    trackers: tuple[str, ...] = ()

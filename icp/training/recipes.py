@@ -45,12 +45,21 @@ class Preset(Tuning):
         return replace(self, **{name: value for name, value in own.items() if value is not None})
 
     def settings(
-        self, recipe: str, name: str, method: str, seed: int, parts: tuple[Part, ...], competition: bool
+        self,
+        recipe: str,
+        name: str,
+        method: str,
+        seed: int,
+        parts: tuple[Part, ...],
+        competition: bool,
+        **networks: str,
     ) -> Settings:
         tuning = {each.name: getattr(self, each.name) for each in fields(Tuning)}
+        tuning.update(networks)
         if self.full_weight_after:
             tuning["full_weight_from"] = round(self.full_weight_after * self.steps)
-        if self.backbone == "sharp" and method in METHODS and METHODS[method].full_width:
+        sharp = self.backbone == "sharp" or networks.get("encoder", "").endswith(":sharp")
+        if sharp and method in METHODS and METHODS[method].full_width:
             tuning["detail"] = self.y_width
         settings = Settings(
             recipe=recipe, preset=name, method=method, seed=seed, parts=parts, competition=competition, **tuning
@@ -118,6 +127,7 @@ AUTOENCODER_PRESETS = {
     "folder": {"sharp": SHARP, "quick": PHOTOS, "paper": PAPER_PHOTOS},
 }
 RECIPES = ("celeba", "dsprites", "faces3d", "cifar10", "cifar100", "folder")
+CLASSIFYING = set(RECIPES) - set(AUTOENCODER_PRESETS)
 
 
 def presets(recipe: str, backbone: str | None, classify: bool, freeze: bool = False) -> dict[str, Preset]:

@@ -22,7 +22,7 @@ def check_room(settings: Settings, images: int, machine: Machine) -> None:
     step = batch * settings.channels * settings.image_size**2 * BYTES_A_VALUE
     widths = [part.width for part in settings.parts]
     check_fits(step + batch * sum(widths) * BYTES_A_VALUE, f"A batch of {batch:,}", REMEDY, room)
-    if not settings.from_hub:
+    if not (settings.from_hub or settings.encoder or settings.decoder):
         view = Preprocessing(settings.image_size, settings.channels)
         shape = settings.task, settings.backbone, settings.parts, settings.competition, view, ("a", "b")
         with torch.device("meta"):

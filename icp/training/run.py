@@ -1,16 +1,16 @@
 """One run in training: it steps, checks itself on validation data, and saves."""
 
 import copy
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate.tracking import TensorBoardTracker
 from torchvision.utils import make_grid
 
 from ..analysis import naming, plane
-from ..analysis.evaluation import encode_rows, inputs_of
+from ..analysis.passes import encode_rows, inputs_of
 from ..base.errors import UserError
 from ..base.inputs import to_float
 from ..data import Dataset
@@ -24,6 +24,7 @@ from .machine import Machine
 from .plans import Plan
 from .state import STATE, Progress, restore_state, save_state
 from .step import Learner, Stepper
+from .tracking import Logs
 
 
 class Diverged(UserError):
@@ -33,7 +34,9 @@ class Diverged(UserError):
 class Run:
     """`data` is on the host, and `placed` is the same data where the steps read it."""
 
-    def __init__(self, plan: Plan, data: Dataset, placed: Dataset, machine: Machine) -> None:
+    def __init__(
+        self, plan: Plan, data: Dataset, placed: Dataset, machine: Machine, trackers: Sequence[str] = ()
+    ) -> None:
         self.plan, self.settings, self.data, self.placed, self.machine = plan, plan.settings, data, placed, machine
         self.main = machine.accelerator.is_main_process
         # A stream of its own lets this run's kernels overlap with those of the others on the GPU.
@@ -42,7 +45,9 @@ class Run:
             self._stream.wait_stream(torch.cuda.current_stream())
         with self.active(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.settings.seed)
-            self.model = build_model(self.settings, data, machine.device)
+            origin = plan.origin
+            self.model = build_model(self.settings, data, machine.device, plan.own, origin.model if origin else None)
+            self.borrowed = origin.lend(self.model) if origin else None
             self.stepper = Stepper(Learner(self.model, self.settings, data), machine)
             accelerator = machine.accelerator
             vectors = inputs_of(self.model, data, data.splits["train"]) if self.model.trunk else None
@@ -52,7 +57,8 @@ class Run:
         held_out = data.splits["validation"] if len(data.splits["validation"]) else data.splits["train"]
         self._rows = np.random.default_rng(0).permutation(held_out)[: self.model.solving.check_rows]
         self._pending: list[torch.Tensor] = []
-        self._tracker: TensorBoardTracker | None = None
+        self._trackers = trackers
+        self._logs: Logs | None = None
 
     def active(self) -> AbstractContextManager[Any]:
         return torch.cuda.stream(self._stream) if self._stream else nullcontext()
@@ -129,11 +135,14 @@ class Run:
         model.info = {**folders.identity(self.plan, self.data), "run": record}
         if self.data.keys is not None:
             model.learned_from = np.unique(self.data.keys[self.data.splits["train"]])
+        if self.plan.origin and self.borrowed:
+            record["origin"] = self.borrowed
+            self.plan.origin.hand_down(model)
         return model
 
     def close(self) -> None:
-        if self._tracker:
-            self._tracker.finish()
+        if self._logs:
+            self._logs.close()
 
     def _weights(self) -> dict[str, torch.Tensor]:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self.model.state_dict().items()}
@@ -158,16 +167,13 @@ class Run:
     def _log(self, values: dict[str, float]) -> None:
         if not self.main:
             return
-        if self._tracker is None:
-            # purge_step hides what a killed run logged after its last save.
-            self._tracker = TensorBoardTracker("logs", self.plan.folder, purge_step=self.progress.steps)
-            self._tracker.start()
-        self._tracker.log(values, self.progress.steps)
+        self._logs = self._logs or Logs(self.plan, self._trackers, self.progress.steps)
+        self._logs.scalars(values, self.progress.steps)
 
     def _log_images(self) -> None:
         images = to_float(self.data.batch(self._rows[:8]))
         codes = self.model.encode(images)
         parts = [None, *(part.name for part in self.model.parts if self.settings.competition)]
         rows = torch.cat([images, *(self.model.decode(codes, part) for part in parts)])
-        assert self._tracker is not None
-        self._tracker.log_images({"input, joint, each part": make_grid(rows, len(images))[None]}, self.progress.steps)
+        assert self._logs
+        self._logs.picture("input, joint, each part", make_grid(rows, len(images)), self.progress.steps)

@@ -59,7 +59,7 @@ class Learner(nn.Module):
         views = augment.corrupt(images, generator, settings.erase, settings.noise)
         again = augment.second_view(clean, generator, settings) if self.objective.two_views else None
         with torch.autocast(images.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
-            if isinstance(self.encoder, StagedEncoder):
+            if isinstance(self.encoder, StagedEncoder) and self.objective.task.draws:
                 solvers, solo = self.objective.solvers, self.detail_solo.value
                 codes = staged.one_pass(self.encoder, solvers, settings.parts, views, again, generator, solo)
                 return self.objective(codes, images, generator=generator)
@@ -74,7 +74,7 @@ class Stepper:
 
     def __init__(self, learner: Learner, machine: Machine) -> None:
         self.learner, self.machine, self.settings = learner.to(machine.device).train(), machine, learner.settings
-        self.synchronised = machine.accelerator.prepare_model(learner, evaluation_mode=False)
+        self.synchronised = machine.accelerator.prepare_model(learner, device_placement=False, evaluation_mode=False)
         self.optimiser = _optimiser(learner, machine)
         self.generator = torch.Generator(machine.device)
         self.names: list[str] = []
@@ -94,10 +94,13 @@ class Stepper:
         if self.machine.graphs and self._calls == EAGER_STEPS:
             self._capture()
         self._calls += 1
-        self.generator.manual_seed(derive_seed(self.settings.seed, self.machine.accelerator.process_index, step))
+        seed = derive_seed(self.settings.seed, self.machine.accelerator.process_index, step)
+        self.generator.manual_seed(seed)
         if self._graph:
             self._graph.replay()
-        else:
+            return self._terms
+        with torch.random.fork_rng(devices=[]):  # dropout, in a user's own network, draws from the global generator
+            torch.default_generator.manual_seed(seed + 1)
             self._update()
         return self._terms
 

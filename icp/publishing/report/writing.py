@@ -1,8 +1,6 @@
 """The report's Markdown, CSV and pictures."""
 
-import csv
 import hashlib
-import io
 import statistics
 from pathlib import Path
 
@@ -11,13 +9,13 @@ from ...base.files import write_bytes, write_json
 from ...metrics.figures import FIGURES
 from ...model.storage import read_json
 from ..plots import plane, png
-from ..tables import plain, table
+from ..tables import plain, spreadsheet, table
 from . import curves
 from .paper import published
 from .runs import Group, collect, distinctions, varying
 
 MANIFEST = ".icp-report.json"
-PART_FIGURES = ("accuracy", "mse", "mig_binned", "effective_rank", "active_dimensions")
+PART_FIGURES = ("accuracy", "mse", "linear_probe", "knn", "mig_binned", "effective_rank", "active_dimensions")
 NOTE = (
     "Figures are the mean ± the standard deviation over seeds. MIG and DCI are over the grid of factors, and the rest "
     "on held-out images. The last column is the paper's, from its own data, networks and far longer training."
@@ -100,18 +98,8 @@ def _csv(groups: list[Group]) -> bytes:
             row |= {key: run.metrics.get(key) for key in FIGURES if key in run.metrics}
             for name, part in run.metrics["parts"].items() if len(run.settings.parts) > 1 else ():
                 row |= {f"{key}/{name}": part.get(key) for key in PART_FIGURES if key in part}
-            rows.append({key: _for_spreadsheet(value) for key, value in row.items()})
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
-
-
-def _for_spreadsheet(value: object) -> object:
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+            rows.append(row)
+    return spreadsheet(rows)
 
 
 def _publish(out: Path, files: dict[str, bytes]) -> None:

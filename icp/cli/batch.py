@@ -1,0 +1,202 @@
+"""The commands that go through many pictures. One that cannot be read is named, and the rest go on."""
+
+import math
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from json import dumps
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ..base import inputs
+from ..base.errors import UserError
+from ..base.files import atomic, refuse_existing, write_bytes
+from ..base.images import UnreadableImage
+from ..data.progress import bar, notify
+from ..data.tree import Tree, open_tree
+from ..model.core import Model
+from ..publishing.tables import spreadsheet
+
+AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    """`name` is as the user would write it, and `inner` is within the folder or zip, if it is from one."""
+
+    name: str
+    inner: str
+    tree: Tree | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The classes from likeliest to least, and whether the picture is familiar, if the model can tell."""
+
+    ranking: dict[str, float]
+    familiar: bool | None
+
+
+def classify(model: Model, paths: Sequence[Path], out: Path | None, json: bool, familiar: bool) -> None:
+    if out and out.suffix.lower() != ".csv":
+        raise UserError(f"{out} must end in .csv.")
+    if out:
+        refuse_existing(out)
+    model.classify([])
+    answers: dict[str, Verdict] = {}
+    errors: dict[File, UnreadableImage] = {}
+    with ExitStack() as stack:
+        files = _files(paths, stack)
+        for read, images in _batches(model, files, errors):
+            answers |= zip((each.name for each in read), _verdicts(model, images), strict=True)
+    if not model.calibration:
+        notify("This model cannot tell whether a picture is none of its classes.")
+    if out and answers:
+        causes = {file.name: error.cause for file, error in errors.items()}
+        write_bytes(out, spreadsheet([_row(model, each.name, answers, causes) for each in files]))
+        notify(f"Wrote {len(answers):,} answers to {out}")
+    if json and answers:
+        _print_json(answers, familiar)
+    for name, each in () if json or out else answers.items():
+        top = ", ".join(f"{label} {share:.1%}" for label, share in islice(each.ranking.items(), 3))
+        print(f"{name}: {top}" + (" -> none of these" if each.familiar is False else ""))
+    _finish(files, errors)
+
+
+def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None, edits: Sequence[str]) -> None:
+    model.decode(torch.empty(0, model.width), part)
+    change, errors = _change(model, edits), dict[File, UnreadableImage]()
+    if model.preprocessing.faces:
+        notify("This model takes the centre of each picture, and expects a face framed as in CelebA.")
+    with ExitStack() as stack:
+        files = _files(paths, stack)
+        targets = _targets(files, out)
+        for read, images in _batches(model, files, errors):
+            codes = model.encode(images)
+            drawn = model.decode(codes + change, part) if part or not edits else model.edit(codes, change)
+            for file, image in zip(read, drawn, strict=True):
+                with atomic(targets[file.name]) as scratch:
+                    inputs.to_picture(image).save(scratch)
+    if len(errors) < len(files):
+        notify(f"Wrote {len(files) - len(errors):,} pictures to {out}")
+    _finish(files, errors)
+
+
+def _files(paths: Sequence[Path], stack: ExitStack) -> list[File]:
+    files = []
+    for path in paths:
+        if path.is_dir() or (path.suffix.lower() == ".zip" and path.exists()):
+            tree = stack.enter_context(open_tree(path))
+            files += [File(str(path / name), name, tree) for name in tree.images]
+        else:
+            files.append(File(str(path), path.name))
+    if not files:
+        raise UserError("Give at least one image file after the model, or a folder that holds some.")
+    return list({each.name: each for each in files}.values())
+
+
+def _batches(
+    model: Model, files: Sequence[File], errors: dict[File, UnreadableImage]
+) -> Iterator[tuple[list[File], Tensor]]:
+    """Some readable files at a time, and what the model sees of them."""
+    with bar("Pictures", len(files)) as progress:
+        for start in range(0, len(files), AT_ONCE):
+            read, images = [], []
+            for file in files[start : start + AT_ONCE]:
+                try:
+                    images.append(model.prepare(file.tree.source(file.inner) if file.tree else file.name))
+                    read.append(file)
+                except UnreadableImage as error:
+                    errors[file] = UnreadableImage(file.name, error.cause)
+                    if file.tree:
+                        notify(f"Skipped {file.name}: {error.cause}.")
+                progress.update()
+            if read:
+                yield read, torch.cat(images)
+
+
+def _finish(files: Sequence[File], errors: dict[File, UnreadableImage]) -> None:
+    """It is an error if a file that was named outright failed, or if all did."""
+    if named := [str(error) for file, error in errors.items() if not file.tree]:
+        raise UserError("\n".join(named))
+    if len(errors) == len(files):
+        raise UserError(f"None of the {len(files):,} images could be read.")
+
+
+def _verdicts(model: Model, images: Tensor) -> list[Verdict]:
+    seen = model.trunk.features(images.to(model.device)) if model.trunk else images
+    known = model.familiar(seen).tolist() if model.calibration else [None] * len(seen)
+    rankings = (
+        sorted(zip(model.labels, row, strict=True), key=lambda pair: -pair[1]) for row in model.classify(seen).tolist()
+    )
+    return [Verdict(dict(ranking), familiar) for ranking, familiar in zip(rankings, known, strict=True)]
+
+
+def _row(model: Model, name: str, answers: dict[str, Verdict], causes: dict[str, str]) -> dict[str, object]:
+    row: dict[str, object] = {
+        "file": name,
+        "label": None,
+        "probability": None,
+        "familiar": None,
+        "error": causes.get(name),
+    }
+    if found := answers.get(name):
+        label, share = next(iter(found.ranking.items()))
+        row |= {"label": label, "probability": share, "familiar": found.familiar}
+        row |= {f"p({each})": found.ranking[each] for each in model.labels}
+    return row
+
+
+def _print_json(answers: dict[str, Verdict], familiar: bool) -> None:
+    if familiar:
+        print(dumps({name: {"probabilities": v.ranking, "familiar": v.familiar} for name, v in answers.items()}))
+        return
+    print(dumps({name: each.ranking for name, each in answers.items()}))
+    if strangers := [name for name, each in answers.items() if each.familiar is False]:
+        print(f"None of these classes: {', '.join(strangers)}. --familiar puts that in the JSON.", file=sys.stderr)
+
+
+def _change(model: Model, edits: Sequence[str]) -> Tensor:
+    """An attribute moves by its own steps, and a dimension by its standard deviations."""
+    steps = {each.name.casefold(): torch.tensor(each.vector) for each in model.directions}
+    names = [*steps, f"a dimension such as {model.dimensions[0].label}"]
+    for each in model.dimensions[: model.detail.start]:
+        steps[each.label.casefold()] = torch.zeros(model.width).index_fill(0, torch.tensor(each.index), each.std)
+    steps = {_spaced(name): step for name, step in steps.items()}
+    change = torch.zeros(model.width)
+    for edit in edits:
+        name, _, text = edit.rpartition("=")
+        try:
+            amount, step = float(text), steps[_spaced(name.casefold())]
+        except (KeyError, ValueError):
+            amount = math.nan
+        if not abs(amount) <= 100:
+            raise UserError(f"--edit {edit} must be NAME=AMOUNT, from -100 to 100. NAME is one of {', '.join(names)}.")
+        change += amount * step
+    return change
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ").replace("-", " ").strip()
+
+
+def _targets(files: Sequence[File], out: Path) -> dict[str, Path]:
+    """Each keeps its name and subfolder, as a PNG. Those that would then clash keep their old suffix too."""
+    inner = [Path(*(part for part in each.inner.split("/") if part != "..")) for each in files]  # a zip's may lead up
+    stems = [os.path.splitext(path)[0] for path in inner]
+    clashes = Counter(map(str.casefold, stems))
+    targets = [
+        out / f"{path if clashes[stem.casefold()] > 1 else stem}.png" for path, stem in zip(inner, stems, strict=True)
+    ]
+    for name, count in Counter(str(target).casefold() for target in targets).items():
+        if count > 1:
+            raise UserError(f"Several pictures would be written to {name}. Give their folders one at a time.")
+    for target in targets:
+        refuse_existing(target)
+    return {file.name: target for file, target in zip(files, targets, strict=True)}

@@ -1,0 +1,123 @@
+"""`--init-from`: the model that a run starts from, which lends it its networks, its sizes and its weights."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..base.errors import UserError
+from ..model.core import Model
+from ..model.settings import Settings
+from ..model.storage import checksum
+from ..networks.own import OWN, Own
+from ..objective.methods import METHODS
+from ..objective.parts import Part
+from ..publishing.saved import load
+from . import recipes
+from .flags import Options
+
+GENTLE = 0.25  # of the preset's rate, for a model that already does the task
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """`name` may go on a card: it is a Hub id, or else a stand-in for the path."""
+
+    model: Model
+    settings: Settings
+    name: str
+
+    @classmethod
+    def open(cls, source: str | os.PathLike[str], own: Own) -> Self:
+        model = load(source, **own.given)
+        name = "MODEL" if os.path.isdir(os.path.expanduser(source)) else str(source)
+        return cls(model, Settings.from_json(model.info["training"]), name)
+
+    def under(
+        self, recipe: str, labelled: bool, options: Options, parts: Sequence[Part] | None
+    ) -> tuple[Options, Sequence[Part] | None]:
+        """`options` and `parts`, with this model's method, networks and sizes wherever they are silent."""
+        old = self.settings
+        values: dict[str, Any] = {"image_size": old.image_size, "channels": old.channels, **widths(old)}
+        if old.detail and options.image_size not in (None, old.image_size):
+            del values["y_width"]  # a detail map follows the picture's size
+        if labelled == old.labelled:
+            values |= {"backbone": old.backbone, "freeze": old.freeze and options.backbone in (None, old.backbone)}
+            known = recipes.presets(recipe, old.backbone, options.classify, old.freeze)
+            values["preset"] = old.preset if old.preset in known else None
+        elif old.freeze:
+            raise UserError("A model on a frozen trunk can only start another classifier. Add --classify.")
+        elif not labelled:
+            values["preset"] = "quick"
+        if parts is None and not options.method:
+            parts = None if old.method in METHODS else old.parts
+            values["method"] = _as_classifier(old.method) if labelled and not old.labelled else old.method
+        return options.over(Options(**values)), parts
+
+    def tune(self, preset: recipes.Preset) -> recipes.Preset:
+        """A model that does the task already needs neither the full rate nor a first phase."""
+        if preset.task != self.settings.task:
+            return preset
+        if preset.full_weight_after:
+            preset = replace(preset, full_weight_after=None, solver_weight=1.0)
+        rate = preset.lr * (1 if preset.freeze else GENTLE)
+        perceptual = preset.perceptual if self.settings.perceptual else 0.0
+        return replace(preset, lr=rate, likelihood=self.settings.likelihood, perceptual=perceptual)
+
+    def marks(self, labelled: bool) -> dict[str, str]:
+        """The settings that tell a run from this model from any other."""
+        old = self.model.architecture
+        task, _, network = (old.encoder or f"{old.task}:{old.network}").partition(":")
+        borrowed = task != OWN and (task == "classify") != labelled
+        return {"start": checksum(self.model.state_dict())[:16], "encoder": f"{task}:{network}" if borrowed else ""}
+
+    def lend(self, model: Model) -> str:
+        """Copy the weights that fit into `model`, and say what they were."""
+        alike = (model.task, model.labels) == (self.model.task, self.model.labels)
+        given, wanted = self.model.state_dict(), model.state_dict()
+        if model.task != self.model.task:  # a detail map's encoder draws the sketch, which was the decoder's
+            given |= {name.replace("solvers.0.sketch.", "encoder.sketch."): tensor for name, tensor in given.items()}
+        weights = [name for name, tensor in wanted.items() if tensor.is_floating_point() and tensor.numel()]
+        offered = [name for name in weights if alike or name.startswith("encoder.")]
+        fitting = [name for name in offered if name in given and given[name].shape == wanted[name].shape]
+        if not fitting:
+            raise UserError("No weight of the model in --init-from fits these networks. Leave out --backbone.")
+        model.load_state_dict({name: given[name] for name in fitting}, strict=False)
+        what = "all of its weights" if alike else "its encoder"
+        if len(fitting) < len(offered):
+            counts = (sum(wanted[name].numel() for name in names) for names in (fitting, offered))
+            what = "the {:,} of {:,} weights that fit".format(*counts) + ("" if alike else ", of the encoder")
+        why = (
+            ""
+            if alike
+            else f" alone, since the {'classes differ' if model.task == self.model.task else 'task differs'}"
+        )
+        return f"Started from {self.model.title} on {self.model.info['data']['description']}, with {what}{why}."
+
+    def hand_down(self, model: Model) -> None:
+        """What this model learned from, and the terms of that, hold for one that started from it."""
+        if model.learned_from is not None and self.model.learned_from is not None:
+            model.learned_from = np.union1d(model.learned_from, self.model.learned_from)
+        if (terms := self.model.info["data"]["terms"]) not in model.info["data"]["terms"]:
+            model.info["data"]["terms"] += f" The terms of the model that it started from apply too: {terms}"
+
+
+def widths(settings: Settings) -> dict[str, int]:
+    """The `z_width` and `y_width` that give a run's parts, as far as it has them."""
+    if settings.method not in METHODS:
+        return {}
+    found = {
+        kind: part.width for (_, kind, _), part in zip(METHODS[settings.method].layout, settings.parts, strict=True)
+    }
+    if both := found.pop("zy", 0):
+        found["y"] = settings.detail or max(1, both // (2 if settings.labelled else 16))
+        found["z"] = both - found["y"]
+    return {f"{kind}_width": width for kind, width in found.items()}
+
+
+def _as_classifier(method: str) -> str:
+    """The same parts and terms go by another name where the target is a label: β-VAE is VIB×2."""
+    own = METHODS.get(method)
+    return next((name for name, each in METHODS.items() if own and replace(each, title=own.title) == own), method)
