@@ -1,16 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: app test lint install
+# Compiling every file of torch and its like takes minutes, and few are ever imported. Python compiles those itself.
+PIP := $(BIN)/python -m pip install --no-compile
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: app test test-services lint install browser
 
 app: .venv/installed
 	$(BIN)/icp-app
 
 install: .venv/installed
 
-test: .venv/installed-dev
-	$(BIN)/python -m benchmarks.browser
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+test: browser
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
+
+test-services: .venv/installed-dev
+	ICP_TEST_SERVICES=1 $(BIN)/python -m pytest tests/test_services.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -18,11 +24,15 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+browser: .venv/installed-dev
+	$(BIN)/python -m benchmarks.browser
+
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -e .
+	$(PIP) -e .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install -e ".[dev]"
-	touch $@
+.venv/installed-dev: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) -e ".[dev]"
+	touch .venv/installed $@

@@ -11,15 +11,16 @@ import tyro
 from icp.publishing.tables import table
 from icp.training.machine import Machine
 
-from . import mig, scale, steps
+from . import mig, peers, pictures, scale, steps
 
-Name = Literal["steps", "mig", "help", "race", "scale"]
+Name = Literal["steps", "mig", "pictures", "help", "race", "peers", "scale"]
 
 
 def main(
-    only: tuple[Name, ...] = ("steps", "mig", "help"),
+    only: tuple[Name, ...] = ("steps", "mig", "pictures", "help"),
     faces: Path | None = None,
     celeba: Path | None = None,
+    peer_seconds: float = 300,
     fp32: bool = False,
     threads: int | None = None,
 ) -> None:
@@ -27,8 +28,10 @@ def main(
 
     Args:
         only: Which to run. `race` times both loops to the same loss, in up to half an hour. `scale` needs --celeba.
-        faces: FaceKit's meshes, for `race`. The default is to download them.
+            `peers` needs `pip install -e ".[peers]"`.
+        faces: FaceKit's meshes, for `race` and `peers`. The default is to download them.
         celeba: A folder with img_align_celeba.zip and list_eval_partition.txt, for `scale`.
+        peer_seconds: How long each peer trains.
         fp32: Keep the tuned path in float32.
         threads: CPU threads.
     """
@@ -52,6 +55,18 @@ def main(
             "to a reconstruction loss of {goal:.1f}: baseline {baseline:.0f} s, "
             "quick {tuned:.1f} s ({steps} steps)".format(**steps.race(machine, faces))
         )
+    if "peers" in only:
+        rows = []
+        for name, (theirs, ours) in peers.measure(machine, faces, peer_seconds).items():
+            rows.append([name, *_cells(theirs), ""])
+            rows.append(["this library", *(_cells(ours) if ours else [""] * 4), _sooner(theirs, ours)])
+        print(table(["β-VAE of", "seconds", "steps", "MSE", "MIG", "sooner"], rows), flush=True)
+    if "pictures" in only:
+        for shape in ((256, 1, 64, 64), (64, 3, 128, 128)):
+            form = "{ours:.4f} s against {theirs:.3f} s, {ratio:.1f}×, within {error:.0e}"
+            print(f"ssim on {shape}: {form.format(**pictures.ssim(shape))}")
+        for name in ("celeba-128/icp", "celeba/icp", "faces3d/icp-tc"):
+            print(f"GIF of {name}: " + "{gif:.2f} s, of which the frames {frames:.2f} s".format(**pictures.gif(name)))
     if "mig" in only:
         print(
             "mig on 737,280 codes: {mig_seconds:.1f} s and {mig_peak_gb:.2f} GB; "
@@ -64,6 +79,14 @@ def main(
     if "scale" in only and celeba:
         sizes = [[round(value, 2) for value in scale.measure(celeba, times).values()] for times in (1, 10)]
         print(table(["images", "preparing, s", "preparing, GB", "training and scoring, GB"], sizes))
+
+
+def _cells(result: peers.Result) -> list[str]:
+    return [f"{result.seconds:.1f}", f"{result.steps:,}", f"{result.mse:.5f}", f"{result.mig:.3f}"]
+
+
+def _sooner(theirs: peers.Result, ours: peers.Result | None) -> str:
+    return f"{theirs.seconds / ours.seconds:.1f}×" if ours else "not as good in that time"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Dragging a slider of the app in Chromium. Run: python -m benchmarks.drag [MODELS]"""
 
-import statistics
 import subprocess
 import sys
 import time
@@ -11,27 +10,16 @@ from .browser import launch
 
 SECONDS = 6
 POINTER_RATE = 60  # moves a second, as a mouse gives
-
-# A frame's latency runs from the slider's move to the loading of the picture that shows it. The page sends the newest
-# position with each request, so that move is the last one before the request.
+DELAYS = (0, 150)  # milliseconds for each round trip: on this machine, and as on a Space
+SETTLED = "#explore .picture[aria-busy=false]"
 WATCH = """() => {
-  const picture = document.querySelector("#explore .stage .picture");
-  const send = window.fetch;
-  let moved, answered;
   window.seen = [];
-  document.addEventListener("input", (event) => (moved = event.timeStamp), true);
-  window.fetch = async (...call) => {
-    const asked = moved;
-    const reply = await send(...call);
-    answered = asked;
-    return reply;
-  };
-  picture.addEventListener("load", () => seen.push([performance.now(), performance.now() - answered]));
+  document.querySelector("#explore .stage .picture").onload = () => seen.push(performance.now());
 }"""
 
 
-def measure(models: str | None = None) -> dict[str, float]:
-    """Frames a second and the median latency, on the first model that the app opens."""
+def measure(models: str | None = None) -> dict[int, dict[str, float]]:
+    """The figures of `drag` for each delay, on the first model that the app opens."""
     command = [sys.executable, "-m", "icp_app", *(["--models", models] if models else [])]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, sync_playwright() as playwright:
         try:
@@ -39,39 +27,50 @@ def measure(models: str | None = None) -> dict[str, float]:
             urls = [word for word in server.stdout.readline().split() if word.startswith("http")]
             if not urls:
                 raise SystemExit("The app did not start.")
-            page = launch(playwright).new_page()
-            page.goto(urls[0])
-            page.wait_for_selector("#explore .picture[aria-busy=false]")
-            page.wait_for_timeout(4000)  # Gradio's loading animation runs on, unseen, for some seconds
-            return drag(page, SECONDS)
+            browser, found = launch(playwright), {}
+            for delay in DELAYS:
+                with browser.new_page() as page:
+                    page.goto(urls[0])
+                    page.wait_for_selector(SETTLED)
+                    page.wait_for_timeout(4000)  # Gradio's loading animation runs on, unseen, for some seconds
+                    found[delay] = drag(page, SECONDS, delay)
+            return found
         finally:
             server.terminate()
 
 
-def drag(page: Page, seconds: float) -> dict[str, float]:
-    """Sweep the first dimension's slider back and forth."""
+def drag(page: Page, seconds: float, delay: int = 0) -> dict[str, float]:
+    """Sweep the first dimension's slider back and forth, from the moment that the pointer reaches it."""
+    # Playwright's own `mouse.move` runs scripts in the page around each move, and falls far short of a mouse's rate.
+    tools = page.context.new_cdp_session(page)
+    tools.send("Network.enable")
+    speeds = {"downloadThroughput": -1, "uploadThroughput": -1}
+    tools.send("Network.emulateNetworkConditions", {"offline": False, "latency": delay, **speeds})
+    page.evaluate(WATCH)
     slider = page.locator("#explore [data-index]:visible").first
     slider.hover()
     box = slider.bounding_box()
     assert box
-    page.evaluate(WATCH)
-    # Playwright's own `mouse.move` runs scripts in the page around each move, and falls far short of a mouse's rate.
-    mouse = page.context.new_cdp_session(page)
     page.mouse.down()
-    start = time.perf_counter()
+    start, moves = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - start) < seconds:
         share = 0.1 + 0.8 * abs(elapsed % 2 - 1)
         place = {"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2}
-        mouse.send("Input.dispatchMouseEvent", {"type": "mouseMoved", "button": "left", "buttons": 1, **place})
-        time.sleep(max(0, start + elapsed + 1 / POINTER_RATE - time.perf_counter()))
+        tools.send("Input.dispatchMouseEvent", {"type": "mouseMoved", "button": "left", "buttons": 1, **place})
+        moves += 1
+        time.sleep(max(0, start + moves / POINTER_RATE - time.perf_counter()))
+    released = page.evaluate("performance.now()")
     page.mouse.up()
-    times, latencies = zip(*page.evaluate("seen"), strict=True)
+    page.wait_for_selector(SETTLED)
+    times = page.evaluate("seen")
     return {
-        "frames_per_second": 1000 * (len(times) - 1) / (times[-1] - times[0]),
-        "median_latency_ms": statistics.median(latencies),
+        "frames_per_second": sum(each <= released for each in times) / seconds,
+        "in_the_last_half": sum(0 <= released - each <= 500 * seconds for each in times) / (seconds / 2),
+        "pointer_moves_per_second": moves / seconds,
+        "ms_to_the_true_picture": max(0, times[-1] - released),
     }
 
 
 if __name__ == "__main__":
-    for name, figure in measure(*sys.argv[1:2]).items():
-        print(f"{name}: {figure:.1f}")
+    for delay, figures in measure(*sys.argv[1:2]).items():
+        print(f"{delay} ms of delay: " + ", ".join(f"{name} {figure:.1f}" for name, figure in figures.items()))

@@ -4,12 +4,15 @@ import base64
 import io
 import json
 import os
+import re
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from forked import Forked
 from icp_app.photos import examples
 from PIL import Image
 from playwright.sync_api import expect
@@ -83,6 +86,20 @@ def running(command, env=None, **options):
             yield urls[0]
         finally:
             process.terminate()
+
+
+@contextmanager
+def serving(*flags, env=None):
+    """The URL of `icp-app FLAGS`."""
+    app = Forked("icp_app.cli", *flags, env=env)
+    try:
+        while "Ctrl-C" not in app.stdout:
+            assert app.process.is_alive(), app.stderr
+            time.sleep(0.1)
+        yield re.search(r"http\S+", app.stdout)[0]
+    finally:
+        app.process.terminate()
+        app.wait()
 
 
 @contextmanager

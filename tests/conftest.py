@@ -8,6 +8,16 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 REAL_DATA = Path(os.environ.get("ICP_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests go to one worker, and so do all the files that share a slow fixture."""
+    for shared in ("app_models", "autoencoder", None):
+        files = {item.path for item in items if shared is None or shared in item.fixturenames}
+        for item in items:
+            if item.path in files and not item.get_closest_marker("xdist_group"):
+                item.add_marker(pytest.mark.xdist_group(shared or item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["ICP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
@@ -62,9 +72,9 @@ def app_scratch(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def app_url(app_models, app_scratch):
-    from app_fixtures import BIN, running
+    from app_fixtures import serving
 
-    with running([BIN / "icp-app", "--models", app_models], os.environ | {"TMPDIR": str(app_scratch)}) as url:
+    with serving("--models", app_models, env=os.environ | {"TMPDIR": str(app_scratch)}) as url:
         yield url
     assert not list(app_scratch.glob("icp-app-*")), "uploads outlived the app"
 

@@ -94,7 +94,7 @@ def test_the_api_names_the_cause_of_a_refusal(client, tmp_path):
 
 
 def test_it_listens_on_loopback_alone(app_url):
-    sockets = [each for child in psutil.Process().children() for each in child.net_connections()]
+    sockets = psutil.net_connections("tcp")
     assert {s.laddr.ip for s in sockets if s.status == "LISTEN" and s.laddr.port == urlsplit(app_url).port} == {
         "127.0.0.1"
     }

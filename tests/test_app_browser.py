@@ -69,13 +69,29 @@ def test_the_picture_follows_a_drag_and_ends_on_the_final_position(page, model):
     assert settled(page) == start
 
 
-def test_the_drag_benchmark_sees_a_slow_server(page):
-    page.evaluate("""() => {
-      const send = window.fetch;
-      window.fetch = (...call) => new Promise((go) => setTimeout(go, 200)).then(() => send(...call));
-    }""")
-    figures = drag(page, 2)
-    assert 0 < figures["frames_per_second"] <= 5 and figures["median_latency_ms"] >= 200
+def test_a_drag_follows_frames_that_were_fetched_ahead_and_ends_on_the_true_picture(page, model):
+    slider, picture, held = page.locator("[data-index='3']"), page.locator("#explore .picture"), []
+    with page.expect_response(lambda response: '"strip"' in (response.request.post_data or "")) as fetched:
+        slider.hover()
+    fetched.value.finished()
+    page.route("**/gradio_api/**", lambda route: held.append(route))
+    box, code = slider.bounding_box(), model.examples[OPENING].clone()
+    page.mouse.down()
+    for share in (0.3, 0.2, 0.85):
+        before = picture.get_attribute("src")
+        page.mouse.move(box["x"] + share * box["width"], box["y"] + 8, steps=3)
+        expect(picture).not_to_have_attribute("src", before)
+        code[0, 3] = float(slider.input_value())
+        assert np.abs(pixels(picture.get_attribute("src")) - model.decode(code)[0].numpy()).mean() < 0.04
+    page.mouse.up()
+    expect(picture).to_have_attribute("aria-busy", "true")
+    page.unroute("**/gradio_api/**")
+    assert same(settled(page), model.decode(code)[0])
+
+
+def test_the_drag_benchmark_sees_a_slow_network(page):
+    figures = drag(page, 1, delay=400)
+    assert figures["frames_per_second"] > 0 and figures["ms_to_the_true_picture"] >= 300
 
 
 def test_sliders_are_ranked_grouped_folded_and_keyboard_driven(page, model):

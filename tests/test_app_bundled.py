@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from app_fixtures import BIN, captions, choose, menu, open_tab, paint, pixels, running, same, settled, visiting
+from app_fixtures import captions, choose, menu, open_tab, paint, pixels, same, serving, settled, visiting
 from gradio_client import Client, handle_file
 from icp_app.photos import examples
 from icp_app.shelf import BUNDLED
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(not any(BUNDLED.rglob("model.safetensors")), rea
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path_factory.mktemp("empty"))}
-    with running([BIN / "icp-app"], os.environ | offline) as url:
+    with serving(env=os.environ | offline) as url:
         yield url
 
 

@@ -4,7 +4,7 @@ import threading
 import zipfile
 
 import pytest
-from app_fixtures import BIN, MARKUP, open_tab, running, upload, visiting
+from app_fixtures import MARKUP, open_tab, serving, upload, visiting
 from gradio_client import Client, handle_file
 from hub_server import HubServer, Repo
 from icp_app import lessons
@@ -24,7 +24,7 @@ def served(tmp_path_factory):
     files = {name: pretrained.download(trunk, name).read_bytes() for name in pretrained.FILES}
     with HubServer(tmp_path_factory.mktemp("hub")) as hub:
         hub.repos[trunk], hub.gate = Repo(commits=[files]), threading.Event()
-        with running([BIN / "icp-app"], hub.env(TMPDIR=str(scratch))) as url:
+        with serving(env=hub.env(TMPDIR=str(scratch))) as url:
             yield url, hub.gate, scratch
 
 

@@ -5,7 +5,8 @@ import sysconfig
 from importlib.metadata import version
 
 import pytest
-from app_fixtures import BIN, ROOT, running
+from app_fixtures import ROOT, running
+from forked import Forked
 from gradio_client import Client, handle_file
 from hub_server import HubServer, Repo
 from huggingface_hub import RepoCard
@@ -22,7 +23,7 @@ for arguments in {!r}:
 
 
 def deploy(hub, *flags, **env):
-    return subprocess.run([BIN / "icp-deploy", *flags], env=hub.env(**env), capture_output=True, text=True)
+    return Forked("icp_app.deploy", *flags, env=hub.env(**env)).wait()
 
 
 def test_an_uploaded_space_starts_in_isolation_with_local_and_hub_models(app_models, tmp_path):

@@ -65,7 +65,7 @@ def test_features_are_computed_once_and_again_if_their_cache_is_damaged(models, 
     for file in (icp.data.cache.root() / "features").glob("*.npz"):
         file.write_bytes(file.read_bytes()[:-99])
     scores = icp.evaluate(models[0], root / "data", "validation")
-    assert sum(looks) == scores["images"]
+    assert sum(looks) == scores["images"] + len(models[0].learned_from)  # the probes are fitted on those
 
 
 def test_with_no_network_loading_says_what_is_needed_and_use_exits_2(models, root, tmp_path):

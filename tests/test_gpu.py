@@ -41,7 +41,7 @@ def advance(runs, steps):
 )
 def test_captured_steps_match_uncaptured_ones(discs, tmp_path, machine, options):
     captured = make_run(discs, tmp_path / "a", machine, **options)
-    plain = make_run(discs, tmp_path / "b", Uncaptured(machine.accelerator, False, machine.device), **options)
+    plain = make_run(discs, tmp_path / "b", Uncaptured(machine.team, False, machine.device), **options)
     (start,) = advance([plain], 0)
     first, second = advance([captured, plain], 12)
     assert captured.stepper._graph is not None

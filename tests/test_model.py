@@ -86,7 +86,8 @@ def test_evaluate_agrees_with_a_direct_calculation(autoencoder, discs):
     kl = torch.distributions.kl_divergence(normal(mean[:, z], std[:, z]), normal(0, 1)).sum(1).mean()
     assert found["kl"] == pytest.approx(kl.item(), rel=1e-3) and "kl" not in found["parts"]["y"]
     assert found["mse"] < 0.5 * images.var(0).mean()  # it has learned more than the mean image
-    assert icp.evaluate(model, autoencoder.parents[1] / "data", "test").keys() == model.metrics.keys()
+    probes = "linear_probe", "knn", "probed"  # training read the folder without its classes
+    assert icp.evaluate(model, autoencoder.parents[1] / "data", "test").keys() == {*model.metrics, *probes}
 
 
 def test_the_plane_labels_its_bounds(autoencoder, classifier):

@@ -9,7 +9,7 @@ import pytest
 import recording
 import torch
 import tyro
-from app_fixtures import BIN, paint, running
+from app_fixtures import paint, serving
 from gradio_client import Client, handle_file
 from toys import ROOT
 
@@ -81,7 +81,7 @@ def test_a_preset_keeps_its_settings(release):
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_the_http_api_keeps_its_routes_fields_and_captions(release, tmp_path):
     photo = handle_file(paint(tmp_path / "photo.png", 0))
-    with running([BIN / "icp-app"]) as url:
+    with serving() as url:
         now, client = recording.routes(url), Client(url, verbose=False, analytics_enabled=False)
         for route, was in read(release, "routes").items():
             assert now[route]["parameters"][: len(was["parameters"])] == was["parameters"]

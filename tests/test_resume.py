@@ -15,7 +15,7 @@ import psutil
 import pytest
 import torch
 from safetensors.torch import load_file
-from toys import ROOT, cpu_only, finish_icp, make_run, start_icp
+from toys import ROOT, cpu_only, make_run, run_icp, start_icp
 
 import icp
 from icp.publishing.report.runs import collect
@@ -42,20 +42,20 @@ def saved_steps(folder):
     ids=["reconstruct", "classify"],
 )
 def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, task, signals):
-    more, log = ["--method", "icp", "--steps", 50, *task], tmp_path / "log"
-    assert finish_icp(log, *flags(discs, tmp_path / "whole", *more))[0] == 0
+    more = ["--method", "icp", "--steps", 40, *task]
+    assert run_icp(*flags(discs, tmp_path / "whole", *more)).returncode == 0
     words, folder = flags(discs, tmp_path / "broken", *more, "--save-every", 7), tmp_path / "broken/icp/seed-0"
     for number in signals:
         before = saved_steps(folder)
-        process = start_icp(log, *words)
+        started = start_icp(*words)
         while saved_steps(folder) < before + 7:
-            assert process.is_alive()
+            assert started.process.is_alive()
             time.sleep(0.02)
-        os.kill(process.pid, number)
-        process.join()
-        assert process.exitcode == (-number if number == signal.SIGKILL else 128 + number)
-        assert "Traceback" not in log.read_text() and saved_steps(folder) < 50 and icp.load(folder).metrics == {}
-    assert "Resuming" in finish_icp(log, *words)[1]
+        os.kill(started.process.pid, number)
+        done = started.wait()
+        assert done.returncode == (-number if number == signal.SIGKILL else 128 + number)
+        assert "Traceback" not in done.stderr and saved_steps(folder) < 40 and icp.load(folder).metrics == {}
+    assert "Resuming" in run_icp(*words).stderr
     for name in ("model.safetensors", "metrics.json"):
         assert (folder / name).read_bytes() == (tmp_path / "whole/icp/seed-0" / name).read_bytes()
     assert not list(folder.rglob(".partial*"))
@@ -64,18 +64,33 @@ def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, ta
 PAIR = """
 import sys, torch, icp
 from icp.training import run
-close = run.Run.close
+from icp.training.machine import Machine
+close, found = run.Run.close, {}
 def dump(self):
-    found = {"weights": list(self.stepper.learner.parameters()), "batch": self.batches.indices(0)}
-    torch.save(found, f"{sys.argv[2]}/{self.machine.accelerator.process_index}.pt")
+    found.setdefault("weights", list(self.stepper.learner.parameters()))
+    found.setdefault("batch", self.batches.indices(0))
     close(self)
 run.Run.close = dump
 data, out = sys.argv[1:]
-icp.train("folder", data=data, out=out, method="icp", steps=12, image_size=16, classify=True, batch_size=8)
+small = {"data": data, "steps": 4, "image_size": 16, "batch_size": 8}
+icp.train("folder", out=out, method="icp", classify=True, **small)
+icp.train("folder", out=f"{out}/apart", preset="quick", spread="runs", **small)
+
+team = Machine.start().team
+torch.manual_seed(0)
+parts = [icp.Part("z", 3, "bottleneck-tc"), icp.Part("y", 3, "infomax")]
+objective = icp.Objective(parts, icp.Classify(2), beta=4, infomax="infonce").eval()
+weight, views, labels = torch.randn(5, 9, requires_grad=True), torch.randn(2, 8, 5), torch.arange(8) % 2
+for name, rows in (("whole", slice(None)), ("shared", slice(4 * team.rank, 4 * team.rank + 4))):
+    loss, _ = objective(views[0, rows] @ weight, views[0, rows], labels[rows], second_view=views[1, rows] @ weight)
+    found[name] = team.mean(torch.autograd.grad(loss, weight)[0])
+    objective.gather = team.gather
+found["patience"] = torch.distributed.group.WORLD._get_backend(torch.device("cpu")).options._timeout.days
+torch.save(found, f"{out}/{team.rank}.pt")
 """
 
 
-def test_two_processes_see_different_batches_and_end_with_the_same_weights(discs, tmp_path):
+def test_two_processes_share_a_run_as_one_batch_or_train_runs_of_their_own(discs, tmp_path):
     (tmp_path / "pair.py").write_text(PAIR)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -86,6 +101,12 @@ def test_two_processes_see_different_batches_and_end_with_the_same_weights(discs
     assert all(map(torch.equal, first["weights"], second["weights"]))
     assert len({*first["batch"].tolist(), *second["batch"].tolist()}) == 8
     assert icp.load(tmp_path / "icp/seed-0").info["run"]["hardware"].startswith("2 × ")
+    torch.testing.assert_close(first["shared"], first["whole"])
+    assert first["patience"] >= 1
+    for method in ("icp", "beta-vae"):
+        folder = tmp_path / "apart" / method / "seed-0"
+        assert icp.load(folder).metrics and "×" not in icp.load(folder).info["run"]["hardware"]
+        assert any(path.stat().st_size > 1000 for path in (folder / "logs").iterdir())
 
 
 def test_accelerate_launch_uses_every_core_and_logs_every_term(discs, tmp_path):
@@ -128,8 +149,8 @@ def test_a_full_disk_keeps_the_last_save(discs, tmp_path):
     before = (run.plan.folder / STATE).read_bytes()
 
     words = flags(discs, tmp_path, "--method", "icp", "--steps", 20)
-    code, said = finish_icp(tmp_path / "log", *words, most_bytes=200_000)
-    assert code == 2 and "disk is full" in said and "Traceback" not in said
+    done = run_icp(*words, most_bytes=200_000)
+    assert done.returncode == 2 and "disk is full" in done.stderr and "Traceback" not in done.stderr
     assert (run.plan.folder / STATE).read_bytes() == before
     assert not list(tmp_path.rglob(".partial*"))
 

@@ -94,7 +94,6 @@ def test_every_backbone_trains_with_every_method(discs, tmp_path, machine, backb
     assert run.flush()["synergy"] > 0
     assert all(parameter.grad is not None for parameter in run.stepper.learner.parameters())
     assert not torch.equal(before[0], next(run.model.parameters()))
-    machine.accelerator.free_memory()
 
 
 @pytest.mark.parametrize("backbone", ["vgg16", "resnet20", "densenet40"])
@@ -104,7 +103,6 @@ def test_the_papers_rate_does_not_blow_up_the_posterior(discs, tmp_path, machine
         run.advance()
     assert run.flush()["bottleneck/z"] < 10 * run.settings.parts[0].width
     assert run.model.eval().posterior(run.data.batch(run.data.splits["test"]))[1].max() <= 1
-    machine.accelerator.free_memory()
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,14 @@
 """Small images and runs that several test files share."""
 
-import multiprocessing
 import os
 import re
-import resource
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from forked import Forked
 from PIL import Image, ImageDraw
 
-from icp.cli import main
 from icp.training.launch import open_data
 from icp.training.options import Options, plan
 from icp.training.run import Run
@@ -47,36 +43,13 @@ def make_run(discs, out, machine, settings=None, **options):
     return Run(each, data, machine.place(data), machine)
 
 
-def command(*words):
-    return [sys.executable, "-m", "icp", *map(str, words)]
-
-
 def cpu_only(**extra):
     return os.environ | {"CUDA_VISIBLE_DEVICES": ""} | extra
 
 
+def start_icp(*words, **options):
+    return Forked("icp.cli", *words, **{"env": cpu_only()} | options)
+
+
 def run_icp(*words, **options):
-    return subprocess.run(command(*words), **{"capture_output": True, "text": True, "env": cpu_only()} | options)
-
-
-def start_icp(log, *words, most_bytes=resource.RLIM_INFINITY):
-    """`icp WORDS` in a real process, whose stderr goes to `log`. It is forked from one that has the slow imports."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["icp.cli", "icp.training.entrance", "sklearn.cluster", "sklearn.linear_model"])
-    process = context.Process(target=_as_icp, args=(log, list(map(str, words)), cpu_only(), most_bytes))
-    process.start()
-    return process
-
-
-def _as_icp(log, words, environment, most_bytes):
-    os.environ.update(environment)
-    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
-    main(words)
-
-
-def finish_icp(log, *words, **limits):
-    """The exit code and stderr of `start_icp`."""
-    process = start_icp(log, *words, **limits)
-    process.join()
-    return process.exitcode, log.read_text()
+    return start_icp(*words, **options).wait()

@@ -23,9 +23,11 @@ def bytes_uri(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def data_uri(image: Image.Image | Tensor, kind: str = "png") -> str:
+def data_uri(image: Image.Image | Tensor, kind: str = "png", quality: int = 88) -> str:
     buffer = io.BytesIO()
-    (to_picture(image) if isinstance(image, Tensor) else image).save(buffer, kind, compress_level=1, quality=88)
+    (to_picture(image) if isinstance(image, Tensor) else image).save(
+        buffer, kind, compress_level=1, quality=quality, subsampling=0
+    )
     return bytes_uri(buffer.getvalue(), kind)
 
 

@@ -25,6 +25,7 @@ LEAD = (
     "Drag a slider to change the numbers, or upload a picture of your own."
 )
 STARTS = 12
+STRIP = 25  # pictures along a slider, for a drag to blend
 STEPS = 14  # pictures from one end of a GIF to the other
 FOREIGN = "These sliders belong to another model. Reload the page."
 
@@ -57,6 +58,14 @@ def build(shelf: Shelf) -> None:
     def draw(call: Call) -> Reply:
         return {"picture": data_uri(_edited(model_of(call), call)[0])}
 
+    def strip(call: Call) -> Reply:
+        """Pictures from one position to another, one below the other."""
+        model = model_of(call)
+        (start, low), (_, high) = _codes(model, call), _codes(model, Call(call.fields["to"]))
+        shares = torch.linspace(0, 1, max(5, min(STRIP, STRIP * 128**2 // model.preprocessing.size**2)))
+        images = _drawn(model, start, low.lerp(high, shares[:, None]) - start, call.fields["part"])
+        return {"picture": data_uri(torch.cat(list(images), 1), "jpeg", quality=92)}
+
     def ends(call: Call) -> Reply:
         return {"pictures": sliders.ends(model_of(call), call.fields["indices"][:16])}
 
@@ -81,8 +90,10 @@ def build(shelf: Shelf) -> None:
     def save(call: Call) -> Reply:
         return _keepsake(model_of(call), call)
 
-    scripts = ["sliders.js", "explore.js"]
-    return mount("explore", LEAD, studio.page(), scripts, open_model, draw, ends, sample, encode, mix, save, menu=menu)
+    scripts = ["sliders.js", "frames.js", "explore.js"]
+    return mount(
+        "explore", LEAD, studio.page(), scripts, open_model, draw, strip, ends, sample, encode, mix, save, menu=menu
+    )
 
 
 def _code(model: icp.Model, values: Any) -> Tensor:
@@ -107,7 +118,11 @@ def _edited(model: icp.Model, call: Call, shares: Tensor | None = None) -> Tenso
     """N×C×H×W: the picture with each of N shares of the visitor's edit, or with all of it."""
     start, code = _codes(model, call)
     change = code - start if shares is None else shares[:, None] * (code - start)
-    return model.decode(start + change, part) if (part := call.fields["part"]) else model.edit(start, change)
+    return _drawn(model, start, change, call.fields["part"])
+
+
+def _drawn(model: icp.Model, start: Tensor, change: Tensor, part: str) -> Tensor:
+    return model.decode(start + change, part) if part else model.edit(start, change)
 
 
 def _keepsake(model: icp.Model, call: Call) -> Reply:

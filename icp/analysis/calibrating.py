@@ -12,7 +12,7 @@ from ..metrics.confidence import temperature
 from ..model.calibration import Calibration, closeness
 from ..model.core import Model
 from ..objective.parts import JOINT
-from .passes import encode_rows, labels_of, spread, traits_of
+from .passes import affordable, encode_rows, labels_of, spread, traits_of
 
 PASSING = 0.95  # of the model's own kind
 FEWEST = 19  # validation images; of fewer, even the strangest is not among the strangest 5%
@@ -24,7 +24,7 @@ GROUP, SMALLEST_GROUP = 30, 10  # pictures behind a centre: about so many or mor
 def calibrate(model: Model, data: Dataset) -> None:
     """Give `model` its calibration."""
     model.calibration = None
-    train, held_out = (spread(data.splits[name], MOST_ROWS) for name in ("train", "validation"))
+    train, held_out = (spread(data.splits[name], affordable(model, MOST_ROWS)) for name in ("train", "validation"))
     seen, unseen = (encode_rows(model, data, rows)[0] for rows in (train, held_out))
     labels, names = labels_of(model, data, held_out), [JOINT, *(part.name for part in model.parts)]
     temperatures = {name: temperature(model.solve(unseen, name).numpy(), labels) for name in names}

@@ -16,8 +16,8 @@ from ..metrics.arrays import TooFew
 from ..metrics.figures import FIGURES, Scores
 from ..model.core import Model
 from .opening import count_seen, open_data, usual_split, with_classes
-from .passes import answers, encode_rows, familiarity, split_rows, spread, task_error
-from .probing import add_probes
+from .passes import affordable, answers, encode_rows, familiarity, split_rows, spread, task_error
+from .probing import MOST_ROWS, add_probes
 
 FACTOR_SAMPLE = 131_072  # all of 3D Faces, and enough of dSprites for MIG to three decimals or so
 SIDE_SAMPLE = 2_048  # training images behind the train–test gap
@@ -42,7 +42,11 @@ def evaluate(model: Model, data: object = None, split: str | None = None) -> Sco
         split = split or usual_split(data)
     if replace(data.preprocessing, faces=False) != replace(model.preprocessing, faces=False):
         raise UserError(f"The model needs {model.preprocessing}, but the data has {data.preprocessing}. Pass its path.")
-    split = split or "test"
+    return score(model, data, split or "test", classes if isinstance(classes, Dataset) else None)
+
+
+def score(model: Model, data: Dataset, split: str, classes: Dataset | None = None, thrifty: bool = False) -> Scores:
+    """`classes` is the same data with labels, for the probes. If `thrifty`, a short run goes without."""
     rows = split_rows(data, split)
     seen, leak = count_seen(model, data, rows)
     if leak and split != "train":
@@ -64,13 +68,14 @@ def evaluate(model: Model, data: object = None, split: str | None = None) -> Sco
         result["parts"][part.name] = own or shared
     if found := [scores["dependence"] for scores in result["parts"].values() if "dependence" in scores]:
         result["dependence"] = float(np.mean(found))
-    if isinstance(classes, Dataset) and classes.labels is not None:
-        add_probes(result, model, classes, split)
+    classes, fitted = classes or data, min(len(data.splits["train"]), MOST_ROWS)
+    if classes.labels is not None and not (thrifty and affordable(model, fitted) < fitted):
+        add_probes(result, model, classes, split, codes if classes is data and split != "all" else None)
     if data.factors is not None:
         with _noting(doubts, "the whole"):
             _add_disentanglement(result, model, data, rows if split == "validation" else None)
     if split == "test" and data.fingerprint == model.info["data"]["fingerprint"]:
-        learned = spread(data.splits["train"], SIDE_SAMPLE)
+        learned = spread(data.splits["train"], affordable(model, SIDE_SAMPLE))
         error = task_error(model, data, rows, codes)
         result["gap"] = error - task_error(model, data, learned, encode_rows(model, data, learned)[0])
     result["plane"] = model.info["run"]["history"]

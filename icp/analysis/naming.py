@@ -10,7 +10,7 @@ from ..data import Dataset
 from ..model.core import Model
 from ..model.latents import Dimension, Direction, Latents
 from ..networks.detail import Painter
-from .passes import encode_rows, spread
+from .passes import affordable, encode_rows, spread
 
 NAME_STRENGTH = 0.1  # a name must explain this share of the factor's entropy
 VISIBLE_SHARE = 0.05  # a dimension is dead below this share of the strongest one's effect
@@ -28,14 +28,16 @@ CONFOUNDS = ("Male", "Young")
 
 def measure(model: Model, data: Dataset, thorough: bool = True, detailed_examples: bool = False) -> Latents:
     """From training images; the examples are held-out ones. Not `thorough` is for saves in mid-run: no names."""
-    rows = spread(data.splits["train"], 10_000 if thorough else 256)
+    most = 10_000 if model.draws or data.factors is not None else 1_024  # a classifier needs only means and ranges
+    rows = spread(data.splits["train"], affordable(model, most) if thorough else 256)
     codes, std = encode_rows(model, data, rows)
     held_out = data.splits["validation"] if len(data.splits["validation"]) else rows
     examples = encode_rows(model, data, np.random.default_rng(0).permutation(held_out)[:12])[0]
     plain = examples.clone()
     plain[:, model.detail] = 0
     examples = examples if detailed_examples else plain
-    bases = plain[: 8 if thorough else 1]
+    # Each base is decoded twice for every dimension.
+    bases = plain[: max(2, min(8, affordable(model, 10**6) // (4 * model.detail.start))) if thorough else 1]
 
     draws = codes + std * torch.randn(codes.shape, generator=torch.Generator().manual_seed(0))
     mean, sigma = codes.mean(0), (codes.var(0, correction=0) + std.square().mean(0)).sqrt()

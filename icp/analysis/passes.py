@@ -15,6 +15,7 @@ from ..objective.parts import JOINT
 from ..objective.tasks.task import Answers
 from .features import features
 
+FEWEST_MEASURED = 1_024
 VECTORS_AT_ONCE = 2**14
 SPLITS = ("train", "validation", "test", "all")
 MISSPELLED = {"cra": "crab"}  # in the Hub's CIFAR-100
@@ -32,6 +33,12 @@ def split_rows(data: Dataset, split: str) -> np.ndarray:
 def spread(rows: np.ndarray, most: int) -> np.ndarray:
     """At most `most` of `rows`, always the same ones. Random, since a stride would alias with a grid of factors."""
     return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def affordable(model: Model, most: int) -> int:
+    """How many training images a measurement after training may use, so that a short run is not mostly scoring."""
+    seen = model.info["run"]["steps"] * model.info["training"]["batch_size"]
+    return most if model.trunk else min(most, max(FEWEST_MEASURED, seen // 12))
 
 
 def inputs_of(model: Model, data: Dataset, rows: np.ndarray) -> Tensor:

@@ -1,6 +1,7 @@
 """Judging a representation by its classes: probes that are fitted on the training split, and never scored on it."""
 
 import numpy as np
+from torch import Tensor
 
 from ..base.errors import caution
 from ..data import Dataset
@@ -12,8 +13,8 @@ from .passes import encode_rows, split_rows, spread
 MOST_ROWS = 10_000
 
 
-def add_probes(result: Scores, model: Model, data: Dataset, split: str) -> None:
-    """Add `linear_probe` and `knn` to the whole and to each part, from the rows of `split` that are held out."""
+def add_probes(result: Scores, model: Model, data: Dataset, split: str, codes: Tensor | None) -> None:
+    """Add `linear_probe` and `knn` to the whole and to each part, from `split`'s held-out rows or their `codes`."""
     assert data.labels is not None
     known = spread(data.splits["train"], MOST_ROWS)
     rows = np.setdiff1d(split_rows(data, "all") if split == "all" else data.splits[split], data.splits["train"])
@@ -21,7 +22,8 @@ def add_probes(result: Scores, model: Model, data: Dataset, split: str) -> None:
         if len(data.label_names) > 1 and split != "train":
             caution("There is no linear probe or k-NN: they need training images of two classes, and held-out ones.")
         return
-    fitted, scored = (encode_rows(model, data, each)[0].numpy() for each in (known, rows))
+    fitted = encode_rows(model, data, known)[0].numpy()
+    scored = (encode_rows(model, data, rows)[0] if codes is None else codes).numpy()
 
     def scores(span: slice) -> Scores:
         assert data.labels is not None

@@ -85,7 +85,7 @@ def save_traversal(
             grid(images, titles).save(scratch)
         else:
             first, *rest = film(images, titles)
-            first.save(scratch, save_all=True, append_images=rest, duration=80, loop=0)
+            first.save(scratch, save_all=True, append_images=rest, duration=80, loop=0, optimize=False)
 
 
 def grid(images: Tensor, titles: Sequence[str]) -> Image.Image:
@@ -103,7 +103,12 @@ def film(images: Tensor, titles: Sequence[str]) -> list[Image.Image]:
     pictures = []
     for frame in images.unbind(1):
         cells = list(zip(frame, titles, strict=True))
-        pictures.append(_sheet([cells[start : start + 8] for start in range(0, len(cells), 8)]))
+        sheet = _sheet([cells[start : start + 8] for start in range(0, len(cells), 8)])
+        pictures.append(sheet.convert("L") if images.shape[2] == 1 else sheet)
+    if images.shape[2] > 1:  # choosing a palette is what takes the time, so one serves all
+        sample = np.concatenate([np.asarray(picture)[::3, ::6] for picture in pictures[::5]])
+        palette = Image.fromarray(sample).quantize()
+        pictures = [picture.quantize(palette=palette) for picture in pictures]
     return pictures + pictures[-2:0:-1]
 
 

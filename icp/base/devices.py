@@ -1,13 +1,17 @@
-"""Choosing where to compute. torch is imported only when the choice is made."""
+"""Choosing where to compute, and saying why a GPU cannot be used. torch is imported only when the choice is made."""
 
+import os
+import subprocess
 from typing import TYPE_CHECKING, Literal, get_args
 
-from .errors import UserError
+from .errors import UserError, caution
 
 if TYPE_CHECKING:
     import torch
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
+DRIVERS = {12: 525, 13: 580}  # the oldest NVIDIA driver for each CUDA
+INSTALL = "pip install --force-reinstall torch torchvision --index-url https://download.pytorch.org/whl/cu{}"
 
 
 def choose(name: Device | None) -> "torch.device":
@@ -17,8 +21,43 @@ def choose(name: Device | None) -> "torch.device":
     if name not in (None, *get_args(Device)):
         raise UserError(f"There is no device {name!r}. Use one of {', '.join(get_args(Device))}.")
     usable = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    trouble = None if usable["cuda"] or name in ("cpu", "mps") else unusable_gpu(torch.version.cuda)
     if name is None or name == "auto":
+        if trouble:
+            caution(f"{trouble} Until then the CPU is used, which is far slower. --device cpu hides this message.")
         return torch.device(next(kind for kind, found in usable.items() if found))
     if not usable[name]:
-        raise UserError(f"torch finds no {name} device on this machine. Use --device auto or cpu.")
+        raise UserError(trouble or f"torch finds no {name} device on this machine. Use --device auto or cpu.")
     return torch.device(name)
+
+
+def unusable_gpu(cuda: str | None) -> str | None:
+    """Why torch, built for this `cuda`, finds no GPU, and what to install. None if there is none, or all are hidden."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    try:
+        query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+        answer = subprocess.run(query, capture_output=True, text=True, timeout=20).stdout.strip()
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    if "mismatch" in answer:
+        return "NVIDIA's driver was updated, and the old one is still loaded. Restart the machine to use the GPU."
+    name, _, driver = answer.partition("\n")[0].rpartition(", ")
+    if not (version := driver.partition(".")[0]).isdecimal():
+        return None
+    has, needs = int(version), DRIVERS.get(int(cuda.partition(".")[0]), max(DRIVERS.values())) if cuda else 0
+    remedy = f"run `{INSTALL.format(130 if has >= DRIVERS[13] else 126)}`."
+    if has < DRIVERS[12]:
+        remedy = f"install NVIDIA's driver {DRIVERS[13]} or later" + ("." if cuda else ", and a CUDA build of torch.")
+    if not cuda:
+        return f"This machine has an {name}, but this torch was built without CUDA. To use it, {remedy}"
+    if has < needs:
+        return f"The {name} has driver {driver}, but torch's CUDA {cuda} needs {needs} or later. To use it, {remedy}"
+    return (
+        f"This machine has an {name}, but torch cannot open it. Check CUDA_VISIBLE_DEVICES and any container's access."
+    )
+
+
+def out_of_memory(error: BaseException) -> bool:
+    """Whether it is a GPU's. MPS raises a plain RuntimeError."""
+    return isinstance(error, RuntimeError) and "out of memory" in str(error).lower()

@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 import tyro
 
+from ..base.devices import out_of_memory
 from ..base.errors import Caution, UserError
 from . import commands
 
@@ -43,6 +44,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(str(error))
     except MemoryError:
         _fail("There is not enough memory. Lower the sizes, or close other programs.")
+    except RuntimeError as error:
+        if not out_of_memory(error):
+            raise
+        _fail("The GPU ran out of memory. Free it of other programs, or add --device cpu.")
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)

@@ -22,6 +22,7 @@ from .tables import Table, plain, read_table, truths
 
 TOTAL = 202_599
 FIRST_TEST = 182_638  # the number of the first image of the official test split
+HUB = "flwrlabs/celeba", "img_align+identity+attr"  # the repository, and the folder in it
 TERMS = (
     "CelebA is by Liu, Luo, Wang and Tang (ICCV 2015), who also labelled its attributes. "
     "It is for non-commercial research only and may not be redistributed."
@@ -159,7 +160,7 @@ def _by_image(table: Table, columns: Sequence[Sequence[int | None]], names: list
 
 
 def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, write: Write) -> Contents:
-    found = shards or parquet.download("flwrlabs/celeba", "img_align+identity+attr", "11.7 GB", TERMS)
+    found = shards or parquet.download(*HUB, "11.7 GB", TERMS)
     contents = Contents("", TERMS, parquet.splits(found))
     contents.attribute_names = [column.name for column in parquet.schema(found[0]) if column.type == pa.bool_()]
     if contents.attribute_names:

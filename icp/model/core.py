@@ -157,9 +157,12 @@ class Model(nn.Module):
         after, painter = before + step, self.solvers[0]
         if not isinstance(painter, Painter):
             return self.decode(after)
-        pairs = torch.stack([before.expand_as(after), after]).split(inputs.batch_size(self.preprocessing), 1)
-        chunks = (pair.to(self.device) for pair in pairs)
-        pictures = torch.cat([painter.edit(painter.sketch(old[:, : painter.width]), new).cpu() for old, new in chunks])
+        before, after = before[:, : painter.width].to(self.device), after.to(self.device)
+        shared, count = painter.sketch(before) if len(before) == 1 else None, inputs.batch_size(self.preprocessing)
+        pairs = zip(before.expand(len(after), -1).split(count), after.split(count), strict=True)
+        pictures = torch.cat(
+            [painter.edit(painter.sketch(old) if shared is None else shared, new).cpu() for old, new in pairs]
+        )
         return self.solving.answer(pictures).contiguous()
 
     def classify(self, images: Images, part: str | None = None) -> Tensor:

@@ -125,7 +125,7 @@ class Settings(Tuning):
         for step in self.drops:
             check_number("Each of drops", step, 0, whole=True)
         check_number("full_weight_from", 0 if self.full_weight_from is None else self.full_weight_from, 0, whole=True)
-        if self.freeze and (self.mirror or self.shift or self.rotate or self.erase or self.encoder):
+        if self.freeze and self.from_hub and (self.mirror or self.shift or self.rotate or self.erase or self.encoder):
             raise UserError(
                 "A frozen trunk's features are computed once, so it takes no augmentation or other encoder."
             )

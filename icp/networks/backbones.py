@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .layers import Branches, conv_block
+from .layers import Average, Branches, conv_block
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Backbone:
         """As in the paper, the last stage is repeated for a log-variance or a doubled part, and there is no head."""
         direct = not self.linear_head and features % self.width == 0
         stages = Branches(
-            nn.Sequential(self.last(), nn.AdaptiveAvgPool2d(self.grid), nn.Flatten())
+            nn.Sequential(self.last(), Average(self.grid), nn.Flatten())
             for _ in range(features // self.width if direct else 1)
         )
         head = (NarrowPosterior() if stochastic else nn.Identity()) if direct else nn.Linear(self.width, features)

@@ -1,6 +1,6 @@
 """What a term is given: the codes of a batch, and the batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,16 +41,22 @@ class Codes:
         return self.samples[part]
 
 
+def alone(rows: Tensor) -> Tensor:
+    return rows
+
+
 @dataclass(frozen=True)
 class Batch:
     """`images` are N×C×H×W in [0, 1], and `target` is N labels or the images to draw.
 
     A term that needs random numbers draws them from `generator`, so that a resumed run draws the same ones.
+    One that compares images passes their rows through `gather`, which adds those of the run's other processes.
     """
 
     images: Tensor
     target: Tensor
     generator: torch.Generator | None = None
+    gather: Callable[[Tensor], Tensor] = alone
 
 
 def split(features: Tensor, parts: Sequence[Part]) -> dict[str, Posterior]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..base.errors import LARGEST, UserError, check_number
-from .codes import Batch, Codes, split
+from .codes import Batch, Codes, alone, split
 from .methods import EQUATION_3
 from .parts import JOINT, Estimator, Part, check_parts
 from .tasks import Task
@@ -85,6 +85,7 @@ class Objective(nn.Module):
         setup = Setup(self.parts, task, self.competition, alpha, beta, gamma, self._weight, kl_weight, infomax, seen)
         own = {str(number): term for number, term in enumerate(terms)}
         self.terms = nn.ModuleDict({name: TERMS[name](setup) for name in builtin} | own)
+        self.gather: Callable[[Tensor], Tensor] = alone  # see `Batch`
         self.two_views = any(term.two_views for term in self._terms())
         self.register_load_state_dict_pre_hook(_rename_released_weights)
 
@@ -109,7 +110,7 @@ class Objective(nn.Module):
         codes = features if isinstance(features, Codes) else self._codes(features, second_view, generator)
         if self.two_views and not codes.second_view:
             raise UserError("A term here compares two views. Pass second_view=encoder(augmented_again).")
-        batch = Batch(images, images if target is None else target, generator)
+        batch = Batch(images, images if target is None else target, generator, self.gather)
         found, costs = {}, []
         for term in self._terms():
             for name, loss in term(codes, batch).items():

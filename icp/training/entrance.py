@@ -47,7 +47,8 @@ def start(recipe: str, options: Options, parts: Sequence[Part] | None = None, ow
         plans = plan(recipe, replace(options, preset="quick"), parts, own, read)
     plans = [_as_begun(each, asked.extend) for each in plans]
     repos = _repos(plans, asked.push_to_hub)
-    launch(Job(plans, asked.data, asked.fp32, asked.threads, asked.save_every, repos, asked.device, asked.log_with))
+    how = asked.fp32, asked.threads, asked.save_every
+    launch(Job(plans, asked.data, *how, repos, asked.device, asked.log_with, asked.spread))
     return [each.folder for each in plans]
 
 

@@ -91,6 +91,9 @@ class Options:
     """Keep the detail in the model's examples. Whoever gets the model then gets copies of twelve of the pictures."""
     device: Device | None = None
     """Where to train. The default, auto, takes a GPU if there is one."""
+    spread: Literal["auto", "runs", "batch"] | None = None
+    """With several processes: give each runs of its own, or split each batch between them. auto splits, unless that
+    would leave a GPU fewer than 32 images."""
     log_with: tuple[str, ...] = ()
     """Accelerate's trackers to log to beside TensorBoard, such as wandb or mlflow."""
     fp32: bool = False
@@ -124,6 +127,8 @@ def check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
         raise UserError(f"There is no recipe {recipe!r}. Use one of {', '.join(recipes.RECIPES)}.")
     if options.preset not in (None, "sharp", "quick", "paper"):
         raise UserError(f"There is no preset {options.preset!r}. Use sharp, quick or paper.")
+    if options.spread not in (None, "auto", "runs", "batch"):
+        raise UserError(f"--spread cannot be {options.spread!r}. Use auto, runs or batch.")
     if options.infomax not in (None, *get_args(Estimator)):
         raise UserError(f"There is no estimator {options.infomax!r}. Use one of {', '.join(get_args(Estimator))}.")
     if recipe == "folder" and options.data is None:

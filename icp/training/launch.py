@@ -2,12 +2,14 @@
 
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 
 from .. import data as sources
 from ..analysis import naming
 from ..analysis.calibrating import calibrate
-from ..analysis.evaluation import evaluate
+from ..analysis.evaluation import score
 from ..base.deep import stated
+from ..base.devices import out_of_memory
 from ..base.errors import UserError
 from ..base.images import Preprocessing
 from ..data import Dataset
@@ -24,9 +26,15 @@ from .extending import keep_earlier
 from .loop import fit
 from .machine import SIDE_BY_SIDE, Machine
 from .plans import Job, Plan
+from .processes import arrange
 from .room import check_room
 from .run import Diverged, Run
 from .tracking import check_trackers
+
+OUT_OF_MEMORY = (
+    "The GPU ran out of memory. What was trained is saved. To go on with it, free the GPU of other programs, name one "
+    "--method and --seed at a time, or add --device cpu. Or start again in another --out with a smaller --batch-size."
+)
 
 
 def launch(job: Job) -> None:
@@ -37,22 +45,42 @@ def launch(job: Job) -> None:
         if not folders.is_complete(each, None):
             _fetch_pretrained(each.settings)
     machine = Machine.start(job.fp32, job.threads, job.device)
-    main = machine.accelerator.is_main_process
-    for repo in repos.values() if main else ():
+    everyone = machine.team
+    for repo in repos.values() if everyone.leads else ():
         hub.check_access(repo)
     # A new run splits the data as the command's earlier runs did, so that they can be compared.
     begun = [folders.reading_of(each.folder) or each.reading for each in plans]
     readings = [reading or next(filter(None, begun), READING) for reading in begun]
+    machine, turns = _arranged(job, machine)
     failures: list[UserError] = []
-    for reading in dict.fromkeys(readings):
-        own = [each for each, its in zip(plans, readings, strict=True) if its == reading]
-        failures += _train_all(own, open_data(own[0].settings, job.data, reading), machine, job)
-    for folder, repo in repos.items() if main else ():
-        if (folder / "metrics.json").exists():
-            _say(f"Pushed {folder} to {hub.push(folder, repo)}")
-    machine.accelerator.wait_for_everyone()
+    for reading in dict.fromkeys(readings[turns]):
+        own = [each for each, its in zip(plans[turns], readings[turns], strict=True) if its == reading]
+        try:
+            failures += _train_all(own, open_data(own[0].settings, job.data, reading), machine, job)
+        except RuntimeError as error:
+            if out_of_memory(error):
+                raise UserError(OUT_OF_MEMORY) from error
+            raise
+    for each in plans[turns] if machine.team.leads else ():
+        if each.folder in repos and (each.folder / "metrics.json").exists():
+            _say(f"Pushed {each.folder} to {hub.push(each.folder, repos[each.folder])}")
+    everyone.wait()
     if failures:
         raise UserError("\n".join(map(str, failures)))
+
+
+def _arranged(job: Job, machine: Machine) -> tuple[Machine, slice]:
+    """The machine as this process uses it, and which of the job's runs fall to it."""
+    everyone = machine.team
+    if everyone.size == 1:
+        return machine, slice(None)
+    batch = min(each.settings.batch_size for each in job.plans)
+    together, said = arrange(job.spread, everyone.size, machine.device.type == "cuda", len(job.plans), batch)
+    if everyone.leads:
+        _say(said)
+    if together:
+        return machine, slice(None)
+    return replace(machine, team=replace(everyone, together=False)), slice(everyone.rank, None, everyone.size)
 
 
 def open_data(settings: Settings, path: object, reading: int = READING) -> Dataset:
@@ -77,7 +105,7 @@ def finish(run: Run) -> Model:
         model = settle(run)
         write_model(model, run.plan.folder)
         split = next(name for name in ("test", "validation", "train") if len(run.data.splits[name]))
-        model.metrics = evaluate(model, run.placed, split)
+        model.metrics = score(model, run.placed, split, thrifty=True)
         write_results(model, run.plan.folder)
     return model
 
@@ -94,9 +122,11 @@ def _train_all(plans: list[Plan], data: Dataset, machine: Machine, job: Job) -> 
     for each in plans:
         if each in waiting:
             check_room(each.settings, len(data.splits["train"]), machine)
-        elif machine.accelerator.is_main_process:
+        elif machine.team.leads:
             load(each.folder, **each.own.given)
             _say(f"{each.folder} is already complete.")
+    if waiting and machine.team.leads:
+        _say(f"Training on {machine.describe()}.")
     placed = machine.place(data) if waiting else data
     together = SIDE_BY_SIDE if machine.graphs and not job.trackers else 1  # most trackers follow one run at a time
     groups = (waiting[start : start + together] for start in range(0, len(waiting), together))
@@ -104,34 +134,34 @@ def _train_all(plans: list[Plan], data: Dataset, machine: Machine, job: Job) -> 
 
 
 def _train(plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, job: Job) -> list[Diverged]:
-    main = machine.accelerator.is_main_process
+    main = machine.team.leads
     with ExitStack() as stack:
         runs = []
         for each in plans:
             if main:
                 stack.callback(folders.lock(each.folder).release)
             # Another command may have used the folder while this run waited, so only a look under the lock counts.
-            if machine.any(main and folders.is_complete(each, data)):
+            if machine.team.any(main and folders.is_complete(each, data)):
                 _say(f"{each.folder} is already complete.")
                 continue
             runs.append(run := Run(each, data, placed, machine, job.trackers))
             if main and folders.is_extension(each):
                 keep_earlier(each.folder)
             stack.callback(run.close)
-            if machine.any(run.progress.steps == 0) and machine.any(run.progress.steps > 0):
+            if machine.team.any(run.progress.steps == 0) and machine.team.any(run.progress.steps > 0):
                 raise UserError(f"Only some machines can see {each.folder}. Put --out on storage that they share.")
             if main and run.progress.steps:
                 _say(f"Resuming {each.folder} from step {run.progress.steps:,}.")
             elif main and run.borrowed:
                 _say(f"{each.folder}: {run.borrowed}")
-        machine.accelerator.wait_for_everyone()
+        machine.team.wait()
         failures = fit(runs, machine, job.save_every)
         for run in runs if main else ():
             if run.progress.history and run.progress.history[-1]["step"] == run.settings.steps:
                 _say(f"Scoring {run.plan.folder}")
                 scores = finish(run).metrics
                 _say(f"{scores['data']}, {scores['split']} split:\n{scores_table(scores)}\n")
-    machine.accelerator.free_memory()
+    machine.team.accelerator.free_memory()
     return failures
 
 

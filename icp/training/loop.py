@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from tqdm.auto import tqdm
 
+from ..base.devices import out_of_memory
 from .machine import Machine
 from .run import Diverged, Run
 
@@ -37,12 +38,12 @@ def fit(runs: Sequence[Run], machine: Machine, save_every: int | None = None) ->
         unit="step",
         mininterval=1,
         smoothing=0.05,
-        disable=not (active and machine.accelerator.is_main_process),
+        disable=not (active and machine.team.leads),
     )
     failures, turns = [], 0
     saved = time.monotonic()
     began = {run: saved - run.progress.seconds for run in active}
-    with bar, _deferred_signals() as signals:
+    with bar, _deferred_signals() as signals, _saving_if_memory_runs_out(active):
         while active:
             for run in active:
                 run.advance()
@@ -50,9 +51,9 @@ def fit(runs: Sequence[Run], machine: Machine, save_every: int | None = None) ->
             bar.update(len(active))
             report = turns % report_every == 0
             # Processes must stop and save at the same step, so they decide together, and only now and then.
-            decide = report or machine.accelerator.num_processes == 1
-            stop = decide and machine.any(bool(signals))
-            overdue = decide and machine.any(time.monotonic() - saved > SAVE_SECONDS)
+            decide = report or machine.team.size == 1
+            stop = decide and machine.team.any(bool(signals))
+            overdue = decide and machine.team.any(time.monotonic() - saved > SAVE_SECONDS)
             for run in list(active):
                 steps = run.progress.steps
                 done, check = steps == run.settings.steps, run.settings.is_check(steps)
@@ -75,6 +76,17 @@ def fit(runs: Sequence[Run], machine: Machine, save_every: int | None = None) ->
             if stop:
                 raise Stopped(signals[0] if signals else signal.SIGTERM)
     return failures
+
+
+@contextmanager
+def _saving_if_memory_runs_out(runs: Sequence[Run]) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        for run in runs if out_of_memory(error) else ():
+            if run.progress.steps and not run.stepper.updating and not run.is_unchecked:
+                run.save(with_model=False)
+        raise
 
 
 @contextmanager

@@ -4,22 +4,27 @@ import ctypes
 import os
 import platform
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 import psutil
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, InitProcessGroupKwargs
 
 from ..base.devices import Device, choose
 from ..data import Dataset
+from .processes import Team
 
 DEVICE_SHARE = 0.5  # of a GPU's free memory, for the data
 SIDE_BY_SIDE = 8  # runs that share a GPU
+# One process checks, scores and uploads, or has longer runs, while the others wait. NCCL would give up in ten minutes.
+# A process that dies needs no timeout, since the launcher then stops the rest.
+PATIENCE = timedelta(days=20)
 
 
 @dataclass(frozen=True)
 class Machine:
-    accelerator: Accelerator
+    team: Team
     bf16: bool
     device: torch.device
 
@@ -28,7 +33,11 @@ class Machine:
         chosen, several = choose(device), "LOCAL_RANK" in os.environ
         # Autocast is applied by the step itself, because Accelerate's own cannot be captured in a CUDA graph.
         accelerator = Accelerator(
-            mixed_precision="no", gradient_accumulation_steps=1, dynamo_backend="no", cpu=several and device == "cpu"
+            mixed_precision="no",
+            gradient_accumulation_steps=1,
+            dynamo_backend="no",
+            cpu=several and device == "cpu",
+            kwargs_handlers=[InitProcessGroupKwargs(timeout=PATIENCE)],
         )
         if device in (None, "auto") or chosen.type == accelerator.device.type:
             chosen = accelerator.device
@@ -40,23 +49,17 @@ class Machine:
             torch.backends.cudnn.benchmark = True
             torch.backends.cudnn.allow_tf32 = not fp32
         _keep_freed_memory()
-        return cls(accelerator, not fp32 and has_bf16(chosen), chosen)
+        return cls(Team(accelerator), not fp32 and has_bf16(chosen), chosen)
 
     @property
     def graphs(self) -> bool:
         """Whether steps are captured. Several processes must exchange gradients, which is left uncaptured."""
-        return self.device.type == "cuda" and self.accelerator.num_processes == 1
+        return self.device.type == "cuda" and self.team.size == 1
 
     def place(self, data: Dataset) -> Dataset:
         """On the GPU if it fits there."""
         fits = self.device.type == "cuda" and data.nbytes < DEVICE_SHARE * torch.cuda.mem_get_info(self.device)[0]
         return data.to(self.device) if fits else data
-
-    def any(self, value: bool) -> bool:
-        """Whether `value` holds in any process. Every process must call it."""
-        if self.accelerator.num_processes == 1:
-            return value
-        return bool(self.accelerator.reduce(torch.tensor(float(value), device=self.device), "sum"))
 
     def describe(self, runs: int = 1) -> str:
         if self.device.type == "cuda":
@@ -65,7 +68,7 @@ class Machine:
             name = (
                 f"{processor()}, {torch.get_num_threads()} threads" if self.device.type == "cpu" else self.device.type
             )
-        processes = self.accelerator.num_processes
+        processes = self.team.size
         return (f"{processes} × " if processes > 1 else "") + f"{name}, {'bf16' if self.bf16 else 'fp32'}"
 
 

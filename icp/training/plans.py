@@ -7,6 +7,7 @@ from ..base.devices import Device
 from ..model.settings import Settings
 from ..networks.own import Own
 from .origin import Origin
+from .processes import Spread
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,4 @@ class Job:
     repos: dict[Path, str]
     device: Device | None = None
     trackers: tuple[str, ...] = ()
+    spread: Spread | None = None

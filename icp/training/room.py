@@ -18,7 +18,7 @@ def check_room(settings: Settings, images: int, machine: Machine) -> None:
     """Both counts are lower bounds, so nothing that could have run is refused. It trains on `images` images."""
     on_gpu = machine.device.type == "cuda"
     room = torch.cuda.get_device_properties(machine.device).total_memory if on_gpu else None
-    batch = min(settings.batch_size, images) // machine.accelerator.num_processes
+    batch = min(settings.batch_size, images) // machine.team.size
     step = batch * settings.channels * settings.image_size**2 * BYTES_A_VALUE
     widths = [part.width for part in settings.parts]
     check_fits(step + batch * sum(widths) * BYTES_A_VALUE, f"A batch of {batch:,}", REMEDY, room)

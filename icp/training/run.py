@@ -26,6 +26,8 @@ from .state import STATE, Progress, restore_state, save_state
 from .step import Learner, Stepper
 from .tracking import Logs
 
+FEWEST_CHECKED = 128
+
 
 class Diverged(UserError):
     """A loss stopped being finite."""
@@ -38,7 +40,7 @@ class Run:
         self, plan: Plan, data: Dataset, placed: Dataset, machine: Machine, trackers: Sequence[str] = ()
     ) -> None:
         self.plan, self.settings, self.data, self.placed, self.machine = plan, plan.settings, data, placed, machine
-        self.main = machine.accelerator.is_main_process
+        self.main = machine.team.leads
         # A stream of its own lets this run's kernels overlap with those of the others on the GPU.
         self._stream = torch.cuda.Stream() if machine.graphs else None
         if self._stream:
@@ -49,16 +51,21 @@ class Run:
             self.model = build_model(self.settings, data, machine.device, plan.own, origin.model if origin else None)
             self.borrowed = origin.lend(self.model) if origin else None
             self.stepper = Stepper(Learner(self.model, self.settings, data), machine)
-            accelerator = machine.accelerator
             vectors = inputs_of(self.model, data, data.splits["train"]) if self.model.trunk else None
-            share = accelerator.process_index, accelerator.num_processes
+            share = machine.team.rank, machine.team.size
             self.batches = Batches(placed, self.settings, *share, vectors)
             self.progress = restore_state(plan.folder, self.stepper) if (plan.folder / STATE).exists() else Progress()
         held_out = data.splits["validation"] if len(data.splits["validation"]) else data.splits["train"]
-        self._rows = np.random.default_rng(0).permutation(held_out)[: self.model.solving.check_rows]
+        self._rows = np.random.default_rng(0).permutation(held_out)[: self._check_rows()]
         self._pending: list[torch.Tensor] = []
         self._trackers = trackers
         self._logs: Logs | None = None
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether a check is due that has not been made. A save now would skip it for good."""
+        steps, history = self.progress.steps, self.progress.history
+        return self.settings.is_check(steps) and not (history and history[-1]["step"] == steps)
 
     def active(self) -> AbstractContextManager[Any]:
         return torch.cuda.stream(self._stream) if self._stream else nullcontext()
@@ -74,7 +81,7 @@ class Run:
         if not self._pending:
             return {}
         with self.active():
-            values = self.machine.accelerator.reduce(torch.stack(self._pending), "mean").cpu()
+            values = self.machine.team.mean(torch.stack(self._pending)).cpu()
         self._pending = []
         if len(bad := (~values.isfinite()).nonzero()):
             row, column = bad[0].tolist()
@@ -90,7 +97,7 @@ class Run:
             if self.main:
                 self.model.eval()
                 point = plane.checkpoint(self.model, self.placed, self._rows, progress.steps)
-            if self.machine.any(self.main and point is None):
+            if self.machine.team.any(self.main and point is None):
                 raise self._diverged("the synergy term on validation data", progress.steps)
             if point is None:
                 return
@@ -109,7 +116,7 @@ class Run:
         if not self.main:
             return
         with self.active():
-            if not all(tensor.isfinite().all() for tensor in self.stepper.learner.state_dict().values()):
+            if not all(tensor.cpu().isfinite().all() for tensor in self.stepper.learner.state_dict().values()):
                 return  # the next step will name the term, and the last good save must outlive it
             save_state(self.plan.folder, self.stepper, self.progress, folders.identity(self.plan, self.data))
             if with_model:
@@ -143,6 +150,12 @@ class Run:
     def close(self) -> None:
         if self._logs:
             self._logs.close()
+
+    def _check_rows(self) -> int:
+        """All the checks of a short run together look at a quarter as many images as its steps do."""
+        settings, most = self.settings, self.model.solving.check_rows
+        affordable = max(FEWEST_CHECKED, settings.first_steps * settings.batch_size // (4 * settings.checks))
+        return most if settings.freeze else min(most, affordable)
 
     def _weights(self) -> dict[str, torch.Tensor]:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self.model.state_dict().items()}

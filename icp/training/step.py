@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from ..base.errors import caution
 from ..base.inputs import to_float
 from ..data import Dataset
 from ..model.core import Model
@@ -74,10 +75,13 @@ class Stepper:
 
     def __init__(self, learner: Learner, machine: Machine) -> None:
         self.learner, self.machine, self.settings = learner.to(machine.device).train(), machine, learner.settings
-        self.synchronised = machine.accelerator.prepare_model(learner, device_placement=False, evaluation_mode=False)
+        self.synchronised = machine.team.synchronised(learner)
+        learner.objective.gather = machine.team.gather
         self.optimiser = _optimiser(learner, machine)
         self.generator = torch.Generator(machine.device)
         self.names: list[str] = []
+        self.captures = machine.graphs
+        self.updating = False  # whether the weights are halfway through a step
         self._calls = 0
         self._graph: torch.cuda.CUDAGraph | None = None
         self._inputs: list[Tensor] = []
@@ -87,14 +91,14 @@ class Stepper:
         # A captured step reads and writes fixed addresses, so all that varies is copied into place.
         self._inputs = self._inputs or [torch.empty_like(tensor, device=self.machine.device) for tensor in batch]
         for fixed, tensor in zip(self._inputs, batch, strict=True):
-            fixed.copy_(tensor, non_blocking=True)
+            fixed.copy_(tensor, non_blocking=fixed.is_cuda)  # MPS could read the batch after it was freed
         for group in self.optimiser.param_groups:
             group["lr"].fill_(self.settings.rate(step) * group["share"])
         self.learner.before_step(step)
-        if self.machine.graphs and self._calls == EAGER_STEPS:
+        if self.captures and self._calls == EAGER_STEPS:
             self._capture()
         self._calls += 1
-        seed = derive_seed(self.settings.seed, self.machine.accelerator.process_index, step)
+        seed = derive_seed(self.settings.seed, self.machine.team.rank, step)
         self.generator.manual_seed(seed)
         if self._graph:
             self._graph.replay()
@@ -107,18 +111,28 @@ class Stepper:
     def _update(self) -> None:
         self.optimiser.zero_grad()
         loss, terms = self.synchronised(self.generator, self.machine.bf16, *self._inputs)
-        self.machine.accelerator.backward(loss)
+        loss.backward()
+        self.updating = True
         self.optimiser.step()
         self.learner.objective.after_step()
+        self.updating = False
         self.names, self._terms = list(terms), torch.stack(list(terms.values()))
 
     def _capture(self) -> None:
         """The caller has made a stream of this run's own the current one."""
-        self._graph = torch.cuda.CUDAGraph()
-        self._graph.register_generator_state(self.generator)
-        self.optimiser.zero_grad()
-        with torch.cuda.graph(self._graph, stream=torch.cuda.current_stream()):
-            self._update()
+        try:
+            graph = torch.cuda.CUDAGraph()
+            if torch.__version__ < "2.14":  # later ones find the generator themselves
+                graph.register_generator_state(self.generator)
+            self.optimiser.zero_grad()
+            with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+                self._update()
+            self._graph = graph
+        except RuntimeError as error:
+            # Capturing runs nothing, so the weights are as they were. The generator may be stuck in it.
+            self.generator, self.updating = torch.Generator(self.machine.device), False
+            cause = str(error.__context__ or error).strip().partition("\n")[0]
+            caution(f"The step could not be captured in a CUDA graph ({cause}). Training goes on without, more slowly.")
 
 
 def _optimiser(learner: Learner, machine: Machine) -> torch.optim.Optimizer:

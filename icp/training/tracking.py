@@ -29,10 +29,12 @@ class Logs:
     def __init__(self, plan: Plan, others: Sequence[str], step: int) -> None:
         # purge_step hides what a killed run logged after its last save.
         self.board = TensorBoardTracker("logs", plan.folder, purge_step=step)
+        self.board.main_process_only = False  # any process may lead a run
         self.board.start()
         self.trackers: list[GeneralTracker] = [self.board]
         for name in dict.fromkeys(others).keys() - {"tensorboard"}:
             self.trackers.append(tracker := _tracker(name, plan))
+            tracker.main_process_only = False
             tracker.start()
             tracker.store_init_configuration(plan.settings.to_json() | {"parts": plan.settings.shown("parts")})
 

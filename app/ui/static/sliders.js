@@ -14,18 +14,34 @@ const position = () => ({ save: named.save, base, code, amounts, kept, part: dec
 // of falling behind, and the last frame is always the final position.
 let drawing = false;
 let stale = false;
+let resting = 0; // the timer that asks for the true picture when a drag pauses
+let blends = 0;
+
+/** Follow a slider: at once from its strip, if that has come, and otherwise by asking. */
+function track(slider) {
+  const frame = blended(slider);
+  if (!frame) return draw();
+  blends += 1;
+  stale = false;
+  picture.src = frame;
+  picture.ariaBusy = "true";
+  clearTimeout(resting);
+  resting = setTimeout(draw, 80);
+}
 
 async function draw() {
+  clearTimeout(resting);
+  resting = 0;
   stale = true;
   if (drawing) return;
   drawing = true;
   picture.ariaBusy = "true";
   while (stale) {
     stale = false;
-    const asked = position();
+    const [asked, before] = [position(), blends];
     try {
       const reply = await ask("draw", asked);
-      if (asked.save === named.save) picture.src = reply.picture;
+      if (asked.save === named.save && before === blends) picture.src = reply.picture;
       if (picture.classList.contains("behind")) complain("");
       picture.classList.remove("behind");
     } catch (error) {
@@ -35,7 +51,7 @@ async function draw() {
     }
   }
   drawing = false;
-  picture.ariaBusy = "false";
+  picture.ariaBusy = String(Boolean(resting));
 }
 
 /** Where a slider's value is kept, and what it is at rest. */
@@ -58,11 +74,12 @@ function move(slider, value) {
   const [values, at] = home(slider);
   values[at] = value;
   label(slider);
-  draw();
+  track(slider);
 }
 
 /** Put the sliders at rest, or where they were in `edit`, which `changes` gave. */
 function reset(edit) {
+  strip = null;
   code = base.map((value, index) => value + (edit?.steps[index] ?? 0));
   amounts = all("[data-direction]").map((_, number) => edit?.amounts[number] ?? 0);
   kept = edit?.kept ?? [1];
@@ -107,6 +124,7 @@ on("dblclick", "input[type=range]", (slider) => {
   move(slider, rest);
 });
 on("change", "input[name=decoder]", () => {
+  strip = null;
   dimUnused();
   draw();
 });

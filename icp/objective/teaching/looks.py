@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...base.framing import Oval
+from ...networks.layers import average_to
 
 CHEEKS = (Oval(0.375, 0.635, 0.05, 0.03), Oval(0.625, 0.635, 0.05, 0.03))
 CROWN = (Oval(0.5, 0.13, 0.13, 0.05),)
@@ -46,7 +47,7 @@ def layers(faces: Tensor) -> Tensor:
 
     Each kind's colours are sampled where it nearly always lies, and weighed against where it usually lies.
     """
-    coarse, fine = (F.adaptive_avg_pool2d(faces + DARK, side) for side in (20, 64))
+    coarse, fine = (average_to(faces + DARK, side) for side in (20, 64))
     known = _traits(coarse)
     skin, hair, rest = (area(coarse, *ovals).flatten().expand(len(faces), -1) for ovals in SAMPLED)
     skinlike = (_ties(known, known) @ F.normalize(skin, 1)[..., None])[..., 0]
@@ -85,7 +86,7 @@ def soften(maps: Tensor, reach: int = 1) -> Tensor:
 
 def marks(faces: Tensor) -> Tensor:
     """N×1×64×64: the light and dark marks of each face, whatever its colour and lighting."""
-    small = (F.adaptive_avg_pool2d(faces[:, 1:2], 64) + 3 * DARK).log()
+    small = (average_to(faces[:, 1:2], 64) + 3 * DARK).log()
     return (small - F.avg_pool2d(small, 9, 1, 4, count_include_pad=False)).clamp(-0.2, 0.2)
 
 

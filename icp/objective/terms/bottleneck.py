@@ -30,7 +30,7 @@ class Bottleneck(Term):
             plain = part.constraint == "bottleneck"
             losses[f"bottleneck/{part.name}"] = kl(mean, log_variance), self.beta if plain else self.kl_weight
             if not plain:
-                found = total_correlation(codes[part.name], mean, log_variance)
+                found = total_correlation(*map(batch.gather, (codes[part.name], mean, log_variance)))
                 losses[f"total_correlation/{part.name}"] = found, self.beta - self.kl_weight
         return losses
 

@@ -29,7 +29,7 @@ class Copying(Term):
         first, second = (part.name for part in self.parts)
         with torch.autocast(batch.images.device.type, enabled=False):
             colours = F.avg_pool2d(codes.outputs[first].detach().float(), CELL, ceil_mode=True)
-            share = explained(colours, self.borrowed[0](codes[second].float()))
+            share = explained(batch.gather(colours), self.borrowed[0](batch.gather(codes[second].float())))
         return {f"copying/{second}": (share, self.weight.value)}
 
 

@@ -25,7 +25,7 @@ class Independence(Term):
     def forward(self, codes: Codes, batch: Batch) -> Losses:
         if not self.parts:
             return {}
-        joined = standardise(scale_gradient(torch.cat([*codes.samples.values()], 1), -self.gamma))
+        joined = standardise(batch.gather(scale_gradient(torch.cat([*codes.samples.values()], 1), -self.gamma)))
         standard = joined.split([part.width for part in self.parts], 1)
         losses: Losses = {}
         for index, (part, predictor) in enumerate(zip(self.parts, self.predictors, strict=True)):

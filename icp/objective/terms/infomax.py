@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...base.errors import UserError
+from ...networks.layers import average_to
 from ..codes import Batch, Codes
 from ..games import HIDDEN, perceptron, scale_gradient
 from ..parts import Estimator
@@ -39,14 +40,16 @@ class Infomax(Term):
         losses: Losses = {}
         for index, critic in self.critics.items():
             name = self.parts[int(index)].name
-            other = scale_gradient(codes.second_view[name].mean, self.alpha) if self.two_views else batch.images
-            losses[f"infomax/{name}"] = critic(scale_gradient(codes[name], self.alpha), other)
+            code, other = scale_gradient(codes[name], self.alpha), batch.images
+            if self.two_views:
+                code, other = batch.gather(code), batch.gather(scale_gradient(codes.second_view[name].mean, self.alpha))
+            losses[f"infomax/{name}"] = critic(code, other)
         return losses
 
 
 def pool(images: Tensor) -> Tensor:
     """N×C×H×W in [0, 1] -> N×(C·8·8) in about [−2, 2]: what a critic sees of an image. It sees vectors whole."""
-    return images if images.ndim == 2 else (F.adaptive_avg_pool2d(images, POOLED).flatten(1) - 0.5) * 4
+    return images if images.ndim == 2 else (average_to(images, POOLED).flatten(1) - 0.5) * 4
 
 
 class Discriminator(nn.Module):
