@@ -20,7 +20,7 @@ def main(
     only: tuple[Name, ...] = ("steps", "mig", "pictures", "help"),
     faces: Path | None = None,
     celeba: Path | None = None,
-    peer_seconds: float = 300,
+    peer_seconds: float = 240,
     fp32: bool = False,
     threads: int | None = None,
 ) -> None:
@@ -59,7 +59,8 @@ def main(
         rows = []
         for name, (theirs, ours) in peers.measure(machine, faces, peer_seconds).items():
             rows.append([name, *_cells(theirs), ""])
-            rows.append(["this library", *(_cells(ours) if ours else [""] * 4), _sooner(theirs, ours)])
+            for beta, run in zip(peers.BETAS, ours, strict=True):
+                rows.append([f"this library, β = {beta:g}", *(_cells(run) if run else [""] * 4), _sooner(theirs, run)])
         print(table(["β-VAE of", "seconds", "steps", "MSE", "MIG", "sooner"], rows), flush=True)
     if "pictures" in only:
         for shape in ((256, 1, 64, 64), (64, 3, 128, 128)):

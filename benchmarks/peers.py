@@ -1,12 +1,14 @@
 """How soon this library matches the β-VAE of pythae and of disent on 3D Faces. It needs `pip install -e ".[peers]"`.
 
-A peer trains for a fixed time, through its own trainer and with its own defaults. This library's default β-VAE then
+A peer trains for a fixed time, through its own trainer and with its own defaults. This library's β-VAE then
 trains for more and more steps, until its validation MSE and MIG are both as good. Scoring is not timed on either side.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -23,7 +25,8 @@ from icp.training.run import Run
 
 from .steps import seconds
 
-BUDGETS = (50, 70, 100, 140, 200, 280, 400, 560, 800, 1100, 1600, 2200, 3200, 4500, 6400, 10_000)
+BUDGETS = (50, 70, 100, 140, 200, 280, 340, 400, 560, 800, 1100, 1600, 2200, 3200, 4500, 6400, 10_000)
+BETAS = (4.0, 1.0)  # this library's default, and pythae's
 SHAPE = (1, 64, 64)
 
 Answer = Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]  # images -> means, standard deviations and pictures
@@ -51,20 +54,21 @@ class TimeIsUp(Exception):
     pass
 
 
-def measure(machine: Machine, faces: Path | None, allowed: float) -> dict[str, tuple[Result, Result | None]]:
-    """For each peer: what it reached in `allowed` seconds, and this library's first run that is as good, if any."""
+def measure(machine: Machine, faces: Path | None, allowed: float) -> dict[str, tuple[Result, list[Result | None]]]:
+    """For each peer: what it reached in `allowed` seconds, and for each of `BETAS` the first run that is as good."""
     data = open_data(plan("faces3d", Options())[0].settings, faces)
-    ours: list[Result] = []
+    ours = cache(lambda beta, steps: _scored(data, *_ours(data, beta, steps, machine)))
     found = {}
     for name, train in (("pythae", _pythae), ("disent", _disent)):
         torch.manual_seed(0)
         goal = _scored(data, *train(data, allowed))
-        while not (equal := [each for each in ours if each.mse <= goal.mse and each.mig >= goal.mig]):
-            if len(ours) == len(BUDGETS) or (ours and ours[-1].seconds > allowed):
-                break
-            ours.append(_scored(data, *_ours(data, BUDGETS[len(ours)], machine)))
-        found[name] = goal, next(iter(equal), None)
+        found[name] = goal, [first_as_good(goal, (ours(beta, steps) for steps in BUDGETS)) for beta in BETAS]
     return found
+
+
+def first_as_good(goal: Result, runs: Iterable[Result]) -> Result | None:
+    in_time = takewhile(lambda run: run.seconds <= goal.seconds, runs)
+    return next((run for run in in_time if run.mse <= goal.mse and run.mig >= goal.mig), None)
 
 
 @torch.no_grad()
@@ -77,9 +81,9 @@ def _scored(data: icp.data.Dataset, took: float, steps: int, answer: Answer) -> 
     return Result(took, steps, float(icp.metrics.mse(images, drawn.clamp(0, 1)).mean()), mig)
 
 
-def _ours(data: icp.data.Dataset, steps: int, machine: Machine) -> tuple[float, int, Answer]:
+def _ours(data: icp.data.Dataset, beta: float, steps: int, machine: Machine) -> tuple[float, int, Answer]:
     with TemporaryDirectory() as out:
-        (each,) = plan("faces3d", Options(out=Path(out), method=("beta-vae",), steps=steps))
+        (each,) = plan("faces3d", Options(out=Path(out), method=("beta-vae",), beta=(beta,), steps=steps))
         run = Run(each, data, machine.place(data), machine)
     took, model = steps * seconds(run.advance, steps), run.model.eval()
     return took, steps, lambda images: (*(found := model.posterior(images)), model.decode(found[0]))

@@ -29,6 +29,7 @@ CASES = {
     "quick, 64 px": ("faces3d", "quick"),
     "paper, ResNet20": ("cifar10", "paper"),
     "paper, 128 px": ("celeba", "paper"),
+    "sharp, 128 px, half the batch": ("celeba", "sharp"),
 }
 PAIRS = 5
 

@@ -68,6 +68,9 @@ def test_flags_win_and_what_fits_is_counted(autoencoder, few, tmp_path):
     new = begun(autoencoder, few, tmp_path, z_width=9)
     assert [part.width for part in new.model.parts] == [9, 3] and "weights that fit" in new.borrowed
     assert torch.equal(new.model.encoder[1].weight, icp.load(autoencoder).encoder[1].weight)
+    icp.train("folder", data=few, out=tmp_path, init_from=autoencoder, image_size=12, steps=1)
+    (again,) = plan("folder", Options(data=few, init_from=autoencoder, config=tmp_path / "icp/seed-0"))
+    assert again.settings.to_json() == icp.load(tmp_path / "icp/seed-0").info["training"]
 
 
 def test_tuning_beats_starting_afresh_and_knows_what_its_origin_learned_from(autoencoder, discs, tmp_path):
@@ -121,6 +124,8 @@ def test_own_networks_on_a_dataset_resume_exactly_and_load_again(built, discs, t
         icp.load(folder, **wrong)
     with pytest.raises(icp.UserError, match="encoder was own:Encoder"):
         icp.train("folder", data=data, out=tmp_path / "a", **wrong, **OWN)
+    with pytest.raises(icp.UserError, match=r"own encoder\. Give it again"):
+        icp.train("folder", data=data, out=tmp_path / "c", config=folder)
     with pytest.raises(icp.UserError, match="cannot take"):
         icp.train("folder", data=data, out=tmp_path / "c", **networks, **OWN | {"image_size": 16})
 

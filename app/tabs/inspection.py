@@ -39,7 +39,11 @@ def build(shelf: Shelf) -> None:
         (entry,) = menu.choose(call.fields.get("model"))
         model = entry.model
         plots = [widgets.plot(entry, name, *words) for name, words in PLOTS.items()]
-        cards = tag("div.columns", _figures(model), tag("div.stack", atlas.card(model), _parts(model), _run(model)))
+        cards = tag(
+            "div.columns",
+            tag("div.stack", _figures(model), _run(model)),
+            tag("div.stack", atlas.card(model), _parts(model)),
+        )
         result = join(answers.cards(model), cards, tag("div.columns", plots), widgets.terms(entry))
         return {"slots": {"about": widgets.about([entry]), "result": result}, "state": menu.state((entry,))}
 
@@ -75,7 +79,10 @@ def _parts(model: icp.Model) -> Html:
     for part in model.parts:
         row = [join(widgets.part_name(model, part.name), tag("small", part.constraint)), f"{part.width:,}"]
         if history and (at := history[-1].get(part.name)):
-            row += [f"{'≤' if at['input_bound'] == 'upper' else '≥'} {at['input']:.2f}", f"≥ {at['target']:.2f}"]
+            row += [
+                f"{'≤' if at['input_bound'] == 'upper' else '≥'} {max(0, at['input']):.2f}",
+                f"≥ {max(0, at['target']):.2f}",
+            ]
         rows.append(row)
     header = ["", "Numbers", *(["I(x; part)", "I(part; t)"] if history else [])]
     note = BOUNDS if history else "There are no bounds on its information, for want of a check on 20 or more images."

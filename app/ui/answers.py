@@ -14,11 +14,11 @@ from .markup import Html, join, tag
 
 SHOWN = 3  # pictures in a row
 UNSCORED = "The run is unfinished, so there are no figures for this yet."
-LEVELS = {
-    0.1: "They are independent",
+LEVELS = {  # the most that is predicted, and the words for it
+    0.1: "They are nearly independent",
     0.35: "They are mostly independent",
     0.7: "They overlap",
-    2: "They mostly repeat",
+    math.inf: "They mostly repeat each other",
 }
 
 
@@ -97,7 +97,6 @@ def _independence(model: icp.Model, images: Tensor) -> Html:
     answer, evidence = "Not measured", "The test split was too small for that." if model.metrics else UNSCORED
     if shares:
         answer = next(words for limit, words in LEVELS.items() if max(shares.values()) < limit)
-        answer += " each other" * answer.endswith("repeat")
         evidence = (
             "The share of one part that a fresh probe predicts from the rest. 0% is independent, and 100% a copy."
         )

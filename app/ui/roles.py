@@ -21,6 +21,8 @@ def holds(model: icp.Model, part: str) -> str:
         return f"the detail that {model.parts[0].name} leaves out"
     if found := factors(model, part):
         return listed(found)
+    if len(model.parts) == 1:
+        return "all that the model keeps of the picture"
     if model.detail.start < model.width:
         return "a sketch of the shapes, colours and light"
     if "mse" not in scores(model, part):

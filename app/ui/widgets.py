@@ -33,7 +33,8 @@ def part_name(model: icp.Model, part: str) -> Html:
 
 def about(entries: Sequence[Entry]) -> Html:
     """Each model that is shown, with its own steps and state."""
-    return join([[tag("b", each.model.title), f": {size(each.model)}, {state(each.model)}. "] for each in entries])
+    models = [[tag("b", each.model.title), f": {size(each.model)}, {state(each.model)}. "] for each in entries]
+    return join(models, f"On the frozen {trunk.repository}." if (trunk := entries[0].model.trunk) else None)
 
 
 def state(model: icp.Model) -> str:
@@ -44,8 +45,7 @@ def state(model: icp.Model) -> str:
 
 
 def size(model: icp.Model) -> str:
-    base = f" on the frozen {model.trunk.repository}" if model.trunk else ""
-    return f"{model.width:,} numbers, {model.info['run']['parameters'] / 1e6:.2g} M weights{base}"
+    return f"{model.width:,} numbers, {model.info['run']['parameters'] / 1e6:.2g} M weights"
 
 
 def waiting(model: icp.Model, download: Download, instead: str = "") -> Html:

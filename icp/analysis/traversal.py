@@ -106,7 +106,7 @@ def film(images: Tensor, titles: Sequence[str]) -> list[Image.Image]:
         sheet = _sheet([cells[start : start + 8] for start in range(0, len(cells), 8)])
         pictures.append(sheet.convert("L") if images.shape[2] == 1 else sheet)
     if images.shape[2] > 1:  # choosing a palette is what takes the time, so one serves all
-        sample = np.concatenate([np.asarray(picture)[::3, ::6] for picture in pictures[::5]])
+        sample = np.concatenate([np.asarray(picture)[::4, ::9] for picture in pictures[::5]])
         palette = Image.fromarray(sample).quantize()
         pictures = [picture.quantize(palette=palette) for picture in pictures]
     return pictures + pictures[-2:0:-1]

@@ -149,7 +149,7 @@ class _Pictures:
 
 def _labels(arrays: Arrays, path: Path) -> tuple[list[str], np.ndarray]:
     if "labels" not in arrays:
-        raise UserError(f"{path} has no array called labels. Save one beside the images, in an .npz.")
+        raise UserError(f"{path} has no array called labels. Give one beside the images, such as in an .npz.")
     rows = arrays["labels"].reshape(len(arrays["labels"]), -1)
     one_hot = rows.shape[1] > 1 and np.isin(rows, (0, 1)).all() and (rows.sum(1) == 1).all()
     if (rows.shape[1] != 1 and not one_hot) or (rows.dtype.kind == "f" and not (rows % 1 == 0).all()):

@@ -42,7 +42,7 @@ def load(data: Any, preprocessing: Preprocessing, classes: bool) -> Dataset:
     elif isinstance(data, Sized) and hasattr(data, "__getitem__") and len(data) and not isinstance(data, bytes):
         _check_room(len(data), preprocessing)
         with _repeatably():
-            items = Items(data)
+            items = Items(data, classes)
             split = np.full(len(data), TRAIN)
             contents = arrays.describe(
                 items, items.deep, items.arrays, split, NAME, preprocessing, classes, pixels.append
@@ -62,11 +62,11 @@ def load(data: Any, preprocessing: Preprocessing, classes: bool) -> Dataset:
 class Items:
     """The pictures of a Dataset whose items are images, pairs of image and label, or dicts with those keys.
 
-    Going through them fills `arrays` with their labels.
+    Going through them fills `arrays` with their labels, if they are `labelled`.
     """
 
-    def __init__(self, data: Any) -> None:
-        self.data = data
+    def __init__(self, data: Any, labelled: bool) -> None:
+        self.data, self.labelled = data, labelled
         self.arrays: arrays.Arrays = {"label_names": np.asarray(data.classes)} if hasattr(data, "classes") else {}
         self.deep = isinstance(self._item(0)[0], Deep)
 
@@ -74,7 +74,7 @@ class Items:
         labels = []
         for row in range(len(self.data)):
             picture, label = self._item(row)
-            labels.append(label)
+            labels.append(label if self.labelled else None)
             yield picture
         if all(label is not None and not isinstance(label, Mapping | Image.Image) for label in labels):
             self.arrays["labels"] = _array([_array(label) for label in labels])

@@ -7,15 +7,14 @@ from torch import nn
 
 from ..base.errors import UserError
 from ..networks.detail import StagedEncoder
-from ..networks.own import OWN, Own
+from ..networks.own import Own
 from ..objective.architecture import Architecture
 from ..objective.tasks import TASKS, Task
 
 
 def networks(architecture: Architecture, task: Task, own: Own) -> tuple[nn.Module, nn.ModuleList]:
     """A new encoder, and its solvers."""
-    marks = {"encoder": architecture.encoder, "decoder": architecture.decoder}
-    needed = [name for name, mark in marks.items() if mark.startswith(OWN)]
+    needed = Own().lacks(architecture.encoder, architecture.decoder)
     if needed != list(own.given):
         call = "".join(f", {name}=..." for name in needed)
         needs = f"its trainer's own {' and '.join(needed)}, whose code is not in its files" if needed else "no network"

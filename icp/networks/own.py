@@ -41,6 +41,11 @@ class Own:
     def given(self) -> dict[str, Network]:
         return {name: network for name, network in vars(self).items() if network is not None}
 
+    def lacks(self, encoder: str, decoder: str) -> list[str]:
+        """Which networks these marks call the user's own, and are not given."""
+        marks = {"encoder": encoder, "decoder": decoder}
+        return [name for name, mark in marks.items() if mark.startswith(OWN) and name not in self.given]
+
     def marks(self, labelled: bool) -> dict[str, str]:
         """For each network, a setting that follows its layers, so that a run resumes only with the same ones."""
         if labelled and self.decoder is not None:

@@ -3,7 +3,7 @@
 import textwrap
 
 from ..model.core import Model
-from ..networks.own import OWN
+from ..networks.own import Own
 from .plots import PLOTS
 from .tables import plain, scores_table
 
@@ -11,7 +11,7 @@ from .tables import plain, scores_table
 def card(model: Model, plots: list[str]) -> str:
     data, training, run, task = model.info["data"], model.info["training"], model.info["run"], model.solving
     parts = ", ".join(f"{part.name} ({part.width} dimensions, constraint: {part.constraint})" for part in model.parts)
-    own = "".join(f", {name}=..." for name in ("encoder", "decoder") if training.get(name, "").startswith(OWN))
+    own = "".join(f", {name}=..." for name in Own().lacks(model.architecture.encoder, model.architecture.decoder))
     sections = [
         f"---\nlibrary_name: icp\npipeline_tag: {task.pipeline}\ntags:\n- icp\n- representation-learning\n---",
         f"# {plain(model.title)} on {plain(data['description'])}",

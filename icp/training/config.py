@@ -12,8 +12,10 @@ from typing import Any
 from ..base.errors import UserError
 from ..model.settings import Settings, Tuning
 from ..model.storage import check_version, read_json
+from ..networks.own import Own
 from ..objective.methods import METHODS
 from ..objective.parts import Part
+from ..objective.tasks import TASKS
 from .flags import Options
 from .machine import processor
 from .origin import Origin, widths
@@ -58,9 +60,12 @@ class Config:
             replace(settings, earlier=self.run.earlier) if self.run and settings.steps == self.run.steps else settings
         )
 
-    def check_origin(self, origin: Origin | None) -> None:
+    def check_given(self, origin: Origin | None, own: Own) -> None:
+        """What a config.json cannot hold must be given again."""
         if self.run and self.run.start and not origin:
             raise UserError("The run of this config started from another model. Name that one with --init-from.")
+        if self.run and (lacking := own.lacks(self.run.encoder, self.run.decoder)):
+            raise UserError(f"The run of this config had its trainer's own {lacking[0]}. Give it again, to icp.train.")
 
 
 def read_config(source: str | os.PathLike[str] | Mapping[str, Any] | None) -> Config:
@@ -92,12 +97,14 @@ def _from_keys(written: Mapping[str, Any]) -> Config:
     if len(values) < len(written):
         raise UserError("The config has one key twice, in two spellings. Keep one.")
     check_keys(list(values))
-    if (task := values.get("task")) not in (None, "reconstruct", "classify"):
-        raise UserError(f"There is no task {task!r}. Use reconstruct or classify.")
+    if (task := values.get("task")) not in (None, *TASKS):
+        raise UserError(f"There is no task {task!r}. Use {' or '.join(TASKS)}.")
     options = Options(**{key: value for key, value in values.items() if key in FLAGS})
     tuning = {key: tuple(each) if isinstance(each, list) else each for key, each in values.items() if key in SETTINGS}
     return Config(
-        replace(options, classify=options.classify or task == "classify"), tuning, _parts(values.get("parts"))
+        replace(options, classify=options.classify or bool(task and TASKS[task].labelled)),
+        tuning,
+        _parts(values.get("parts")),
     )
 
 
@@ -123,8 +130,10 @@ def _from_run(config: Any, path: Path) -> Config:
         raise UserError(f"The settings in {path} are damaged ({error!r}).") from error
     tuning = {each.name: getattr(run, each.name) for each in fields(Tuning) if each.name != "task"}
     values: dict[str, Any] = {"method": run.method, "seed": run.seed, "preset": run.preset, "classify": run.labelled}
-    values |= {"backbone": run.backbone, "freeze": run.freeze} | widths(run)
+    values |= {name: tuning[name] for name in ("backbone", "freeze", "image_size", "channels")}
     # Sums depend on the threads and the precision, so on the same processor those are repeated too.
     if same := re.fullmatch(rf"{re.escape(processor())}, (\d+) threads?, (\w+)", hardware):
         values |= {"threads": int(same[1]), "fp32": same[2] == "fp32"}
-    return Config(Options(**values), tuning, None if run.method in METHODS else run.parts, run, reading)
+    return Config(
+        Options(**values).over(widths(run)), tuning, None if run.method in METHODS else run.parts, run, reading
+    )

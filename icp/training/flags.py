@@ -13,6 +13,7 @@ from ..objective.methods import METHODS
 from ..objective.parts import Estimator, Part, check_parts
 from . import recipes
 
+PresetName = Literal["sharp", "quick", "paper"]
 SWEPT = ("beta", "gamma", "alpha", "z_width", "y_width", "lr")
 LISTS = ("method", "seed", "log_with", *SWEPT)
 # The limits of what is used before it becomes `Settings`, which checks the rest.
@@ -41,7 +42,7 @@ class Options:
     The default is ICP and its baseline."""
     seed: tuple[int, ...] | None = None
     """One run for each seed, by default 0. On a GPU, runs train side by side."""
-    preset: Literal["sharp", "quick", "paper"] | None = None
+    preset: PresetName | None = None
     """sharp draws 128 px photos, and is the default for celeba and folder. quick has the leanest networks, and is the
     default elsewhere. paper has the paper's networks and schedule."""
     classify: bool = False
@@ -125,7 +126,7 @@ def _is_silent(name: str, value: object) -> bool:
 def check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
     if recipe not in recipes.RECIPES:
         raise UserError(f"There is no recipe {recipe!r}. Use one of {', '.join(recipes.RECIPES)}.")
-    if options.preset not in (None, "sharp", "quick", "paper"):
+    if options.preset not in (None, *get_args(PresetName)):
         raise UserError(f"There is no preset {options.preset!r}. Use sharp, quick or paper.")
     if options.spread not in (None, "auto", "runs", "batch"):
         raise UserError(f"--spread cannot be {options.spread!r}. Use auto, runs or batch.")

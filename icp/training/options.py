@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from ..base.errors import UserError, caution
 from ..model.settings import Settings, Tuning, flag
@@ -34,7 +33,7 @@ def plan(
     options, parts = config.under(recipe, options, parts)
     check(recipe, options, parts)
     origin = Origin.open(options.init_from, own) if options.init_from else None
-    config.check_origin(origin)
+    config.check_given(origin, own)
     labelled = options.classify or recipe in recipes.CLASSIFYING
     if origin:
         options, parts = origin.under(recipe, labelled, options, parts)
@@ -72,7 +71,7 @@ def plan(
     return plans
 
 
-def _asked(options: Options) -> dict[str, Any]:
+def _asked(options: Options) -> dict[str, object]:
     asked = {name: getattr(options, name) for name in OVERRIDES if name not in SWEPT}
     if options.pixel_range is not None:
         asked["pixel_range"] = options.pixel_range[0] + 0.0, options.pixel_range[1] + 0.0

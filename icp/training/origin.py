@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from ..model.storage import checksum
 from ..networks.own import OWN, Own
 from ..objective.methods import METHODS
 from ..objective.parts import Part
+from ..objective.tasks import TASKS
 from ..publishing.saved import load
 from . import recipes
-from .flags import Options
+from .flags import Options, PresetName
 
 GENTLE = 0.25  # of the preset's rate, for a model that already does the task
 
@@ -40,21 +41,21 @@ class Origin:
     ) -> tuple[Options, Sequence[Part] | None]:
         """`options` and `parts`, with this model's method, networks and sizes wherever they are silent."""
         old = self.settings
-        values: dict[str, Any] = {"image_size": old.image_size, "channels": old.channels, **widths(old)}
+        own = Options(image_size=old.image_size, channels=3 if old.channels == 3 else 1).over(widths(old))
         if old.detail and options.image_size not in (None, old.image_size):
-            del values["y_width"]  # a detail map follows the picture's size
+            own = replace(own, y_width=())  # a detail map follows the picture's size
         if labelled == old.labelled:
-            values |= {"backbone": old.backbone, "freeze": old.freeze and options.backbone in (None, old.backbone)}
-            known = recipes.presets(recipe, old.backbone, options.classify, old.freeze)
-            values["preset"] = old.preset if old.preset in known else None
+            own = replace(own, backbone=old.backbone, freeze=old.freeze and options.backbone in (None, old.backbone))
+            if old.preset in recipes.presets(recipe, old.backbone, options.classify, old.freeze):
+                own = replace(own, preset=cast(PresetName, old.preset))
         elif old.freeze:
             raise UserError("A model on a frozen trunk can only start another classifier. Add --classify.")
         elif not labelled:
-            values["preset"] = "quick"
+            own = replace(own, preset="quick")
         if parts is None and not options.method:
             parts = None if old.method in METHODS else old.parts
-            values["method"] = _as_classifier(old.method) if labelled and not old.labelled else old.method
-        return options.over(Options(**values)), parts
+            own = replace(own, method=(_as_classifier(old.method) if labelled and not old.labelled else old.method,))
+        return options.over(own), parts
 
     def tune(self, preset: recipes.Preset) -> recipes.Preset:
         """A model that does the task already needs neither the full rate nor a first phase."""
@@ -70,7 +71,7 @@ class Origin:
         """The settings that tell a run from this model from any other."""
         old = self.model.architecture
         task, _, network = (old.encoder or f"{old.task}:{old.network}").partition(":")
-        borrowed = task != OWN and (task == "classify") != labelled
+        borrowed = task != OWN and TASKS[task].labelled != labelled
         return {"start": checksum(self.model.state_dict())[:16], "encoder": f"{task}:{network}" if borrowed else ""}
 
     def lend(self, model: Model) -> str:
@@ -104,17 +105,18 @@ class Origin:
             model.info["data"]["terms"] += f" The terms of the model that it started from apply too: {terms}"
 
 
-def widths(settings: Settings) -> dict[str, int]:
+def widths(settings: Settings) -> Options:
     """The `z_width` and `y_width` that give a run's parts, as far as it has them."""
     if settings.method not in METHODS:
-        return {}
+        return Options()
     found = {
         kind: part.width for (_, kind, _), part in zip(METHODS[settings.method].layout, settings.parts, strict=True)
     }
     if both := found.pop("zy", 0):
         found["y"] = settings.detail or max(1, both // (2 if settings.labelled else 16))
         found["z"] = both - found["y"]
-    return {f"{kind}_width": width for kind, width in found.items()}
+    z, y = ((found[kind],) if kind in found else () for kind in "zy")
+    return Options(z_width=z, y_width=y)
 
 
 def _as_classifier(method: str) -> str:

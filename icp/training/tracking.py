@@ -1,7 +1,6 @@
 """A run's logs: TensorBoard's, and those of any other of Accelerate's trackers."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, GeneralTracker, TensorBoardTracker, get_available_trackers
 from accelerate.utils import LoggerType
@@ -53,5 +52,5 @@ class Logs:
 def _tracker(name: str, plan: Plan) -> GeneralTracker:
     """Where a tracker has projects, all runs go to one, each under a name of its own."""
     kind, run = LOGGER_TYPE_TO_CLASS[name], "-".join(plan.folder.parts[-3:])
-    options: dict[str, Any] = {"logging_dir": str(plan.folder / "logs")} if kind.requires_logging_directory else {}
+    options = {"logging_dir": str(plan.folder / "logs")} if kind.requires_logging_directory else {}
     return kind(PROJECT, **options, **{NAME_KEYS[name]: run}) if name in NAME_KEYS else kind(run, **options)

@@ -24,14 +24,18 @@ function mix(source = second) {
   second = source;
   const mine = ++mixing;
   all(".mix [data-example]").forEach((button, number) => (button.ariaPressed = String(second === starts[number])));
-  one("[data-slot=crossings]").inert = true;
+  const outdated = (yes) => all("[data-slot=crossings], [data-slot=detail]").forEach((slot) => (slot.inert = yes));
+  outdated(true);
   attempt(async () => {
     const sources = [first, second].map(({ code, thumbnail }) => ({ code, thumbnail }));
-    const reply = await ask("mix", { save: named.save, sources });
+    const reply = await ask("mix", { save: named.save, sources }).catch((error) => {
+      if (error.unanswered) setTimeout(() => mine === mixing && mix(), 2000);
+      throw error;
+    });
     if (mine !== mixing) return;
     crossings = reply.crossings;
     fill(reply);
-    one("[data-slot=crossings]").inert = false;
+    outdated(false);
   });
 }
 
@@ -45,10 +49,10 @@ function openModel(key) {
   const same = named && key === named.model;
   const load = async () => {
     const reply = await ask("open_model", { model: key });
-    const again = (source, otherwise) =>
-      source?.file
-        ? encode(source.file, source.face, reply.state.save)
-        : (reply.starts[same ? starts.indexOf(source) : -1] ?? reply.starts[otherwise] ?? reply.starts[0]);
+    const again = (source, otherwise) => {
+      const example = reply.starts[same ? starts.indexOf(source) : -1] ?? reply.starts[otherwise] ?? reply.starts[0];
+      return source?.file ? encode(source.file, source.face, reply.state.save).catch(() => example) : example;
+    };
     return [reply, await again(first, 0), await again(second, 1)];
   };
   const use = ([reply, source, other]) => {
