@@ -13,7 +13,7 @@ app: .venv/installed
 install: .venv/installed
 
 test: browser
-	$(BIN)/python -m pytest -n 2 --dist loadgroup
+	$(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 test-services: .venv/installed-dev
 	ICP_TEST_SERVICES=1 $(BIN)/python -m pytest tests/test_services.py

@@ -50,4 +50,8 @@ def _run(module, words, env, logs, most_bytes):
     for number, log in enumerate(logs, 1):
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), number)
     resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
-    import_module(module).main(words)
+    try:
+        import_module(module).main(words)
+    finally:  # a plain interpreter shuts its pools down as it ends, where this one would wait for them
+        for child in multiprocessing.active_children():
+            child.terminate()

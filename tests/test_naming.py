@@ -34,7 +34,7 @@ def planted(first, second, **known):
     data = Dataset("folder", VIEW, pixels, Contents("planted", "", np.arange(COUNT) // 1000, **known), "")
     model = icp.Model(Architecture("reconstruct", "lean", (icp.Part("z", 3),), False, VIEW))
     model.encoder, model.solvers[0], model.unused = FirstPixels(), Bands(), nn.Linear(1, 1)
-    model.info = {"data": {"fingerprint": ""}, "run": {"history": []}}
+    model.info = {"data": {"fingerprint": ""}, "training": {"batch_size": 64}, "run": {"history": [], "steps": 4000}}
     return model, data
 
 
