@@ -146,6 +146,7 @@ def test_every_bundled_config_gives_its_own_settings():
         ('optimizer = "sgd"', "nearest is 'optimiser'"),
         ('optimiser = "lion"', "Use one of adam, sgd, muon"),
         ('mirror = "no"', "true or false"),
+        ("steps = true", "cannot be true"),
         ("steps = ", "not TOML"),
         ('[[parts]]\nname = "a"\nwidht = 2', "nearest is 'width'"),
     ],

@@ -20,10 +20,5 @@ def caution(message: str) -> None:
 
 
 def check_number(name: str, value: Any, least: int, most: int = LARGEST, whole: bool = False) -> None:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral if whole else Real)
-        or value < least
-        or not value <= most
-    ):
+    if not isinstance(value, Integral if whole else Real) or value < least or not value <= most:
         raise UserError(f"{name} must be a {'whole ' * whole}number from {least:,} to {most:,}, not {value!r}.")

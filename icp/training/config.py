@@ -23,6 +23,7 @@ from .recipes import CLASSIFYING, Preset
 
 FLAGS = {each.name for each in fields(Options)} - {"config"}
 SETTINGS = {each.name for each in fields(Tuning)} - FLAGS - {"task"}
+YES_OR_NO = {each.name for each in (*fields(Options), *fields(Tuning)) if each.type is bool}
 KEYS = sorted({*FLAGS, *SETTINGS, "task", "parts", "recipe"})
 
 
@@ -97,6 +98,9 @@ def _from_keys(written: Mapping[str, Any]) -> Config:
     if len(values) < len(written):
         raise UserError("The config has one key twice, in two spellings. Keep one.")
     check_keys(list(values))
+    for key, value in values.items():
+        if value is not None and isinstance(value, bool) != (key in YES_OR_NO):
+            raise UserError(f"{key} {'must' if key in YES_OR_NO else 'cannot'} be true or false, and is {value!r}.")
     if (task := values.get("task")) not in (None, *TASKS):
         raise UserError(f"There is no task {task!r}. Use {' or '.join(TASKS)}.")
     options = Options(**{key: value for key, value in values.items() if key in FLAGS})

@@ -107,7 +107,9 @@ class Options:
     """Upload to USER/NAME when done. Several runs each get a suffix, such as USER/NAME-icp."""
 
     def __post_init__(self) -> None:
-        """Where several values may be given, so may one."""
+        """Where several values may be given, so may one, and a switch may be anything that is true or false."""
+        for name in SWITCHES:
+            object.__setattr__(self, name, bool(getattr(self, name)))
         for name in LISTS:
             if (value := getattr(self, name)) is not None or name != "seed":
                 several = isinstance(value, Iterable) and not isinstance(value, str)
@@ -117,6 +119,9 @@ class Options:
         """These options, with those of `other` wherever these are silent."""
         given = {name: value for name, value in vars(self).items() if not _is_silent(name, value)}
         return replace(other, **given)
+
+
+SWITCHES = [each.name for each in fields(Options) if each.type is bool]
 
 
 def _is_silent(name: str, value: object) -> bool:
@@ -151,7 +156,7 @@ def check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
                 check_number(flag(each.name), value, *COUNTS[each.name], whole=True)
             elif each.name in SWEPT:
                 check_number(flag(each.name), value, 0)
-            elif not isinstance(value, bool if each.type is bool else KINDS.get(each.name, object)):
+            elif not isinstance(value, KINDS.get(each.name, object)):
                 raise UserError(f"{flag(each.name)} cannot be {value!r}.")
     if options.pixel_range is not None:
         from ..base.deep import stated  # it brings NumPy, which `icp --help` does not wait for
