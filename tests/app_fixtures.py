@@ -21,6 +21,7 @@ import icp
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+OPENING = slice(2, 3)  # the example that `tiny_models` makes the most typical
 MARKUP = "<img src=x onerror=window.ran=1> ${window.ran=1} {{x}} `</select> [a](b)"
 PORTRAITS = {"Eileen Collins": ((226, 98), 179), "Grace Hopper": ((262, 183), 376)}  # centre and width of the frame
 

@@ -87,3 +87,11 @@ def browser():
 
     with sync_playwright() as playwright:
         yield launch(playwright).new_context()
+
+
+@pytest.fixture
+def page(browser, app_url):
+    from app_fixtures import visiting
+
+    with visiting(browser, app_url) as page:
+        yield page

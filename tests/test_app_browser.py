@@ -5,6 +5,7 @@ import pytest
 import torch
 from app_fixtures import (
     MARKUP,
+    OPENING,
     choose,
     group_photo,
     open_tab,
@@ -23,8 +24,6 @@ import icp
 from benchmarks.drag import drag
 from icp.base.inputs import to_picture
 
-OPENING = slice(2, 3)  # the example that the fixture makes the most typical
-
 
 @pytest.fixture(scope="module")
 def model(app_models):
@@ -34,12 +33,6 @@ def model(app_models):
 @pytest.fixture
 def photo(tmp_path):
     return paint(tmp_path / "photo.png", 0)
-
-
-@pytest.fixture
-def page(browser, app_url):
-    with visiting(browser, app_url) as page:
-        yield page
 
 
 def files_in(folder):

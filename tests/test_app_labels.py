@@ -4,6 +4,7 @@ import re
 
 import pytest
 from app_fixtures import (
+    OPENING,
     choose,
     menu,
     open_tab,
@@ -17,18 +18,10 @@ from toys import make_run
 import icp
 from icp.training.machine import Machine
 
-OPENING = slice(2, 3)  # the example that the fixture makes the most typical
-
 
 @pytest.fixture(scope="module")
 def model(app_models):
     return icp.load(app_models / "a/icp/seed-0")
-
-
-@pytest.fixture
-def page(browser, app_url):
-    with visiting(browser, app_url) as page:
-        yield page
 
 
 def test_with_the_server_away_the_menu_names_what_is_shown_and_the_tab_recovers(page, model):

@@ -1,9 +1,10 @@
 import shutil
 
 import pytest
-from app_fixtures import editing
+from app_fixtures import editing, pixels
 from icp_app import menus, shelf
 from icp_app.cli import main
+from icp_app.ui import sliders
 from icp_app.ui.judging import verdict
 
 import icp
@@ -81,3 +82,9 @@ def test_the_verdict_names_the_winner_and_where_the_test_set_disagrees(app_model
     for model, error in zip(pair, tested, strict=True):
         model.metrics["mse"] = error
     assert verdict(pair, [{"mse": error, "ssim": 0.5} for error in here]) == f"At 16×16 and 6 numbers each, {ending}"
+
+
+def test_a_slider_of_y_has_two_different_ends_where_z_draws_alone():
+    model = icp.load(shelf.BUNDLED / "dsprites/icp-tc")
+    low, high = map(pixels, sliders.ends(model, [model.span("y").start]))
+    assert model.slider_part == "z" and abs(low - high).mean() > 0.01

@@ -46,8 +46,12 @@ def parts(model: icp.Model) -> Html:
 def ends(model: icp.Model, indices: Sequence[int]) -> list[str]:
     """The low and the high end of each of these dimensions, on the model's most typical example."""
     code = model.examples[examples.typical_first(model)[0]]
-    images = icp.traverse(model, code, indices, frames=2, part=model.slider_part).flatten(0, 1)
-    return [data_uri(to_picture(image).resize((END, END)), "jpeg") for image in images]
+    pictures = []
+    for index in indices:
+        # Where parts are shown alone, only a dimension's own part can show it.
+        part = model.slider_part and model.dimensions[index].part
+        pictures += [to_picture(image) for image in icp.traverse(model, code, [index], frames=2, part=part)[0]]
+    return [data_uri(picture.resize((END, END)), "jpeg") for picture in pictures]
 
 
 def _detail(model: icp.Model) -> Html | None:
