@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..base.errors import Caution, UserError
 
+MOST_LEVELS, FACTOR_BINS = 50, 10
+
 
 def numbers(values: Any, name: str, shape: str) -> np.ndarray:
     """`values` as a non-empty real array with as many axes as `shape`, such as "N×D", names."""
@@ -37,7 +39,7 @@ def matrix(values: ArrayLike, name: str, shape: str = "N×D") -> np.ndarray:
 def integers(values: ArrayLike, name: str, shape: str) -> np.ndarray:
     array = numbers(values, name, shape)
     if array.dtype.kind == "f" and not (np.isfinite(array) & (array == np.round(array))).all():
-        raise UserError(f"{name} must hold integers. Number the distinct values, or bin continuous ones.")
+        raise UserError(f"{name} must hold integers. Number the distinct values.")
     return array
 
 
@@ -70,14 +72,30 @@ def posteriors(mean: ArrayLike, std: ArrayLike) -> tuple[np.ndarray, np.ndarray]
     return mean, std
 
 
-def factor_classes(factors: ArrayLike) -> np.ndarray:
-    """N×K integers of any values -> N×K, each column renumbered from 0 without gaps."""
-    columns = integers(factors, "factors", "N×K").T
-    classes = np.stack([np.searchsorted(np.unique(column), column) for column in columns], axis=1)
-    constant = np.flatnonzero(classes.max(axis=0) == 0)
-    if len(constant):
+def varied(factors: ArrayLike) -> np.ndarray:
+    """N×K finite numbers, with no constant column."""
+    values = numbers(factors, "factors", "N×K")
+    if not np.isfinite(values).all():
+        raise UserError("factors holds NaN or infinity. Leave out the rows whose factors are not known.")
+    if len(constant := np.flatnonzero((values == values[0]).all(0))):
         raise UserError(f"Factor {constant[0]} is constant, so no code can tell anything about it. Leave it out.")
-    return classes
+    return values
+
+
+def factor_classes(factors: ArrayLike) -> np.ndarray:
+    """N×K numbers -> N×K, each column renumbered from 0 without gaps. A continuous one is first cut into bins."""
+    return np.stack([_classes(column) for column in varied(factors).T], axis=1)
+
+
+def _classes(column: np.ndarray) -> np.ndarray:
+    """Whole numbers name classes. Other values do too, if they are few and repeat, as on a grid of angles."""
+    distinct = np.unique(column)
+    whole = column.dtype.kind != "f" or (distinct == distinct.round()).all()
+    if not whole and len(distinct) > min(MOST_LEVELS, len(column) / 2):
+        cuts = np.quantile(column, np.arange(1, FACTOR_BINS) / FACTOR_BINS, method="lower")
+        column = np.searchsorted(cuts.clip(max=distinct[-2]), column)  # the largest value always leaves the first bin
+        distinct = np.unique(column)
+    return np.searchsorted(distinct, column)
 
 
 def centred(array: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ class Check(TypedDict):
     error: float
     parts: dict[str, Bounds]
     ceiling: NotRequired[float]
+    collapse: NotRequired[dict[str, str]]  # by part, in words
 
 
 class Information(TypedDict):
@@ -38,6 +39,7 @@ class Scores(TypedDict, total=False):
     accuracy: float
     calibration_error: float
     familiar: float
+    views_matched: float
     linear_probe: float
     knn: float
     probed: int
@@ -50,7 +52,12 @@ class Scores(TypedDict, total=False):
     dci: float
     dci_completeness: float
     dci_informativeness: float
+    sap: float
+    modularity: float
+    factor_vae_score: float
+    beta_vae_score: float
     information: Information
+    kept: float
     dependence: float
     effective_rank: float
     active_dimensions: int
@@ -96,6 +103,8 @@ FIGURES = {figure.key: figure for figure in (
     _share("calibration_error", "calibration error", "Gap between confidence and accuracy.",
            "0 is perfect, and under 2% is good."),
     _share("familiar", "familiar", "Share of images that it takes for its own kind.", "It aims at 95%."),
+    _share("views_matched", "views matched", "Share of cropped, recoloured views whose code is nearest their image's.",
+           "Each is looked for among up to 256 images."),
     _share("linear_probe", "linear probe", "Accuracy of a fresh linear classifier on the codes.",
            "Guessing gets one in as many as there are classes."),
     _share("knn", "k-NN", "Accuracy of a vote among the nearest training codes.", "Judge it as the probe's."),
@@ -108,6 +117,16 @@ FIGURES = {figure.key: figure for figure in (
     _score("mig_binned", "MIG, binned", "The same from binned means, so it covers parts without noise.",
            "It runs from 0 to 1 too, and reads lower."),
     _score("dci", "DCI", "Disentanglement.", "1 means that each dimension serves one factor, and 0 all of them."),
+    _score("sap", "SAP", "Separated attribute predictability.",
+           "1 means that each factor is a line through one dimension and no other, and 0 the opposite."),
+    _score("modularity", "modularity", "How far each dimension tells of one factor only.",
+           "It runs from 0 to 1, and even tangled codes often pass 0.7."),
+    _score("factor_vae_score", "FactorVAE score", "How often the stillest dimension names a factor that is held fixed.",
+           "1 is always, and guessing gets one in as many as there are factors."),
+    _score("beta_vae_score", "β-VAE score", "The same, by a linear classifier of all dimensions.",
+           "It is easier, and many codes reach 1."),
+    _score("kept", "kept when mixed", "What is read back of a part that was drawn with another picture's rest.",
+           "1 is all of its variance, and 0 none."),
     _score("dependence", "dependence", "How well a fresh probe predicts a part from the rest.",
            "0 is independent, and 1 a copy."),
     Figure("effective_rank", "effective rank", "{:.1f}", "How many directions the codes really use.",

@@ -11,7 +11,7 @@ TREES = 10
 
 
 def dci(codes: ArrayLike, factors: ArrayLike) -> dict[str, float]:
-    """DCI (Eastwood and Williams, 2018) of N×D `codes` for N×K integer `factors`, each score in [0, 1].
+    """DCI (Eastwood and Williams, 2018) of N×D `codes` for N×K `factors`, each score in [0, 1].
 
     `disentanglement`: each dimension serves one factor. `completeness`: each factor needs one dimension.
     `informativeness`: held-out accuracy, rescaled so that guessing the commonest value gives 0.

@@ -17,7 +17,7 @@ LARGE = 20_000  # rows from which that is taken for granted
 def mig(mean: ArrayLike, std: ArrayLike, factors: ArrayLike) -> float:
     """The mutual information gap of Gaussian posteriors (Chen et al., 2018), in [0, 1].
 
-    `mean` and `std` are N×D, and `factors` is N×K integers. Every column of `factors` is scored.
+    `mean` and `std` are N×D, and `factors` is N×K. Every column of `factors` is scored.
     """
     if std is None:
         raise UserError("mig needs the posteriors' std. Score codes that have none with mig_binned.")
@@ -30,7 +30,7 @@ def mig_binned(codes: ArrayLike, factors: ArrayLike) -> float:
 
 
 def information_matrix(codes: ArrayLike, factors: ArrayLike, std: ArrayLike | None = None) -> np.ndarray:
-    """K×D in [0, 1]: I(code j; factor k) / H(factor k), for N×D `codes` and N×K integer `factors`.
+    """K×D in [0, 1]: I(code j; factor k) / H(factor k), for N×D `codes` and N×K `factors`.
 
     With `std`, the codes are the means of Gaussian posteriors. Without it, they are cut into 20 equal bins.
     It warns if the rows are so few that unrelated factors would score too.
