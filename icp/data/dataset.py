@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from ..base.deep import Levels
 from ..base.images import Preprocessing
-from .splits import READING, SPLITS
+from .splits import NO_LABEL, READING, SPLITS
 
 OWN_TERMS = "The images are the user's own choice, and whatever terms they carry apply."
 
@@ -22,7 +22,7 @@ class Contents:
 
     subject: str  # the description, less the image size
     terms: str
-    split: np.ndarray  # N indices into SPLITS
+    split: np.ndarray  # N indices into SPLITS, or NO_LABEL
     labels: np.ndarray | None = None
     label_names: list[str] = field(default_factory=list)
     factors: np.ndarray | None = None
@@ -33,7 +33,7 @@ class Contents:
     files: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)  # repeated on every load
     packed: bool = False  # one bit a pixel, along the width
-    native: bool = False  # grey and 64 px by definition, so that one stored copy serves every preprocessing
+    native: bool = False  # 64 px by definition, so that one stored copy serves every preprocessing
     keys: np.ndarray | None = None  # N uint64 that follow each picture's pixels; the drawn sets need none
     levels: list[Levels] = field(default_factory=list)  # of deep pictures
     own_test: bool = False  # whether the user's folder or file sets a test split apart
@@ -45,6 +45,7 @@ class Dataset:
 
     `splits` maps "train", "validation" and "test" to indices. `scored_factors` are the columns of `factors` that the
     paper's MIG scores. `fingerprint` follows the prepared content, not its place on disk. Made by `icp.data.load`.
+    `unlabelled` are the images of a folder of that name, which have the label −1, and are `learnable` but in no split.
     """
 
     def __init__(
@@ -57,6 +58,8 @@ class Dataset:
         view = (preprocessing.size, preprocessing.channels, float(preprocessing.crop or 0))
         self.fingerprint = hashlib.sha256(f"{digest}{view}".encode()).hexdigest()[:16]
         self.splits = {split: np.flatnonzero(contents.split == index) for index, split in enumerate(SPLITS)}
+        self.unlabelled = np.flatnonzero(contents.split == NO_LABEL)
+        self.learnable = np.union1d(self.splits["train"], self.unlabelled)
         self.labels, self.label_names = contents.labels, contents.label_names
         self.factors, self.factor_names = contents.factors, contents.factor_names
         self.scored_factors = contents.scored_factors
@@ -106,11 +109,14 @@ class Dataset:
         return moved
 
     def _preprocess(self, images: Tensor) -> Tensor:
-        """What `preprocessing` does to one image, done to N×H×W×1 at once."""
+        """What `preprocessing` does to one image, done to N×H×W×C at once."""
         size, channels = self.preprocessing.size, self.preprocessing.channels
         left, top, right, bottom = self.preprocessing.box(images.shape[2], images.shape[1])
         images = images[:, top:bottom, left:right]
+        if images.shape[3] > channels:
+            red, green, blue = images.int().unbind(3)
+            images = ((299 * red + 587 * green + 114 * blue + 500) // 1000).to(torch.uint8)[..., None]
         if images.shape[1:3] != (size, size):
-            grey = functional.interpolate(images[:, None, :, :, 0].float(), size, mode="bilinear", antialias=True)
-            images = grey.round_().to(torch.uint8)[:, 0, :, :, None]
+            planes = functional.interpolate(images.movedim(3, 1).float(), size, mode="bilinear", antialias=True)
+            images = planes.round_().to(torch.uint8).movedim(1, 3)
         return images.expand(-1, -1, -1, channels).contiguous()

@@ -15,8 +15,8 @@ from . import arrays, metadata
 from .cache import Write, cached
 from .dataset import OWN_TERMS, Contents, Dataset
 from .decoding import decode, with_one_range
-from .layout import class_folders, read_layout
-from .splits import READING, TEST, TRAIN, by_picture, complete, repeats
+from .layout import class_folders, is_unlabelled, read_layout
+from .splits import NO_LABEL, READING, TEST, TRAIN, by_picture, complete, repeats
 from .tree import Tree, open_tree
 
 
@@ -32,10 +32,13 @@ def load(
             if not tree.images:
                 raise UserError(f"Found no images in {path}. Give one that holds files such as .jpg, .png or .heic.")
 
-            def build(write: Write) -> Contents:
-                return _build(tree, preprocessing, write, classes, strict, reading)
+            extra = list(filter(is_unlabelled, tree.images)) if classes and reading > 1 else []
+            extra = extra if len(extra) < len(tree.images) else []
 
-            variant = preprocessing, classes, reading
+            def build(write: Write) -> Contents:
+                return _build(tree, extra, preprocessing, write, classes, strict, reading)
+
+            variant = preprocessing, classes, reading, *extra[:1]
             data = cached("folder", preprocessing, build, path=path, watched=tree.watched(), variant=variant)
     else:
         raise UserError(f"{path} is a file. Give a folder, a .zip, an .npz or an .npy, and unpack other archives.")
@@ -46,14 +49,17 @@ def checked(data: Dataset, strict: bool) -> Dataset:
     """If `strict`, its classes must be fit to train on."""
     if data.labels is not None and strict:
         trained = np.isin(np.arange(len(data)), data.splits["train"])
-        _check_classes([data.label_names[label] for label in data.labels], trained, data.label_names)
+        known = data.labels >= 0
+        _check_classes([data.label_names[label] for label in data.labels[known]], trained[known], data.label_names)
     return data
 
 
 def _build(
-    tree: Tree, preprocessing: Preprocessing, write: Write, classes: bool, strict: bool, reading: int
+    tree: Tree, extra: list[str], preprocessing: Preprocessing, write: Write, classes: bool, strict: bool, reading: int
 ) -> Contents:
-    files, layout = tree.images, read_layout(tree.images, reading)
+    """`extra` are the tree's unlabelled images."""
+    files = sorted(set(tree.images) - set(extra))
+    layout = read_layout(files, reading)
     try:
         rows, notices = metadata.read_metadata(tree) if reading > 1 else ({}, [])
     except UserError as error:
@@ -74,6 +80,9 @@ def _build(
                 names, split == TRAIN, sorted(set(names))
             )  # before the wait for decoding, and again after it
 
+    if extra:
+        files, split = files + extra, np.concatenate([split, np.full(len(extra), NO_LABEL)])
+        notices.append(f"{len(extra):,} images, such as {extra[0]}, are in no class. --semi learns from them.")
     preprocessing, doubts = with_one_range(preprocessing, _deep_files(tree, files))
     kept, keys, skipped = decode(((file, tree.source(file)) for file in files), len(files), preprocessing, write)
     count, given = len(keys), split[kept]
@@ -82,7 +91,9 @@ def _build(
     contents.own_test, contents.reading = bool((given == TEST).any() and (given == TRAIN).any()), reading
     if classes:
         contents.label_names = sorted(set(names))
-        contents.labels = np.searchsorted(contents.label_names, names)[kept]
+        contents.labels = np.pad(np.searchsorted(contents.label_names, names), (0, len(extra)), constant_values=-1)[
+            kept
+        ]
     contents.split = by_picture(given, keys, contents.labels) if reading > 1 else complete(given, contents.labels)
     contents.notices = [*notices, *doubts, *skipped, *repeats(contents.split, keys, contents.files)]
     metadata.describe(contents, rows)

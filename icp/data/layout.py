@@ -34,6 +34,16 @@ def split_of(name: str) -> tuple[int, str] | None:
     return (SPLIT_WORDS[found[0]], rest) if len(found) == 1 else None
 
 
+def is_unlabelled(file: str) -> bool:
+    """Whether it is under a folder such as unlabelled or Unlabeled_images, and that is not in a held-out split."""
+    for folder in file.split("/")[:-1]:
+        if re.fullmatch(rf"un[-_ ]?labell?ed([-_ ]?({FILLERS}))?", folder.lower()):
+            return True
+        if (found := split_of(folder)) and found[0] != TRAIN:
+            break
+    return False
+
+
 def read_layout(files: list[str], reading: int) -> Layout:
     """Splits are the top folders, or those under one wrapping folder, or those under each class."""
     paths = [file.split("/") for file in files]

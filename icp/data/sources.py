@@ -10,7 +10,7 @@ from types import EllipsisType
 from ..base.deep import stated
 from ..base.errors import UserError
 from ..base.images import Fit, Preprocessing
-from . import celeba, cifar, dsprites, faces3d, folder, given
+from . import celeba, cifar, dsprites, faces3d, folder, given, grids
 from .dataset import Dataset
 from .splits import READING
 
@@ -26,6 +26,8 @@ SOURCES = {
     "celeba": Source(celeba.load, celeba.recognise, Preprocessing(64, crop=148 / 178, faces=True)),
     "dsprites": Source(dsprites.load, dsprites.recognise, Preprocessing(64, channels=1)),
     "faces3d": Source(faces3d.load, faces3d.recognise, Preprocessing(64, channels=1)),
+    "shapes3d": Source(grids.load_shapes, grids.recognise_shapes, Preprocessing(64)),
+    "mpi3d": Source(grids.load_mpi, grids.recognise_mpi, Preprocessing(64)),
     "cifar10": Source(partial(cifar.load, cifar.TEN), partial(cifar.recognise, cifar.TEN), Preprocessing(32)),
     "cifar100": Source(partial(cifar.load, cifar.HUNDRED), partial(cifar.recognise, cifar.HUNDRED), Preprocessing(32)),
     "folder": Source(folder.load, Path.is_dir, Preprocessing(64)),
@@ -44,7 +46,7 @@ def load(
     fit: Fit | None = None,
     pixel_range: tuple[float, float] | None = None,
 ) -> Dataset:
-    """Load celeba, dsprites, faces3d, cifar10, cifar100 or folder, preparing it in the cache on first use.
+    """Load celeba, dsprites, faces3d, shapes3d, mpi3d, cifar10, cifar100 or folder. It is cached on first use.
 
     Without `path` the data is downloaded or drawn. `size`, `channels` and `crop` default to the source's own;
     `crop=None` resizes the whole frame. `classes` makes a folder's subfolders its labels, and `strict=False` then

@@ -6,9 +6,10 @@ import numpy as np
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
+NO_LABEL = 3  # in no split: a classifier learns from such an image, and nothing scores it
 SPLIT_NAMES = {"train": TRAIN, "val": VALIDATION, "valid": VALIDATION, "validation": VALIDATION, "test": TEST}
 # How a source's files become a data set. 1 is the first release's way: seeded splits, five names for a split's
-# folder, and no metadata.csv. A run keeps the reading that it began with.
+# folder, and neither metadata.csv nor an unlabelled folder. A run keeps the reading that it began with.
 READING = 2
 TENTH = np.uint64(2**64 // 10)
 
@@ -46,7 +47,7 @@ def complete(given: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
 
 
 def _start(given: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, list[int], np.ndarray]:
-    split = given.astype(np.int8) if (given == TRAIN).any() else np.full(len(given), TRAIN, np.int8)
+    split = (given if (given == TRAIN).any() else np.where(given == NO_LABEL, given, TRAIN)).astype(np.int8)
     missing = [part for part in (VALIDATION, TEST) if not (split == part).any()]
     return split, missing, np.zeros(len(split), np.int64) if labels is None else labels
 
@@ -57,7 +58,7 @@ def repeats(split: np.ndarray, keys: np.ndarray, names: list[str]) -> list[str]:
     again = np.flatnonzero(split != split[first[group]])
     if not len(again):
         return []
-    one, other = (f"{names[row]} ({SPLITS[split[row]]})" for row in (first[group[again[0]]], again[0]))
+    one, other = (f"{names[row]} ({(*SPLITS, 'unlabelled')[split[row]]})" for row in (first[group[again[0]]], again[0]))
     return [
         f"Identical pictures are in two splits ({len(again):,}, such as {one} and {other}), "
         "which flatters the held-out figures. Keep one copy of each."
@@ -65,14 +66,19 @@ def repeats(split: np.ndarray, keys: np.ndarray, names: list[str]) -> list[str]:
 
 
 def factor_grid(sizes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Every combination of factors (N×K, the last varying fastest), and a split holding out 8,192 and 2,048."""
+    """Every combination of factors (N×K, the last varying fastest), and its split."""
     count = math.prod(sizes)
+    return np.stack(np.unravel_index(np.arange(count), sizes), axis=1), held_out(count)
+
+
+def held_out(count: int) -> np.ndarray:
+    """The split of a grid of factors, which holds out 8,192 images for validation and 2,048 for test."""
     validation, test = min(8192, count // 10), min(2048, count // 10)
     order = _shuffled(count)
     split = np.full(count, TRAIN, np.int8)
     split[order[:validation]] = VALIDATION
     split[order[validation : validation + test]] = TEST
-    return np.stack(np.unravel_index(np.arange(count), sizes), axis=1), split
+    return split
 
 
 def _shuffled(count: int) -> np.ndarray:
