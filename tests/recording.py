@@ -115,10 +115,12 @@ def outputs(folder):
     return {name: sketch(tensor) for name, tensor in found.items()}
 
 
-def first_step(data, out, method, classify):
+def first_step(data, out, method, classify, **more):
     """The terms as logged, and each network's gradient, which is what the optimiser's momentum holds after one step."""
     options = {"image_size": 8, "z_width": 3, "y_width": 2, "alpha": 0.7, "beta": 1.5, "gamma": 0.3, "fp32": True}
-    icp.train("folder", data=data, out=out, method=method, classify=classify, preset="quick", steps=1, **options)
+    icp.train(
+        "folder", data=data, out=out, method=method, classify=classify, preset="quick", steps=1, **options, **more
+    )
     folder = Path(out, method, "seed-0")
     logs = EventAccumulator(str(folder / "logs")).Reload()
     names = [name for name in logs.Tags()["scalars"] if not name.startswith(("lr", "plane", "validation"))]

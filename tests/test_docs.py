@@ -52,7 +52,7 @@ def test_the_notebook_runs(desk):
     assert found["scores"]["linear_probe"] > 0.9 and [path.exists() for path in found["files"]] == [True, True]
 
 
-@pytest.mark.parametrize("page", ["runs", "classifying", "training"])
+@pytest.mark.parametrize("page", ["runs", "classifying", "training", "without-labels"])
 def test_the_commands_run_on_a_small_scale(page, desk, monkeypatch):
     """Every data set is the toy one here, and a run has a few steps."""
     real = icp.data.load_as

@@ -35,6 +35,10 @@ def advance(runs, steps):
     [
         {"method": ("icp-tc",), "noise": 0.1, "settings": {"solver_weight": 0.5, "full_weight_from": 6}},
         {"preset": "sharp", "image_size": 32},
+        {"z_width": 3, "mask": 0.5, "settings": {"parting": 0.3, "squeeze": (9, 1)}},
+        {"method": ("factor-vae",)},
+        {"task": "embed", "pretext": "moco"},
+        {"classify": True, "semi": "fixmatch", "labelled_fraction": 0.5},
         {"backbone": "paper64", "channels": 1, "infomax": "vicreg"},
         {"classify": True, "infomax": "infonce", "labelled_fraction": 0.5, "settings": {"erase": 0.3, "rotate": 15}},
     ],

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 import icp
+from icp.objective.correlation import by_mixture
 from icp.objective.methods import METHODS
 from icp.objective.terms import bottleneck, infomax
 
@@ -65,15 +66,15 @@ def test_pixel_losses_and_their_gradients_are_torchs(likelihood, scale):
 
 
 @pytest.mark.parametrize("correlation", [0, 0.6, 0.9])
-def test_total_correlation_matches_the_gaussian_formula(correlation):
+def test_the_mixtures_total_correlation_matches_the_gaussian_formula(correlation):
     covariance = T([[1.0, correlation], [correlation, 1.0]])
     mean = torch.randn(2000, 2) @ torch.linalg.cholesky(covariance).T
-    found = bottleneck.total_correlation(mean + 0.5 * torch.randn(2000, 2), mean, torch.full((2000, 2), math.log(0.25)))
+    found = by_mixture(mean + 0.5 * torch.randn(2000, 2), mean, torch.full((2000, 2), math.log(0.25)))
     assert found == pytest.approx(-0.5 * math.log(1 - (correlation / 1.25) ** 2), abs=0.04)
 
 
-def test_total_correlation_is_zero_at_the_prior_for_a_small_batch():
-    assert bottleneck.total_correlation(torch.randn(16, 10), torch.zeros(16, 10), torch.zeros(16, 10)).abs() < 1e-4
+def test_the_mixtures_total_correlation_is_zero_at_the_prior_for_a_small_batch():
+    assert by_mixture(torch.randn(16, 10), torch.zeros(16, 10), torch.zeros(16, 10)).abs() < 1e-4
 
 
 def test_the_loss_weighs_its_terms_as_equation_3_does():

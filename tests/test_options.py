@@ -31,7 +31,7 @@ def first_step(tmp_path, monkeypatch):
 
 def test_no_default_rewards_total_correlation():
     for recipe, classify in [*product(recipes.RECIPES, [False]), ("folder", True)]:
-        for preset in recipes.presets(recipe, None, classify):
+        for preset in recipes.presets(recipe, None, Options(classify=classify).task_in(recipe)):
             for each in plan(recipe, Options(data="photos", preset=preset, classify=classify, method=tuple(METHODS))):
                 if "tc" in each.settings.method:
                     assert each.settings.beta > each.settings.kl_weight > 0, each.command
@@ -39,7 +39,7 @@ def test_no_default_rewards_total_correlation():
 
 def test_a_low_beta_of_the_users_does_not_reward_it_either_and_is_noticed():
     with pytest.warns(UserWarning, match="total correlation"):
-        (each,) = plan("faces3d", Options(method=("icp-tc",), beta=(0.2,)))
+        (each,) = plan("faces3d", Options(preset="quick", method=("icp-tc",), beta=(0.2,)))
     assert (each.settings.beta, each.settings.kl_weight) == (0.2, 0.05)
     with pytest.warns(UserWarning, match="rewarded"):
         icp.Objective([icp.Part("z", 2, "bottleneck-tc")], icp.Classify(2), beta=0.5)

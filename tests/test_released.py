@@ -115,7 +115,7 @@ def test_a_bundled_model_is_saved_again_whole(release, key, was, tmp_path):
 def test_a_step_has_the_same_terms_and_gradients(release, key, was, waves, tmp_path, monkeypatch):
     monkeypatch.setattr("icp.training.launch.READING", 1)  # the release's split, and so its first batch
     task, method = key.split("/")
-    now = recording.first_step(waves, tmp_path, method, task == "classify")
+    now = recording.first_step(waves, tmp_path, method, task == "classify", config={"correlation": "mixture"})
     assert now["terms"] == pytest.approx(was["terms"], rel=1e-4, abs=1e-5)
     assert_close(now["gradients"], was["gradients"], 1e-3)
 

@@ -76,6 +76,14 @@ small = {"data": data, "steps": 4, "image_size": 16, "batch_size": 8}
 icp.train("folder", out=out, method="icp", classify=True, **small)
 icp.train("folder", out=f"{out}/apart", preset="quick", spread="runs", **small)
 
+def compare(self):
+    found[self.settings.pretext or self.settings.semi] = self.stepper.learner.objective.state_dict()
+    close(self)
+run.Run.close, small["image_size"], small["method"] = compare, 8, "icp"
+for pretext in ("moco", "swav"):
+    icp.train("folder", out=f"{out}/{pretext}", task="embed", pretext=pretext, z_width=4, y_width=4, **small)
+icp.train("folder", out=f"{out}/semi", classify=True, semi="fixmatch", labelled_fraction=0.2, **small)
+
 team = Machine.start().team
 torch.manual_seed(0)
 parts = [icp.Part("z", 3, "bottleneck-tc"), icp.Part("y", 3, "infomax")]
@@ -99,6 +107,9 @@ def test_two_processes_share_a_run_as_one_batch_or_train_runs_of_their_own(discs
     subprocess.run([sys.executable, *launcher, tmp_path / "pair.py", discs, tmp_path], env=environment, check=True)
     first, second = (torch.load(tmp_path / f"{rank}.pt", weights_only=True) for rank in range(2))
     assert all(map(torch.equal, first["weights"], second["weights"]))
+    for name in ("moco", "swav", "fixmatch"):  # queues, averages and prototypes, but not each one's own batch norms
+        shared = [{key: t for key, t in each[name].items() if "running" not in key} for each in (first, second)]
+        torch.testing.assert_close(*shared, rtol=0, atol=0)
     assert len({*first["batch"].tolist(), *second["batch"].tolist()}) == 8
     assert icp.load(tmp_path / "icp/seed-0").info["run"]["hardware"].startswith("2 × ")
     torch.testing.assert_close(first["shared"], first["whole"])

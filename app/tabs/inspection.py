@@ -16,7 +16,8 @@ LEAD = (
 )
 BOUNDS = (
     "I(a; b) is the information that a and b share. These are what a part keeps of the image x, and what it tells of "
-    f"the target t, which is the class or the image again. ≤ marks an upper bound and ≥ a lower one, in nats. {NATS}"
+    "the target t, which is the class, the image again or another view of it. "
+    f"≤ marks an upper bound and ≥ a lower one, in nats. {NATS}"
 )
 PLOTS = {
     "plane": (

@@ -10,6 +10,7 @@ import icp
 from ..photos import examples
 from ..photos.pictures import data_uri
 from . import mixing, roles, widgets
+from .figures import scores
 from .markup import Html, join, tag
 
 SHOWN = 3  # pictures in a row
@@ -71,6 +72,8 @@ def _error(model: icp.Model, part: str | None) -> float:
 
 
 def _told(model: icp.Model, part: str) -> tuple[str, str, Html | None]:
+    if "views_matched" in model.metrics:
+        return _probed(model, part)
     if "accuracy" not in model.metrics:
         return "what it has learned so far", "", None
     own, whole, chance = model.metrics["parts"][part]["accuracy"], model.metrics["accuracy"], 1 / len(model.labels)
@@ -82,6 +85,14 @@ def _told(model: icp.Model, part: str) -> tuple[str, str, Html | None]:
         "The share of test images named rightly.",
         widgets.bars(shares),
     )
+
+
+def _probed(model: icp.Model, part: str) -> tuple[str, str, Html]:
+    """A model that saw no labels is judged by a probe, if its data had classes."""
+    key = "linear_probe" if "linear_probe" in model.metrics else "views_matched"
+    columns = {f"{part} alone": part, "the whole code": None} if len(model.parts) > 1 else {"the code": None}
+    bars = widgets.bars({name: icp.FIGURES[key].read(scores(model, whose)) or 0 for name, whose in columns.items()})
+    return "what stays the same when a picture is cropped and recoloured", icp.FIGURES[key].meaning, bars
 
 
 def _independence(model: icp.Model, images: Tensor) -> Html:

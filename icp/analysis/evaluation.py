@@ -15,11 +15,12 @@ from ..data import Dataset
 from ..metrics.arrays import TooFew
 from ..metrics.figures import FIGURES, Scores
 from ..model.core import Model
+from .disentangling import add_disentanglement, kept
 from .opening import count_seen, open_data, usual_split, with_classes
 from .passes import affordable, answers, encode_rows, familiarity, split_rows, spread, task_error
+from .plane import collapses
 from .probing import MOST_ROWS, add_probes
 
-FACTOR_SAMPLE = 131_072  # all of 3D Faces, and enough of dSprites for MIG to three decimals or so
 SIDE_SAMPLE = 2_048  # training images behind the train–test gap
 PROBE_ROWS = 20  # the fewest that the dependence probe takes
 
@@ -68,12 +69,14 @@ def score(model: Model, data: Dataset, split: str, classes: Dataset | None = Non
         result["parts"][part.name] = own or shared
     if found := [scores["dependence"] for scores in result["parts"].values() if "dependence" in scores]:
         result["dependence"] = float(np.mean(found))
+    if "kept" in (first := result["parts"][model.parts[0].name]):
+        result["kept"] = first["kept"]
     classes, fitted = classes or data, min(len(data.splits["train"]), MOST_ROWS)
     if classes.labels is not None and not (thrifty and affordable(model, fitted) < fitted):
         add_probes(result, model, classes, split, codes if classes is data and split != "all" else None)
     if data.factors is not None:
         with _noting(doubts, "the whole"):
-            _add_disentanglement(result, model, data, rows if split == "validation" else None)
+            add_disentanglement(result, model, data, rows if split == "validation" else None, thrifty)
     if split == "test" and data.fingerprint == model.info["data"]["fingerprint"]:
         learned = spread(data.splits["train"], affordable(model, SIDE_SAMPLE))
         error = task_error(model, data, rows, codes)
@@ -81,6 +84,8 @@ def score(model: Model, data: Dataset, split: str, classes: Dataset | None = Non
     result["plane"] = model.info["run"]["history"]
     listed = "; ".join(f"{metric} of {' and '.join(whose)}" for metric, whose in doubts.items())
     result["cautions"] = [f"These are too few images to trust {listed}."] if doubts else []
+    for name, how in collapses(model, codes, std).items() if len(rows) >= PROBE_ROWS else ():
+        result["cautions"].append(f"{name} shows {how}.")
     return result
 
 
@@ -100,6 +105,8 @@ def _part_scores(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor, s
     span, scores = model.span(part), model.solving.scores(answers(model, data, rows, codes, part))
     if len(rows) >= PROBE_ROWS:
         scores["dependence"] = metrics.dependence(np.delete(codes.numpy(), span, axis=1), codes[:, span])
+        if model.draws and data.factors is not None:
+            scores["kept"] = kept(model, codes, part)
     return scores | _shape(codes[:, span], std[:, span])
 
 
@@ -113,38 +120,3 @@ def _shape(codes: Tensor, std: Tensor) -> Scores:
         "active_dimensions": metrics.active_dimensions(codes),
         "singular_values": [float(f"{value:.4g}") for value in metrics.singular_values(codes)],
     }
-
-
-def _add_disentanglement(result: Scores, model: Model, data: Dataset, rows: np.ndarray | None) -> None:
-    """As in the literature, these describe the encoder over the whole grid of factors, unless `rows` are given."""
-    assert data.factors is not None
-    rows = spread(np.arange(len(data)), FACTOR_SAMPLE) if rows is None else rows
-    factors = data.factors[rows]
-    if len(rows) < PROBE_ROWS or (factors == factors[0]).all(0).any():
-        caution(f"{len(rows):,} examples are too few for MIG and DCI, which are left out. Score more examples.")
-        return
-    coarse = slice(model.detail.start)  # a detail map's numbers are places in the picture, not factors
-    codes, std = (array[:, coarse].numpy() for array in encode_rows(model, data, rows))
-    binned = metrics.information_matrix(codes, factors)
-    stochastic = np.any(std > 0, axis=0)
-    exact = np.zeros((len(data.scored_factors), codes.shape[1]))
-    if stochastic.any():
-        scored = factors[:, data.scored_factors]
-        exact[:, stochastic] = metrics.information_matrix(codes[:, stochastic], scored, std[:, stochastic])
-
-    def scores(span: slice) -> Scores:
-        dci = metrics.dci(codes[:, span], factors)
-        found: Scores = {"mig": metrics.gap(exact[:, span])} if stochastic[span].any() else {}
-        return found | {
-            "mig_binned": metrics.gap(binned[:, span]),
-            "dci": dci["disentanglement"],
-            "dci_completeness": dci["completeness"],
-            "dci_informativeness": dci["informativeness"],
-        }
-
-    whole = scores(slice(None))
-    result |= whole
-    result["information"] = {"factors": data.factor_names, "matrix": binned.round(4).tolist()}
-    for part in model.parts:
-        if (span := model.span(part.name)).start < codes.shape[1]:
-            result["parts"][part.name] |= whole if span.start == 0 and span.stop >= codes.shape[1] else scores(span)

@@ -24,7 +24,7 @@ MISSPELLED = {"cra": "crab"}  # in the Hub's CIFAR-100
 def split_rows(data: Dataset, split: str) -> np.ndarray:
     if split not in SPLITS:
         raise UserError(f"There is no split {split!r}. Use one of {', '.join(SPLITS)}.")
-    rows = np.arange(len(data)) if split == "all" else data.splits[split]
+    rows = np.setdiff1d(np.arange(len(data)), data.unlabelled) if split == "all" else data.splits[split]
     if not len(rows):
         raise UserError(f"The {split} split of this data has no images. Use --split all.")
     return rows
@@ -89,17 +89,18 @@ def _class_key(name: str) -> str:
     return MISSPELLED.get(key, key)
 
 
-def targets(model: Model, data: Dataset, rows: np.ndarray) -> Tensor:
-    """What the model's solvers should give for these rows: their labels, or their images in [0, 1]."""
+def targets(model: Model, data: Dataset, rows: np.ndarray, part: str = JOINT) -> Tensor:
+    """What a solver should give for these rows: their labels, their images in [0, 1], or their other views' codes."""
     if model.solving.labelled:
         return torch.from_numpy(labels_of(model, data, rows))
-    return inputs.to_float(data.batch(rows))
+    return model.solving.target(inputs.to_float(data.batch(rows)), lambda seen: model.solve(model.encode(seen), part))
 
 
 def answers(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor, part: str = JOINT) -> Answers:
     count = inputs.batch_size(model.preprocessing)
     for start in range(0, len(rows), count):
-        yield model.solve(codes[start : start + count], part), targets(model, data, rows[start : start + count])
+        chunk = slice(start, start + count)
+        yield model.solve(codes[chunk], part), targets(model, data, rows[chunk], part)
 
 
 def task_error(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor) -> float:

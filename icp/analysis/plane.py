@@ -8,8 +8,10 @@ from torch import Tensor
 
 from .. import metrics
 from ..data import Dataset
+from ..metrics.collapse import collapse
 from ..metrics.figures import Check
 from ..model.core import Model
+from ..objective.parts import JOINT
 from ..objective.terms.infomax import pool
 from .passes import encode_rows, inputs_of, targets, task_error
 
@@ -29,7 +31,9 @@ def checkpoint(model: Model, data: Dataset, rows: np.ndarray, step: int) -> Chec
     point: Check = {"step": step, "error": task_error(model, data, rows, mean), "parts": {}}
     if len(rows) < FEWEST_ROWS:
         return point
-    images, truth = inputs_of(model, data, rows[:PLANE_ROWS]), targets(model, data, rows)
+    images = inputs_of(model, data, rows[:PLANE_ROWS])
+    if found := collapses(model, mean, std):
+        point["collapse"] = found
     # The bounds are about the random variable, so a stochastic part is sampled.
     codes = mean + std * torch.randn(mean.shape, generator=torch.Generator().manual_seed(0))
     for part in model.parts:
@@ -39,9 +43,16 @@ def checkpoint(model: Model, data: Dataset, rows: np.ndarray, step: int) -> Chec
             bound, side = metrics.kl_bound(mean[:, span], std[:, span].clamp(min=1e-30)), "upper"
         else:
             bound, side = metrics.probe_bound(pool(images).cpu(), codes[:PLANE_ROWS, span]), "lower"
+        truth = targets(model, data, rows, part.name if model.architecture.competition else JOINT)
         target, point["ceiling"] = model.solving.bound([(_alone(model, codes, part.name), truth)])
         point["parts"][part.name] = {"input": round(bound, 4), "input_bound": side, "target": round(target, 4)}
     return point
+
+
+def collapses(model: Model, mean: Tensor, std: Tensor) -> dict[str, str]:
+    """For each part whose N×width codes have collapsed, how."""
+    spans = {part.name: model.span(part.name) for part in model.parts if model.solving.may_collapse}
+    return {name: found for name, span in spans.items() if (found := collapse(mean[:, span], std[:, span]))}
 
 
 def _alone(model: Model, codes: Tensor, part: str) -> Tensor:

@@ -17,11 +17,13 @@ __all__ = ["main"]
 
 COMMANDS: dict[str, Callable[..., Any]] = {
     "train": commands.train,
+    "study": commands.study,
     "evaluate": commands.evaluate,
     "traverse": commands.traverse,
     "classify": commands.classify,
     "reconstruct": commands.reconstruct,
     "encode": commands.encode,
+    "neighbours": commands.neighbours,
     "export": commands.export,
     "report": commands.report,
     "push": commands.push,
@@ -61,9 +63,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _recipe_first(words: list[str]) -> list[str]:
     """In `train --lr 0.1 celeba`, a flag that takes several values would take the recipe too."""
-    for place, word in enumerate(words if words[:1] == ["train"] else ()):
+    for place, word in enumerate(words if words[:1] in (["train"], ["study"]) else ()):
         if word in get_args(commands.Recipe) and not words[place - 1].startswith("--"):
-            return ["train", word, *words[1:place], *words[place + 1 :]]
+            return [words[0], word, *words[1:place], *words[place + 1 :]]
     return words
 
 

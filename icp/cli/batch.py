@@ -52,8 +52,8 @@ def classify(model: Model, paths: Sequence[Path], out: Path | None, json: bool, 
     answers: dict[str, Verdict] = {}
     errors: dict[File, UnreadableImage] = {}
     with ExitStack() as stack:
-        files = _files(paths, stack)
-        for read, images in _batches(model, files, errors):
+        files = listed(paths, stack)
+        for read, images in batches(model, files, errors):
             answers |= zip((each.name for each in read), _verdicts(model, images), strict=True)
     if not model.calibration:
         notify("This model cannot tell whether a picture is none of its classes.")
@@ -66,7 +66,7 @@ def classify(model: Model, paths: Sequence[Path], out: Path | None, json: bool, 
     for name, each in () if json or out else answers.items():
         top = ", ".join(f"{label} {share:.1%}" for label, share in islice(each.ranking.items(), 3))
         print(f"{name}: {top}" + (" -> none of these" if each.familiar is False else ""))
-    _finish(files, errors)
+    finish(files, errors)
 
 
 def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None, edits: Sequence[str]) -> None:
@@ -75,9 +75,9 @@ def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None
     if model.preprocessing.faces:
         notify("This model takes the centre of each picture, and expects a face framed as in CelebA.")
     with ExitStack() as stack:
-        files = _files(paths, stack)
+        files = listed(paths, stack)
         targets = _targets(files, out)
-        for read, images in _batches(model, files, errors):
+        for read, images in batches(model, files, errors):
             codes = model.encode(images)
             drawn = model.decode(codes + change, part) if part or not edits else model.edit(codes, change)
             for file, image in zip(read, drawn, strict=True):
@@ -85,10 +85,10 @@ def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None
                     inputs.to_picture(image).save(scratch)
     if len(errors) < len(files):
         notify(f"Wrote {len(files) - len(errors):,} pictures to {out}")
-    _finish(files, errors)
+    finish(files, errors)
 
 
-def _files(paths: Sequence[Path], stack: ExitStack) -> list[File]:
+def listed(paths: Sequence[Path], stack: ExitStack) -> list[File]:
     files = []
     for path in paths:
         if path.is_dir() or (path.suffix.lower() == ".zip" and path.exists()):
@@ -101,7 +101,7 @@ def _files(paths: Sequence[Path], stack: ExitStack) -> list[File]:
     return list({each.name: each for each in files}.values())
 
 
-def _batches(
+def batches(
     model: Model, files: Sequence[File], errors: dict[File, UnreadableImage]
 ) -> Iterator[tuple[list[File], Tensor]]:
     """Some readable files at a time, and what the model sees of them."""
@@ -121,7 +121,7 @@ def _batches(
                 yield read, torch.cat(images)
 
 
-def _finish(files: Sequence[File], errors: dict[File, UnreadableImage]) -> None:
+def finish(files: Sequence[File], errors: dict[File, UnreadableImage]) -> None:
     """It is an error if a file that was named outright failed, or if all did."""
     if named := [str(error) for file, error in errors.items() if not file.tree]:
         raise UserError("\n".join(named))

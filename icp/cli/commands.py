@@ -15,7 +15,7 @@ from ..training.flags import Options
 if TYPE_CHECKING:
     from ..publishing.saved import Model
 
-Recipe = Literal["celeba", "dsprites", "faces3d", "cifar10", "cifar100", "folder"]
+Recipe = Literal["celeba", "dsprites", "faces3d", "shapes3d", "mpi3d", "cifar10", "cifar100", "folder"]
 ModelName = Annotated[str, tyro.conf.arg(metavar="MODEL", help="A model's folder, or a Hub id such as USER/NAME.")]
 Where = Annotated[Device, tyro.conf.arg(help="Where to compute. auto takes a GPU if there is one.")]
 Files = Annotated[list[Path], tyro.conf.arg(metavar="FILE", help="Images, or folders or zips of them.")]
@@ -27,6 +27,17 @@ def train(recipe: Recipe, /, options: Annotated[Options, tyro.conf.arg(name="")]
     from ..training.entrance import start
 
     start(recipe, options)
+
+
+def study(recipe: Recipe, /, options: Annotated[Options, tyro.conf.arg(name="")], trials: int = 3) -> None:
+    """Compare methods at disentangling, with equal tuning, or go on doing so. The default is eight, and five seeds.
+
+    Args:
+        trials: How many values of β each method tries, around its own default.
+    """
+    from ..training.study import study
+
+    print(study(recipe, options, trials))
 
 
 def evaluate(
@@ -117,11 +128,33 @@ def reconstruct(
     batch.reconstruct(_on(device, model), files, out, part, edit)
 
 
+def neighbours(
+    model: ModelName,
+    image: Annotated[Path, tyro.conf.arg(metavar="IMAGE", help="The picture to look for.")],
+    files: Files,
+    /,
+    part: str | None = None,
+    count: int = 8,
+    json: bool = False,
+    device: Where = "auto",
+) -> None:
+    """List the images whose codes are nearest to one image's, with their distances.
+
+    Args:
+        part: Compare this part alone.
+        count: How many to list.
+        json: Print one JSON object, with each file's distance, the nearest first.
+    """
+    from .neighbours import neighbours
+
+    neighbours(_on(device, model), image, files, part, count, json)
+
+
 def export(model: ModelName, /, out: Path) -> None:
     """Write a model as ONNX files.
 
     Args:
-        out: The folder for encoder.onnx, and decoder.onnx or classifier.onnx. No file is replaced.
+        out: The folder for encoder.onnx, and any decoder.onnx or classifier.onnx. No file is replaced.
     """
     from ..publishing import onnx_files
 

@@ -141,7 +141,8 @@ class Model(nn.Module):
     def decode(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
         """N×C×H×W in [0, 1]. With `part`, from that part alone; the codes may then be just that part's."""
         if not self.draws:
-            raise UserError("This model is a classifier and has no decoder. Use classify, or load another model.")
+            kind, use = ("a classifier", "classify") if self.classifies else ("an encoder", "encode")
+            raise UserError(f"This model is {kind} and has no decoder. Use {use}, or load another model.")
         return self.solving.answer(self.solve(codes, part)).contiguous()
 
     @torch.no_grad()
@@ -185,7 +186,7 @@ class Model(nn.Module):
     def _must_classify(self) -> None:
         if not self.classifies:
             raise UserError(
-                "This model reconstructs and knows no classes. Train one with `icp train folder --classify`."
+                f"This model {self.task}s and knows no classes. Train one with `icp train folder --classify`."
             )
 
     def _features(self, images: Images) -> Tensor:
@@ -227,8 +228,9 @@ class Model(nn.Module):
     def slider_part(self) -> str | None:
         """The part whose own decoder shows the sliders best, or None for the joint one.
 
-        Where a few known factors make the image, every part holds them all. Moving one part alone then gives the joint
-        decoder codes that it never saw, so the part that MIG describes is shown.
+        Where a few known factors make the image, every part holds them all, unless they were trained to part. Moving
+        one alone then gives the joint decoder codes that it never saw, so the part that MIG describes is shown.
         """
         scored = (name for name, scores in self.metrics.get("parts", {}).items() if "mig" in scores)
-        return next(scored, None) if self.architecture.competition and not self.architecture.detail else None
+        apart = self.architecture.detail or self.info["training"].get("parting")
+        return next(scored, None) if self.architecture.competition and not apart else None

@@ -22,6 +22,7 @@ class RunRecord(TypedDict):
     parameters: int
     history: list[Check]
     origin: NotRequired[str]  # a sentence on the model that it started from
+    labels: NotRequired[str]  # a sentence on how many labels it used, if some training images had none
 
 
 class Identity(TypedDict):

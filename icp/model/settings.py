@@ -2,11 +2,12 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal, get_args, get_origin
 
 from ..base.errors import UserError, check_number
-from ..objective.parts import Estimator, Part
+from ..objective.parts import Correlation, Estimator, Part, PretextName, SemiName, TaskName
 
 WARM_UP = 200  # steps, or a short run's first quarter; the `steps` schedule has none
 DECAYING = 0.6  # the last share of the steps, over which the linear schedule falls to 0
@@ -22,17 +23,27 @@ WEIGHTS: tuple[str, ...] = (
     "perceptual",
     "labelled_fraction",
 )
-WEIGHTS += ("weight_decay", "teaching")
-SHARES = {"smoothing": 1, "shift": 1, "erase": 1, "rotate": 180}  # and the most of each
+WEIGHTS += ("weight_decay", "teaching", "semi_weight", "information", "capacity")
+SHARES = {
+    "smoothing": 1,
+    "shift": 1,
+    "erase": 1,
+    "rotate": 180,
+    "mask": 1,
+    "parting": 1,
+    "labelled_share": 1,
+}  # and the most of each
+RISING = 0.8  # the share of the steps over which the capacity grows
 RESTART = 0.5  # an extension's peak rate, as a share of the first stage's
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tuning:
-    """The settings that a preset chooses. A new one needs a default that means what runs did before it existed."""
+    """The settings that a preset chooses. A new one's default, or `_before`, means what runs did before it existed."""
 
     steps: int
-    task: Literal["reconstruct", "classify"] = "reconstruct"
+    task: TaskName = "reconstruct"
+    pretext: PretextName | None = None
     backbone: str = "lean"
     freeze: bool = False  # whether a pretrained backbone stays as it is
     image_size: int = 64
@@ -47,11 +58,19 @@ class Tuning:
     beta: float = 1.0
     gamma: float = 1.0
     kl_weight: float = 1.0
+    correlation: Correlation = "moments"  # how total correlation is estimated
+    information: float = 0.0  # a `bottleneck-tc` part's cost for what each dimension keeps, as a share of β
+    squeeze: tuple[float, ...] = ()  # what multiplies the bottleneck's weights, at even intervals from start to end
+    capacity: float = 25.0  # nats, for annealed-vae
+    parting: float = 0.0  # the share of the steps after which y joins, to hold what z cannot predict; 0 for the game
     solver_weight: float = 1.0
     full_weight_from: int | None = None  # the step at which the solvers' weight becomes 1
     infomax: Estimator = "js"
     smoothing: float = 0.0
     labelled_fraction: float = 1.0
+    labelled_share: float = 0.25  # the least share of a batch that has labels, where some training images have none
+    semi: SemiName | None = None
+    semi_weight: float = 1.0
     perceptual: float = 0.0
     teaching: float = 0.0  # the weight of the taught edits
 
@@ -67,6 +86,8 @@ class Tuning:
     rotate: float = 0.0  # degrees
     erase: float = 0.0  # side of a blanked square, as a share of the image's
     noise: float = 0.0
+    view_scale: float = 1.0  # the side of a pretext's views, as a share of the image's, unless the encoder is borrowed
+    mask: float = 0.0  # the share of the patches that are hidden
 
     checks: int = 10  # how often validation data is scored
     half_weights: bool = False
@@ -93,28 +114,41 @@ class Settings(Tuning):
         for name in WEIGHTS:
             check_number(flag(name), getattr(self, name), 0)
         self._check_the_rest()
+        self._check_the_task()
         check_number("--seed", self.seed, 0, 2**64 - 1, whole=True)
         if not self.lr:
             raise UserError(f"--lr must be above 0, not {self.lr}.")
         if not 0 < self.labelled_fraction <= 1:
             raise UserError(f"--labelled-fraction must be above 0 and at most 1, not {self.labelled_fraction}.")
-        if self.labelled_fraction < 1 and not self.labelled:
-            raise UserError("--labelled-fraction is for classifiers; reconstruction uses no labels. Leave it out.")
         if self.freeze and not self.from_hub:
             raise UserError(
                 "--freeze is for classifying on a pretrained backbone. Use it with cifar10, cifar100 or "
                 "`folder --classify`, and with no --backbone or one from the Hub, such as timm/resnet18.a1_in1k."
             )
-        if self.perceptual and (self.labelled or self.likelihood != "squared"):
+        if self.perceptual and (self.task != "reconstruct" or self.likelihood != "squared"):
             raise UserError(
                 "--perceptual is for reconstructing photos, with the celeba or folder recipe. Leave it out."
             )
 
+    def _check_the_task(self) -> None:
+        """The settings that only one task has a use for."""
+        if self.labelled_fraction < 1 and not self.labelled:
+            raise UserError("--labelled-fraction is for classifiers; this task uses no labels. Leave it out.")
+        for name, task in {"pretext": "embed", "semi": "classify", "mask": "reconstruct"}.items():
+            if getattr(self, name) and self.task != task:
+                raise UserError(f"{flag(name)} is for --task {task}, and this run would {self.task}. Change one.")
+        if self.task == "embed" and not self.pretext:
+            raise UserError(f"--task embed needs a --pretext: one of {', '.join(get_args(PretextName))}.")
+        if not (isinstance(self.view_scale, int | float) and 0.5 <= self.view_scale <= 1):
+            raise UserError(f"view_scale must be from 0.5 to 1, not {self.view_scale!r}.")
+        if self.mask == 1:
+            raise UserError("--mask must be below 1, or nothing of the picture is left to see.")
+
     def _check_the_rest(self) -> None:
         """The settings that only a config can give."""
         for each in fields(Tuning):
-            value, choices = getattr(self, each.name), get_args(each.type) if get_origin(each.type) is Literal else ()
-            if choices and value not in choices:
+            value, choices = getattr(self, each.name), _choices(each.type)
+            if choices and value not in choices and not (value is None and each.default is None):
                 raise UserError(f"{each.name} cannot be {value!r}. Use one of {', '.join(choices)}.")
             if each.type is bool and not isinstance(value, bool):
                 raise UserError(f"{each.name} must be true or false, not {value!r}.")
@@ -124,6 +158,10 @@ class Settings(Tuning):
             raise UserError(f"drops must be a list of steps, not {self.drops!r}.")
         for step in self.drops:
             check_number("Each of drops", step, 0, whole=True)
+        if not (
+            isinstance(self.squeeze, tuple) and all(isinstance(x, int | float) and 0 < x < 1e6 for x in self.squeeze)
+        ):
+            raise UserError(f"squeeze must be a list of numbers above 0, not {self.squeeze!r}.")
         check_number("full_weight_from", 0 if self.full_weight_from is None else self.full_weight_from, 0, whole=True)
         if self.freeze and self.from_hub and (self.mirror or self.shift or self.rotate or self.erase or self.encoder):
             raise UserError(
@@ -177,6 +215,20 @@ class Settings(Tuning):
         """w, the solvers' weight."""
         return 1.0 if self.full_weight_from is not None and step >= self.full_weight_from else self.solver_weight
 
+    def squeezing(self, step: int) -> float:
+        """What multiplies the bottleneck's weights. It moves geometrically from each of `squeeze` to the next."""
+        place = min(1, step / self.first_steps) * (len(self.squeeze) - 1)
+        before, after = self.squeeze[math.floor(place)], self.squeeze[math.ceil(place)]
+        return before * (after / before) ** (place % 1)
+
+    def capacity_at(self, step: int) -> float:
+        return self.capacity * min(1, step / (RISING * self.first_steps))
+
+    @property
+    def parted(self) -> bool:
+        """Whether two parts take turns, in place of the paper's game."""
+        return bool(self.parting and self.competition and len(self.parts) == 2 and not self.detail)
+
     def is_check(self, steps_done: int) -> bool:
         begin, length = self._stage(steps_done - 1)
         done = steps_done - begin
@@ -191,7 +243,9 @@ class Settings(Tuning):
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Settings":
         """A setting that an older release did not write takes its default."""
-        values = {field.name: saved[field.name] for field in fields(cls) if field.name in saved}
+        given = {**_before(saved), **saved}
+        values = {field.name: given[field.name] for field in fields(cls) if field.name in given}
+        values["squeeze"] = tuple(saved.get("squeeze", ()))
         values["parts"] = tuple(Part(**part) for part in saved["parts"])
         values["drops"], values["earlier"] = tuple(saved["drops"]), tuple(saved.get("earlier", ()))
         values["pixel_range"] = tuple(saved["pixel_range"]) if saved.get("pixel_range") else None
@@ -207,6 +261,18 @@ class Settings(Tuning):
             return " + ".join(f"{part.name} {part.width} {part.constraint}" for part in self.parts)
         value = getattr(self, name)
         return str(list(value) if isinstance(value, tuple) else value)
+
+
+def _before(saved: Mapping[str, Any]) -> dict[str, object]:
+    """What a run did before these settings existed, where today's default would change its course."""
+    correlated = any(part["constraint"] == "bottleneck-tc" for part in saved["parts"])
+    found: dict[str, object] = {"correlation": "mixture"} if correlated else {}
+    return found | ({"labelled_share": 0.0} if saved.get("labelled_fraction", 1) < 1 else {})
+
+
+def _choices(kind: object) -> tuple[str, ...]:
+    """The values of a Literal, which may be optional."""
+    return next((get_args(each) for each in (kind, *get_args(kind)) if get_origin(each) is Literal), ())
 
 
 def flag(name: str) -> str:

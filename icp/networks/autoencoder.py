@@ -1,6 +1,7 @@
 """What every encoder and decoder pair supplies, and how the lean ones start."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -25,11 +26,18 @@ class Autoencoder(ABC):
     def decoder(self, width: int, solo: bool = False) -> nn.Module:
         """N×width -> N×C×H×W. `solo` marks the decoder of one part alone."""
 
+    def encoder_of(self, features: Sequence[int]) -> nn.Module:
+        """The encoder of parts that take so many features each."""
+        return self.encoder(sum(features))
+
     def initialise(self, encoder: nn.Module, decoders: nn.Module, colour: Tensor, log_variances: Tensor) -> None:  # noqa: B027
         """Replace torch's starting weights, if they do not suit.
 
         `colour` is the decoders' output for the data's mean colour, and `log_variances` marks those of the features.
         """
+
+    def fit(self, encoder: nn.Module, decoders: nn.Module, picture: Tensor, output: Tensor) -> None:  # noqa: B027
+        """After `initialise`, for networks that start from the data's mean `picture`, or the `output` for it."""
 
 
 @torch.no_grad()

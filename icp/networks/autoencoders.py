@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from .autoencoder import Autoencoder, narrow_posteriors, start_lean
 from .layers import Centre, LastUpsample, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim
 from .sketch import Sketch
+from .small import Perceptron, SmallBroadcast
 
 
 def relu() -> nn.Module:
@@ -129,6 +130,8 @@ AUTOENCODERS: dict[str, type[Autoencoder]] = {
     "lean-deep": LeanDeep,
     "sharp": Sketch,
     "broadcast": Broadcast,
+    "perceptron": Perceptron,
+    "small-broadcast": SmallBroadcast,
     "paper64": Paper64,
     "paper128": Paper128,
 }

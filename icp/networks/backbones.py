@@ -1,4 +1,4 @@
-"""The paper's four CIFAR backbones, and a lean one. Each part of the representation has a backbone to itself."""
+"""The paper's four CIFAR backbones, and two lean ones. Each part of a classifier has a backbone to itself."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,13 +20,13 @@ class Backbone:
     grid: int = 1
     linear_head: bool = False
 
+    def stage(self) -> nn.Module:
+        return nn.Sequential(self.last(), Average(self.grid), nn.Flatten())
+
     def tower(self, channels: int, features: int, stochastic: bool = False) -> nn.Module:
         """As in the paper, the last stage is repeated for a log-variance or a doubled part, and there is no head."""
         direct = not self.linear_head and features % self.width == 0
-        stages = Branches(
-            nn.Sequential(self.last(), Average(self.grid), nn.Flatten())
-            for _ in range(features // self.width if direct else 1)
-        )
+        stages = Branches(self.stage() for _ in range(features // self.width if direct else 1))
         head = (NarrowPosterior() if stochastic else nn.Identity()) if direct else nn.Linear(self.width, features)
         return nn.Sequential(self.body(channels), stages, head)
 
@@ -136,7 +136,19 @@ def lean_last() -> nn.Module:
     return nn.Sequential(conv_block(64, 128, stride=2), Residual(128, 128))
 
 
+def wide_body(channels: int) -> nn.Module:
+    """Half of the lean one's arithmetic, and a wider end, which a code that no label has narrowed needs."""
+    return nn.Sequential(
+        conv_block(channels, 32, 4, 2), conv_block(32, 64, stride=2), conv_block(64, 64), conv_block(64, 128, stride=2)
+    )
+
+
+def wide_last() -> nn.Module:
+    return nn.Sequential(conv_block(128, 128), conv_block(128, 256, 1))
+
+
 BACKBONES = {
+    "lean-wide": Backbone(256, wide_body, wide_last, linear_head=True),
     "lean": Backbone(128, lean_body, lean_last, linear_head=True),
     "vgg16": Backbone(512, vgg_body, lambda: vgg_stage(512, 512, 3)),
     "googlenet": Backbone(1024, googlenet_body, googlenet_last),

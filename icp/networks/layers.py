@@ -176,7 +176,9 @@ class _ToOneChannel(torch.autograd.Function):
 def average_to(maps: Tensor, side: int) -> Tensor:
     """Adaptive average pooling to side×side, which MPS itself refuses for sizes that do not divide."""
     height, width = maps.shape[-2:]
-    if not (height % side or width % side):
+    if height == width == side:
+        return maps
+    if not (height % side or width % side or maps.shape[1] == 1):  # torch's own is slow with one channel
         return F.avg_pool2d(maps, (height // side, width // side))
     return _windows(height, side, maps) @ maps @ _windows(width, side, maps).T
 
@@ -198,6 +200,24 @@ class Average(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         return average_to(maps, self.side)
+
+
+class Skipping(nn.Linear):
+    """A linear layer that also passes its inputs through, in turn, to the outputs that `reached` marks.
+
+    Trained alone, a head keeps the few directions that a loss needs, and a probe then finds less than the trunk has.
+    """
+
+    passing: Tensor
+
+    def __init__(self, inputs: int, reached: list[bool]) -> None:
+        super().__init__(inputs, len(reached))
+        marks = torch.tensor(reached)
+        passing = ((marks.cumsum(0) - 1)[:, None] % inputs == torch.arange(inputs)) & marks[:, None]
+        self.register_buffer("passing", passing.float(), persistent=False)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return F.linear(vectors, self.weight + self.passing, self.bias)
 
 
 class Branches(nn.ModuleList):

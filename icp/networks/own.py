@@ -46,10 +46,10 @@ class Own:
         marks = {"encoder": encoder, "decoder": decoder}
         return [name for name, mark in marks.items() if mark.startswith(OWN) and name not in self.given]
 
-    def marks(self, labelled: bool) -> dict[str, str]:
+    def marks(self, draws: bool) -> dict[str, str]:
         """For each network, a setting that follows its layers, so that a run resumes only with the same ones."""
-        if labelled and self.decoder is not None:
-            raise UserError("A classifier has no decoder. Leave it out.")
+        if not draws and self.decoder is not None:
+            raise UserError("A classifier has no decoder, nor has a model that embeds. Leave it out.")
         with torch.random.fork_rng(devices=[]):
             return {name: _mark(_built(network, 16)) for name, network in self.given.items()}
 

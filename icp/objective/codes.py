@@ -40,6 +40,12 @@ class Codes:
     def __getitem__(self, part: str) -> Tensor:
         return self.samples[part]
 
+    def gaussian(self, part: str) -> tuple[Tensor, Tensor]:
+        """The mean and log-variance of a stochastic part."""
+        mean, log_variance = self.posteriors[part]
+        assert log_variance is not None
+        return mean, log_variance
+
 
 def alone(rows: Tensor) -> Tensor:
     return rows

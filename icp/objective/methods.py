@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from .parts import Constraint, Part
 
 # The terms, by their names in `terms.TERMS`.
+SOLVING = ("synergy", "solo")
 FREE = ("synergy",)
 COMPRESSED = ("bottleneck", "synergy")
 INFORMATIVE = ("synergy", "infomax")
@@ -19,6 +20,7 @@ class Method:
     title: str
     layout: tuple[tuple[str, str, Constraint], ...]
     terms: tuple[str, ...]
+    tuned: str = "beta"  # the setting that a study tries several values of
 
     @property
     def competition(self) -> bool:
@@ -43,6 +45,10 @@ METHODS = {
     "dim-x2": Method("DIM*×2", (("y", "zy", "infomax"),), INFORMATIVE),
     "beta-vae": Method("β-VAE", (("z", "zy", "bottleneck"),), COMPRESSED),
     "beta-tcvae": Method("β-TCVAE", (("z", "zy", "bottleneck-tc"),), COMPRESSED),
+    "factor-vae": Method("FactorVAE", (("z", "zy", "bottleneck"),), ("factorising", "synergy")),
+    "dip-vae-i": Method("DIP-VAE-I", (("z", "zy", "bottleneck"),), ("moments-of-means", "synergy")),
+    "dip-vae-ii": Method("DIP-VAE-II", (("z", "zy", "bottleneck"),), ("moments-of-samples", "synergy")),
+    "annealed-vae": Method("AnnealedVAE", (("z", "zy", "bottleneck"),), ("capacity", "synergy"), "capacity"),
     "icp-all": Method("ICP-ALL", (("z", "z", "none"), ("y", "y", "none")), FREE),
     "icp-com": Method("ICP-COM", (("z", "z", "bottleneck"), ("y", "y", "infomax")), EQUATION_2),
     "icp": Method("ICP", (("z", "z", "bottleneck"), ("y", "y", "infomax")), EQUATION_3),

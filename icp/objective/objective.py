@@ -14,7 +14,7 @@ from .parts import JOINT, Estimator, Part, check_parts
 from .tasks import Task
 from .terms import TERMS
 from .terms.infomax import POOLED
-from .terms.term import Scheduled, Setup, Term
+from .terms.term import Limits, Scheduled, Setup, Term
 
 MOVED = {"critics": "terms.infomax.critics", "predictors": "terms.independence.predictors"}
 
@@ -39,7 +39,7 @@ class Objective(nn.Module):
 
     `solver_weight` may be a function of the step. `channels` is that of the images, which the `js` discriminator sees.
     If the inputs are vectors and not images, `vector` is their length.
-    `builtin` names the library's terms to use, and `terms` adds your own.
+    `builtin` names the library's terms to use, and `terms` adds your own. `limits` is for the recipes.
     """
 
     alpha, critics = _of_term("infomax", "alpha"), _of_term("infomax", "critics")
@@ -62,10 +62,11 @@ class Objective(nn.Module):
         vector: int | None = None,
         builtin: Sequence[str] = EQUATION_3,
         terms: Sequence[Term] = (),
+        limits: Limits | None = None,
     ) -> None:
         super().__init__()
         check_parts(parts)
-        if not builtin or not set(builtin) <= TERMS.keys():
+        if not (builtin or terms) or not set(builtin) <= TERMS.keys():
             raise UserError(f"builtin must name one or more of {', '.join(TERMS)}, but is {builtin!r}.")
         if not all(isinstance(term, Term) for term in terms):
             raise UserError("Each of `terms` must be an instance of a subclass of icp.Term.")
@@ -82,7 +83,9 @@ class Objective(nn.Module):
         self.features = sum(part.features for part in parts)
         self.solvers = task.solvers(parts, self.competition)
         self._weight = Scheduled(solver_weight)
-        setup = Setup(self.parts, task, self.competition, alpha, beta, gamma, self._weight, kl_weight, infomax, seen)
+        limits, weights = limits or Limits(), (alpha, beta, gamma, self._weight, kl_weight)
+        self._squeeze = Scheduled(limits.squeeze) if limits.squeeze else None
+        setup = Setup(self.parts, task, self.competition, *weights, infomax, seen, limits)
         own = {str(number): term for number, term in enumerate(terms)}
         self.terms = nn.ModuleDict({name: TERMS[name](setup) for name in builtin} | own)
         self.gather: Callable[[Tensor], Tensor] = alone  # see `Batch`
@@ -117,12 +120,16 @@ class Objective(nn.Module):
                 value, weight = loss if isinstance(loss, tuple) else (loss, None)
                 if name in found or value.ndim:
                     raise UserError(f"The loss {name!r} must be one number, under a name that no other term uses.")
+                if self._squeeze and term.squeezed and weight is not None:
+                    weight = weight * self._squeeze.value
                 found[name] = value.detach()
                 costs.append((value if weight is None else weight * value).float())
         return torch.stack(costs).sum(), found
 
     def before_step(self, step: int) -> None:
         """Call it before each step, counted from 0, if a term has weights that follow a schedule."""
+        if self._squeeze:
+            self._squeeze.move_to(step)
         for term in self._terms():
             term.before_step(step)
 
@@ -150,11 +157,19 @@ class Objective(nn.Module):
         """What each solver reads, in the order of `solvers`."""
         return {JOINT: torch.cat([*codes.values()], 1)} | (codes if self.competition else {})
 
+    def _fed(self, solver: str, part: str, code: Tensor, generator: torch.Generator | None) -> Tensor:
+        for term in self._terms() if self.training else ():
+            code = term.feed(solver, part, code, generator)
+        return code
+
     def _codes(self, features: Tensor, second_view: Tensor | None, generator: torch.Generator | None) -> Codes:
         posteriors = split(features, self.parts)
         samples = {name: q.sample(generator) if self.training else q.mean for name, q in posteriors.items()}
-        inputs = self._inputs(samples).items()
-        outputs = {name: solver(code) for (name, code), solver in zip(inputs, self.solvers, strict=True)}
+        reads = {JOINT: list(samples)} | {name: [name] for name in samples if self.competition}
+        outputs = {
+            name: solver(torch.cat([self._fed(name, part, samples[part], generator) for part in parts], 1))
+            for (name, parts), solver in zip(reads.items(), self.solvers, strict=True)
+        }
         return Codes(samples, posteriors, outputs, {} if second_view is None else split(second_view, self.parts))
 
 

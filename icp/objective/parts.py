@@ -9,6 +9,10 @@ from ..base.errors import UserError
 
 Constraint = Literal["none", "bottleneck", "bottleneck-tc", "infomax"]
 Estimator = Literal["js", "infonce", "vicreg"]
+Correlation = Literal["moments", "mixture"]
+TaskName = Literal["reconstruct", "classify", "embed"]
+PretextName = Literal["simclr", "moco", "simsiam", "byol", "swav", "vicreg"]
+SemiName = Literal["entropy", "pseudo-label", "fixmatch"]
 JOINT = "joint"
 
 

@@ -22,7 +22,7 @@ def card(model: Model, plots: list[str]) -> str:
         f'```python\nimport icp\n\nmodel = icp.load("USER/NAME"{own})  # or this folder\n{task.usage}\n```',
     ]
     if scores := model.metrics:
-        basis = " MIG and DCI are over the whole grid of factors." if "dci" in scores else ""
+        basis = " MIG and DCI are over the grid of factors." if "dci" in scores else ""
         sections += ["## Figures", f"On {scores['images']:,} images ({scores['split']} split).{basis}"]
         sections.append(scores_table(scores))
     sections += [f"![{PLOTS[name].caption}]({name}.png)" for name in plots]
@@ -30,7 +30,7 @@ def card(model: Model, plots: list[str]) -> str:
     sections += [
         "## Training",
         textwrap.indent(run["command"], "    "),
-        *([plain(run["origin"])] if "origin" in run else []),
+        *map(plain, filter(None, (run.get("origin"), run.get("labels")))),
         *([_stages(training["earlier"])] if training.get("earlier") else []),
         f"{run['steps']:,} steps of batch {training['batch_size']}, seed {training['seed']}, "
         f"{run['parameters']:,} parameters, {run['seconds']:.0f} s on {plain(run['hardware'])}.{chosen}",
@@ -47,6 +47,8 @@ def _stages(earlier: list[int]) -> str:
 
 def _notes(model: Model) -> list[str]:
     notes = []
+    if pretext := model.info["training"].get("pretext"):
+        notes.append(f"It learned without labels, by making two views of each image agree under {plain(pretext)}.")
     if model.trunk:
         notes.append(
             f"It needs {plain(model.trunk.needs)}, which is downloaded on first use and has a licence of its own. "

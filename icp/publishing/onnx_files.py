@@ -31,17 +31,17 @@ class _Answering(nn.Module):
 
 
 def export(model: Model, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write encoder.onnx, from images to codes, and decoder.onnx or classifier.onnx, from codes. Replaces no file."""
+    """Write encoder.onnx, from images to codes, and any decoder.onnx or classifier.onnx, from codes. Replaces none."""
     if not isinstance(model, Model) or not isinstance(folder, str | os.PathLike):
         raise UserError("Give a model from icp.load or icp.train, and then a folder.")
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise UserError("Exporting needs two more packages. Run `pip install onnx onnxscript`.")
     model, view = copy.deepcopy(model).cpu().eval(), model.preprocessing
     solver, answer = ("decoder", "images") if model.draws else ("classifier", "probabilities")
-    graphs = {
-        "encoder": (model, torch.rand(2, view.channels, view.size, view.size), "images", "codes"),
-        solver: (_Answering(model).eval(), torch.zeros(2, model.width), "codes", answer),
-    }
+    images = torch.rand(2, view.channels, view.size, view.size)
+    graphs: dict[str, tuple[nn.Module, Tensor, str, str]] = {"encoder": (model, images, "images", "codes")}
+    if model.draws or model.classifies:
+        graphs[solver] = _Answering(model).eval(), torch.zeros(2, model.width), "codes", answer
     paths = [Path(folder, f"{name}.onnx").expanduser() for name in graphs]
     for path in paths:
         refuse_existing(path)

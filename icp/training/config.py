@@ -15,16 +15,15 @@ from ..model.storage import check_version, read_json
 from ..networks.own import Own
 from ..objective.methods import METHODS
 from ..objective.parts import Part
-from ..objective.tasks import TASKS
 from .flags import Options
 from .machine import processor
 from .origin import Origin, widths
 from .recipes import CLASSIFYING, Preset
 
 FLAGS = {each.name for each in fields(Options)} - {"config"}
-SETTINGS = {each.name for each in fields(Tuning)} - FLAGS - {"task"}
+SETTINGS = {each.name for each in fields(Tuning)} - FLAGS
 YES_OR_NO = {each.name for each in (*fields(Options), *fields(Tuning)) if each.type is bool}
-KEYS = sorted({*FLAGS, *SETTINGS, "task", "parts", "recipe"})
+KEYS = sorted({*FLAGS, *SETTINGS, "parts", "recipe"})
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Config:
     ) -> tuple[Options, Sequence[Part] | None]:
         """`options` and `parts`, with this config's wherever they are silent."""
         own = replace(self.options, classify=False) if recipe in CLASSIFYING else self.options
+        if options.task or options.classify:
+            own = replace(own, task=None, classify=False)
         if parts is not None:
             return options.over(replace(own, method=())), parts
         known = options.method and all(isinstance(name, str) and name in METHODS for name in options.method)
@@ -101,15 +102,9 @@ def _from_keys(written: Mapping[str, Any]) -> Config:
     for key, value in values.items():
         if value is not None and isinstance(value, bool) != (key in YES_OR_NO):
             raise UserError(f"{key} {'must' if key in YES_OR_NO else 'cannot'} be true or false, and is {value!r}.")
-    if (task := values.get("task")) not in (None, *TASKS):
-        raise UserError(f"There is no task {task!r}. Use {' or '.join(TASKS)}.")
     options = Options(**{key: value for key, value in values.items() if key in FLAGS})
     tuning = {key: tuple(each) if isinstance(each, list) else each for key, each in values.items() if key in SETTINGS}
-    return Config(
-        replace(options, classify=options.classify or bool(task and TASKS[task].labelled)),
-        tuning,
-        _parts(values.get("parts")),
-    )
+    return Config(options, tuning, _parts(values.get("parts")))
 
 
 def _parts(written: Any) -> list[Part] | None:
@@ -133,7 +128,7 @@ def _from_run(config: Any, path: Path) -> Config:
     except (KeyError, TypeError, AttributeError) as error:
         raise UserError(f"The settings in {path} are damaged ({error!r}).") from error
     tuning = {each.name: getattr(run, each.name) for each in fields(Tuning) if each.name != "task"}
-    values: dict[str, Any] = {"method": run.method, "seed": run.seed, "preset": run.preset, "classify": run.labelled}
+    values: dict[str, Any] = {"method": run.method, "seed": run.seed, "preset": run.preset, "task": run.task}
     values |= {name: tuning[name] for name in ("backbone", "freeze", "image_size", "channels")}
     # Sums depend on the threads and the precision, so on the same processor those are repeated too.
     if same := re.fullmatch(rf"{re.escape(processor())}, (\d+) threads?, (\w+)", hardware):

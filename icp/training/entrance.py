@@ -14,6 +14,8 @@ from .launch import launch
 from .options import plan
 from .plans import Job, Plan
 
+ADDED = ("correlation", "labelled_share")  # the settings whose defaults are not what the first release did
+
 
 def train(
     recipe: str,
@@ -53,11 +55,13 @@ def start(recipe: str, options: Options, parts: Sequence[Part] | None = None, ow
 
 
 def _as_begun(each: Plan, extend: bool) -> Plan:
-    """The first release could give total correlation a negative weight. Such a run goes on as it began."""
+    """A run goes on as it began: without what has been `ADDED` since, and even if it rewards total correlation."""
     old = folders.settings_of(each.folder)
     each = extending.continuing(each, old, extend)
     if old and old.rewards_correlation and old.beta == each.settings.beta:
         each = replace(each, settings=replace(each.settings, kl_weight=old.kl_weight))
+    if old and (lacking := {name: getattr(old, name) for name in ADDED if name not in folders.written(each.folder)}):
+        each = replace(each, settings=replace(each.settings, **lacking))
     return replace(each, command=extending.whole_recipe(each.command, each.settings))
 
 

@@ -10,11 +10,11 @@ from ..base.devices import Device
 from ..base.errors import UserError, check_number
 from ..model.settings import flag
 from ..objective.methods import METHODS
-from ..objective.parts import Estimator, Part, check_parts
+from ..objective.parts import Estimator, Part, PretextName, SemiName, TaskName, check_parts
 from . import recipes
 
-PresetName = Literal["sharp", "quick", "paper"]
-SWEPT = ("beta", "gamma", "alpha", "z_width", "y_width", "lr")
+PresetName = Literal["sharp", "parted", "quick", "paper"]
+SWEPT = ("beta", "gamma", "alpha", "z_width", "y_width", "lr", "capacity")
 LISTS = ("method", "seed", "log_with", *SWEPT)
 # The limits of what is used before it becomes `Settings`, which checks the rest.
 COUNTS = {"image_size": (8, 512), "z_width": (1, 10**8), "y_width": (1, 10**8), "threads": (1, 4096)}
@@ -38,15 +38,23 @@ class Options:
     extend: bool = False
     """With a larger --steps: go on training a run, and keep its earlier model."""
     method: tuple[str, ...] = ()
-    """One or more of icp, icp-tc, icp-all, icp-com, beta-vae, beta-tcvae, baseline, vib, dim, vib-x2 and dim-x2.
-    The default is ICP and its baseline."""
+    """One or more of icp, icp-tc, icp-all, icp-com, beta-vae, beta-tcvae, factor-vae, dip-vae-i, dip-vae-ii,
+    annealed-vae, baseline, vib, dim, vib-x2 and dim-x2. The default is ICP and its baseline."""
     seed: tuple[int, ...] | None = None
     """One run for each seed, by default 0. On a GPU, runs train side by side."""
     preset: PresetName | None = None
-    """sharp draws 128 px photos, and is the default for celeba and folder. quick has the leanest networks, and is the
-    default elsewhere. paper has the paper's networks and schedule."""
+    """sharp draws 128 px photos, and is the default for celeba and folder. parted gives z and y different factors, and
+    is the default for data that has them. quick is the default elsewhere. paper has the paper's recipe."""
+    task: TaskName | None = None
+    """What the code is for. embed has neither decoder nor labels. The default is classify for cifar10 and cifar100,
+    and reconstruct for the rest."""
     classify: bool = False
-    """For the folder recipe: learn to classify, from one subfolder a class."""
+    """For the folder recipe: learn to classify, from one subfolder a class. The same as --task classify."""
+    pretext: PretextName | None = None
+    """The loss of --task embed, by default simclr."""
+    semi: SemiName | None = None
+    """For a classifier: how it learns from the images that --labelled-fraction or an unlabelled folder leaves without
+    a label."""
     steps: int | None = None
     """Optimiser steps."""
     batch_size: int | None = None
@@ -60,6 +68,8 @@ class Options:
     the rate."""
     gamma: tuple[float, ...] = ()
     """Weight of independence."""
+    capacity: tuple[float, ...] = ()
+    """For annealed-vae: the nats to which its KL grows."""
     perceptual: float | None = None
     """Weight of a loss on a pretrained network's view of the pictures, which sharpens them. 0 needs no download."""
     z_width: tuple[int, ...] = ()
@@ -75,8 +85,9 @@ class Options:
     pixel_range: tuple[float, float] | None = None
     """For the folder recipe: the values of black and white, in pictures of more than 8 bits, such as 0 4095."""
     backbone: str | None = None
-    """To classify: lean, vgg16, googlenet, resnet20, densenet40, or a timm model on the Hub such as
-    timm/resnet18.a1_in1k. To reconstruct: sharp, lean, lean-deep, broadcast, paper64 or paper128."""
+    """To classify or embed: lean, lean-wide, vgg16, googlenet, resnet20 or densenet40. To classify, also a timm model
+    on the Hub such as timm/resnet18.a1_in1k. To reconstruct: sharp, lean, lean-deep, perceptron, broadcast,
+    small-broadcast, paper64 or paper128."""
     freeze: bool = False
     """To classify: keep a pretrained backbone as it is, and train on its features, which are computed once. Without
     --backbone, it is DINOv2."""
@@ -84,6 +95,8 @@ class Options:
     """The estimator behind y's constraint."""
     noise: float | None = None
     """Denoising: the standard deviation of noise on the encoder's input, with pixels in [0, 1]."""
+    mask: float | None = None
+    """For reconstruction: the share of each picture's 64 patches that is hidden from the encoder."""
     labelled_fraction: float | None = None
     """The share of training images whose labels are used."""
     half_weights: bool = False
@@ -115,6 +128,9 @@ class Options:
                 several = isinstance(value, Iterable) and not isinstance(value, str)
                 object.__setattr__(self, name, tuple(value) if several else () if value is None else (value,))
 
+    def task_in(self, recipe: str) -> TaskName:
+        return self.task or ("classify" if self.classify or recipe in recipes.CLASSIFYING else "reconstruct")
+
     def over(self, other: "Options") -> "Options":
         """These options, with those of `other` wherever these are silent."""
         given = {name: value for name, value in vars(self).items() if not _is_silent(name, value)}
@@ -132,7 +148,7 @@ def check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
     if recipe not in recipes.RECIPES:
         raise UserError(f"There is no recipe {recipe!r}. Use one of {', '.join(recipes.RECIPES)}.")
     if options.preset not in (None, *get_args(PresetName)):
-        raise UserError(f"There is no preset {options.preset!r}. Use sharp, quick or paper.")
+        raise UserError(f"There is no preset {options.preset!r}. Use sharp, parted, quick or paper.")
     if options.spread not in (None, "auto", "runs", "batch"):
         raise UserError(f"--spread cannot be {options.spread!r}. Use auto, runs or batch.")
     if options.infomax not in (None, *get_args(Estimator)):
@@ -142,7 +158,13 @@ def check(recipe: str, options: Options, parts: Sequence[Part] | None) -> None:
     if recipe != "folder" and not isinstance(options.data, str | PathLike | None):
         raise UserError(f"The data of {recipe} must be a path. Give arrays or a Dataset to the folder recipe.")
     if options.classify and recipe != "folder":
-        raise UserError("--classify is for the folder recipe. Leave it out: cifar10 and cifar100 always classify.")
+        raise UserError("--classify is for the folder recipe. Leave it out: cifar10 and cifar100 classify as they are.")
+    if options.task not in (None, *get_args(TaskName)):
+        raise UserError(f"There is no task {options.task!r}. Use one of {', '.join(get_args(TaskName))}.")
+    if options.classify and options.task not in (None, "classify"):
+        raise UserError(f"--classify and --task {options.task} ask for different things. Leave one out.")
+    if options.task == "classify" and recipe not in ("folder", *recipes.CLASSIFYING):
+        raise UserError(f"{recipe} has no classes. Classify with cifar10, cifar100 or folder.")
     if options.seed == ():
         raise UserError("--seed needs at least one number.")
     if recipe != "folder" and (options.fit or options.pixel_range is not None):

@@ -53,6 +53,11 @@ def settings_of(folder: Path) -> Settings | None:
     return None if saved is None else _settings(saved, folder)
 
 
+def written(folder: Path) -> set[str]:
+    """The names of the settings that the run in `folder` recorded. An older release knew fewer."""
+    return set((_saved(folder) or {}).get("training", ()))
+
+
 def reading_of(folder: Path) -> int | None:
     """How the run in `folder`, if there is one, read its data."""
     saved = _saved(folder)

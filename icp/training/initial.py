@@ -45,7 +45,7 @@ def build_model(
     )
     model = Model(architecture, own)
     if isinstance(model.encoder, Frozen):
-        model.encoder.fit(features(model.encoder.trunk, data, data.splits["train"], device or model.device))
+        model.encoder.fit(features(model.encoder.trunk, data, data.learnable, device or model.device))
     elif isinstance(model.encoder, pretrained.Pretrained) and not settings.encoder:
         model.encoder.load_trunk(settings.backbone)
     else:

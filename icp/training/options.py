@@ -11,6 +11,7 @@ from ..model.settings import Settings, Tuning, flag
 from ..networks.own import Own
 from ..objective.methods import METHODS
 from ..objective.parts import Part
+from ..objective.tasks import TASKS
 from . import recipes
 from .config import Config, read_config
 from .flags import SWEPT, Options, check
@@ -34,12 +35,12 @@ def plan(
     check(recipe, options, parts)
     origin = Origin.open(options.init_from, own) if options.init_from else None
     config.check_given(origin, own)
-    labelled = options.classify or recipe in recipes.CLASSIFYING
+    task = options.task_in(recipe)
     if origin:
-        options, parts = origin.under(recipe, labelled, options, parts)
-    presets = recipes.presets(recipe, options.backbone, options.classify, options.freeze)
+        options, parts = origin.under(recipe, task, options, parts)
+    presets = recipes.presets(recipe, options.backbone, task, options.freeze)
     default = next(iter(presets))
-    name = options.preset or ("quick" if own or _asks_for_lean(options, parts) else default)
+    name = options.preset or ("quick" if own or _asks_for_lean(options, parts, presets[default]) else default)
     if name not in presets:
         raise UserError(f"{recipe} has no preset {name!r} for this task. Use {' or '.join(presets)}.")
     preset = presets[name].at_size(options.image_size)
@@ -57,7 +58,7 @@ def plan(
         chosen = config.tune(origin.tune(chosen) if origin else chosen, changes)
         layout = tuple(parts) if parts else METHODS[method].parts(chosen.z_width, chosen.y_width)
         competition = len(layout) > 1 if parts else METHODS[method].competition
-        networks = (origin.marks(labelled) if origin else {}) | own.marks(labelled)
+        networks = (origin.marks(task) if origin else {}) | own.marks(TASKS[task].draws)
         settings = config.staged(chosen.settings(recipe, name, method, seed, layout, competition, **networks))
         if settings.kl_weight != chosen.kl_weight and {"beta", "kl_weight"} & {*changes, *config.tuning}:
             caution(
@@ -78,10 +79,10 @@ def _asked(options: Options) -> dict[str, object]:
     return {name: value for name, value in asked.items() if value is not None and value is not False}
 
 
-def _asks_for_lean(options: Options, parts: Sequence[Part] | None) -> bool:
-    """Whether the options rule out a detail map, without which the sharp preset has nothing to offer."""
-    narrow = any(width < recipes.LEAST_DETAIL for width in options.y_width)
-    return bool(parts) or narrow or options.backbone not in (None, "sharp")
+def _asks_for_lean(options: Options, parts: Sequence[Part] | None, default: recipes.Preset) -> bool:
+    """Whether the options rule out the default preset's networks or, if it has one, its detail map."""
+    narrow = default.backbone == "sharp" and any(width < recipes.LEAST_DETAIL for width in options.y_width)
+    return bool(parts) or narrow or options.backbone not in (None, default.backbone)
 
 
 def _given(

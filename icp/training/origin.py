@@ -37,24 +37,25 @@ class Origin:
         return cls(model, Settings.from_json(model.info["training"]), name)
 
     def under(
-        self, recipe: str, labelled: bool, options: Options, parts: Sequence[Part] | None
+        self, recipe: str, task: str, options: Options, parts: Sequence[Part] | None
     ) -> tuple[Options, Sequence[Part] | None]:
         """`options` and `parts`, with this model's method, networks and sizes wherever they are silent."""
         old = self.settings
         own = Options(image_size=old.image_size, channels=3 if old.channels == 3 else 1).over(widths(old))
         if old.detail and options.image_size not in (None, old.image_size):
             own = replace(own, y_width=())  # a detail map follows the picture's size
-        if labelled == old.labelled:
+        if task == old.task:
             own = replace(own, backbone=old.backbone, freeze=old.freeze and options.backbone in (None, old.backbone))
-            if old.preset in recipes.presets(recipe, old.backbone, options.classify, old.freeze):
+            if old.preset in recipes.presets(recipe, old.backbone, task, old.freeze):
                 own = replace(own, preset=cast(PresetName, old.preset))
         elif old.freeze:
             raise UserError("A model on a frozen trunk can only start another classifier. Add --classify.")
-        elif not labelled:
+        elif TASKS[task].draws:
             own = replace(own, preset="quick")
         if parts is None and not options.method:
             parts = None if old.method in METHODS else old.parts
-            own = replace(own, method=(_as_classifier(old.method) if labelled and not old.labelled else old.method,))
+            renamed = self.model.draws and not TASKS[task].draws
+            own = replace(own, method=(_as_classifier(old.method) if renamed else old.method,))
         return options.over(own), parts
 
     def tune(self, preset: recipes.Preset) -> recipes.Preset:
@@ -63,15 +64,17 @@ class Origin:
             return preset
         if preset.full_weight_after:
             preset = replace(preset, full_weight_after=None, solver_weight=1.0)
-        rate = preset.lr * (1 if preset.freeze else GENTLE)
-        perceptual = preset.perceptual if self.settings.perceptual else 0.0
-        return replace(preset, lr=rate, likelihood=self.settings.likelihood, perceptual=perceptual)
+        if preset.squeeze:
+            preset = replace(preset, squeeze=(), parting=min(preset.parting, 1e-9))
+        old, rate = self.settings, preset.lr * (1 if preset.freeze else GENTLE)
+        perceptual = preset.perceptual if old.perceptual else 0.0
+        return replace(preset, lr=rate, likelihood=old.likelihood, pretext=old.pretext, perceptual=perceptual)
 
-    def marks(self, labelled: bool) -> dict[str, str]:
+    def marks(self, new_task: str) -> dict[str, str]:
         """The settings that tell a run from this model from any other."""
         old = self.model.architecture
         task, _, network = (old.encoder or f"{old.task}:{old.network}").partition(":")
-        borrowed = task != OWN and TASKS[task].labelled != labelled
+        borrowed = task not in (OWN, new_task)
         return {"start": checksum(self.model.state_dict())[:16], "encoder": f"{task}:{network}" if borrowed else ""}
 
     def lend(self, model: Model) -> str:
@@ -113,7 +116,7 @@ def widths(settings: Settings) -> Options:
         kind: part.width for (_, kind, _), part in zip(METHODS[settings.method].layout, settings.parts, strict=True)
     }
     if both := found.pop("zy", 0):
-        found["y"] = settings.detail or max(1, both // (2 if settings.labelled else 16))
+        found["y"] = settings.detail or max(1, both // (16 if TASKS[settings.task].draws else 2))
         found["z"] = both - found["y"]
     z, y = ((found[kind],) if kind in found else () for kind in "zy")
     return Options(z_width=z, y_width=y)

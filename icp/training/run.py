@@ -11,9 +11,10 @@ from torchvision.utils import make_grid
 
 from ..analysis import naming, plane
 from ..analysis.passes import encode_rows, inputs_of
-from ..base.errors import UserError
+from ..base.errors import UserError, caution
 from ..base.inputs import to_float
 from ..data import Dataset
+from ..metrics.figures import Check
 from ..model.core import Model
 from ..model.files import write_model
 from ..model.records import RunRecord
@@ -27,6 +28,7 @@ from .step import Learner, Stepper
 from .tracking import Logs
 
 FEWEST_CHECKED = 128
+SETTLED = 40  # steps. Before that, batch norm's averages lag, and healthy codes can look collapsed.
 
 
 class Diverged(UserError):
@@ -51,13 +53,14 @@ class Run:
             self.model = build_model(self.settings, data, machine.device, plan.own, origin.model if origin else None)
             self.borrowed = origin.lend(self.model) if origin else None
             self.stepper = Stepper(Learner(self.model, self.settings, data), machine)
-            vectors = inputs_of(self.model, data, data.splits["train"]) if self.model.trunk else None
+            vectors = inputs_of(self.model, data, data.learnable) if self.model.trunk else None
             share = machine.team.rank, machine.team.size
             self.batches = Batches(placed, self.settings, *share, vectors)
             self.progress = restore_state(plan.folder, self.stepper) if (plan.folder / STATE).exists() else Progress()
         held_out = data.splits["validation"] if len(data.splits["validation"]) else data.splits["train"]
         self._rows = np.random.default_rng(0).permutation(held_out)[: self._check_rows()]
         self._pending: list[torch.Tensor] = []
+        self._collapsed: set[str] = set()
         self._trackers = trackers
         self._logs: Logs | None = None
 
@@ -66,6 +69,17 @@ class Run:
         """Whether a check is due that has not been made. A save now would skip it for good."""
         steps, history = self.progress.steps, self.progress.history
         return self.settings.is_check(steps) and not (history and history[-1]["step"] == steps)
+
+    @property
+    def labels_used(self) -> str | None:
+        """A sentence on them, if some training images have none."""
+        if not self.batches.hides_labels:
+            return None
+        known, held_out = len(self.batches.known), len(self.data.splits["validation"])
+        return (
+            f"Training sees {known:,} labels, and {len(self.batches.rows) - known:,} images without. Validation uses "
+            f"{held_out:,} more labels, to choose the checkpoint and to calibrate it."
+        )
 
     def active(self) -> AbstractContextManager[Any]:
         return torch.cuda.stream(self._stream) if self._stream else nullcontext()
@@ -103,6 +117,7 @@ class Run:
                 return
             if self.model.solving.keeps(point["error"], [old["error"] for old in progress.history]):
                 progress.kept, progress.kept_step = self._weights(), progress.steps
+            self._name_collapse(point)
             progress.history.append(point)
             self._log({"validation/error": point["error"]})
             for name, at in point["parts"].items():
@@ -139,9 +154,11 @@ class Run:
             "parameters": sum(parameter.numel() for parameter in model.parameters()),
             "history": progress.history,
         }
+        if self.labels_used:
+            record["labels"] = self.labels_used
         model.info = {**folders.identity(self.plan, self.data), "run": record}
         if self.data.keys is not None:
-            model.learned_from = np.unique(self.data.keys[self.data.splits["train"]])
+            model.learned_from = np.unique(self.data.keys[self.data.learnable])
         if self.plan.origin and self.borrowed:
             record["origin"] = self.borrowed
             self.plan.origin.hand_down(model)
@@ -156,6 +173,16 @@ class Run:
         settings, most = self.settings, self.model.solving.check_rows
         affordable = max(FEWEST_CHECKED, settings.first_steps * settings.batch_size // (4 * settings.checks))
         return most if settings.freeze else min(most, affordable)
+
+    def _name_collapse(self, point: Check) -> None:
+        settled = point["step"] >= min(SETTLED, self.settings.steps)
+        for name, how in point.get("collapse", {}).items() if settled else ():
+            if name not in self._collapsed:
+                self._collapsed.add(name)
+                caution(
+                    f"{self.plan.folder}: at step {point['step']:,}, {name} shows {how}. If it does not recover, "
+                    "train again with a lower --lr or --beta, a larger --batch-size, or another --pretext."
+                )
 
     def _weights(self) -> dict[str, torch.Tensor]:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self.model.state_dict().items()}

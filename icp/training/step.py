@@ -10,12 +10,11 @@ from ..model.core import Model
 from ..model.settings import Settings
 from ..networks.detail import StagedEncoder
 from ..objective import staged
-from ..objective.methods import terms_of
 from ..objective.objective import Objective
 from ..objective.terms.term import Scheduled
 from . import augment
 from .batches import derive_seed
-from .extras import extra_terms, parting_step
+from .extras import builtin_terms, extra_terms, limits, parting_step
 from .machine import Machine
 from .muon import Muon
 
@@ -42,8 +41,9 @@ class Learner(nn.Module):
             infomax=settings.infomax,
             channels=settings.channels,
             vector=model.trunk.width if model.trunk else None,
-            builtin=terms_of(settings.method),
+            builtin=builtin_terms(settings),
             terms=extra_terms(model, settings, data),
+            limits=limits(settings),
         )
         self.objective.solvers = model.solvers
         self.detail_solo = Scheduled(lambda step: staged.DETAIL_SOLO * (step < parting_step(settings)))
@@ -56,8 +56,8 @@ class Learner(nn.Module):
         self, generator: torch.Generator, bf16: bool, pixels: Tensor, labels: Tensor | None = None
     ) -> tuple[Tensor, dict[str, Tensor]]:
         settings, clean = self.settings, to_float(pixels)
-        images = augment.move(clean, generator, settings.mirror, settings.shift, settings.rotate)
-        views = augment.corrupt(images, generator, settings.erase, settings.noise)
+        clean = torch.cat([clean, clean]) if settings.pretext else clean  # which become two views of each
+        images, views = augment.inputs(clean, labels, generator, settings)
         again = augment.second_view(clean, generator, settings) if self.objective.two_views else None
         with torch.autocast(images.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
             if isinstance(self.encoder, StagedEncoder) and self.objective.task.draws:

@@ -55,18 +55,19 @@ class Reconstruct(Task):
     def networks(self, architecture: Architecture) -> tuple[nn.Module, nn.ModuleList]:
         if architecture.detail:
             return staged.networks(architecture, _autoencoder(architecture))
-        encoder = _autoencoder(architecture).encoder(architecture.features)
+        encoder = _autoencoder(architecture).encoder_of([part.features for part in architecture.parts])
         return encoder, self.solvers(architecture.parts, architecture.competition)
 
     def initialise(
         self, architecture: Architecture, encoder: nn.Module, solvers: nn.ModuleList, sample: Tensor
     ) -> None:
         colour = torch.std_mean(sample, (0, 2, 3))[1]
-        output = colour.logit(1e-3) if self.likelihood == "bernoulli" else colour
+        output, picture = self._raw(colour), sample.mean(0)
         if isinstance(encoder, StagedEncoder):
             staged.initialise(_autoencoder(architecture), encoder, solvers, output)
         else:
             _autoencoder(architecture).initialise(encoder, solvers, output, torch.tensor(architecture.log_variances))
+            _autoencoder(architecture).fit(encoder, solvers, picture, self._raw(picture))
 
     def solver(self, width: int, solo: bool) -> nn.Module:
         return (self.solo_decoder if solo and self.solo_decoder else self.decoder)(width)
@@ -102,6 +103,9 @@ class Reconstruct(Task):
         half, scores = len(scores) // 2, scores.cpu()
         best = max(TEMPERATURES, key=lambda temperature: metrics.infonce_bound(scores[:half, :half] / temperature))
         return metrics.infonce_bound(scores[half:, half:] / best), math.log(len(scores) - half)
+
+    def _raw(self, pixels: Tensor) -> Tensor:
+        return pixels.logit(1e-3) if self.likelihood == "bernoulli" else pixels
 
     def _means(self, answers: Answers, *measures: Callable[[Tensor, Tensor], np.ndarray]) -> list[float]:
         found = [[measure(images, self.answer(output)) for measure in measures] for output, images in answers]

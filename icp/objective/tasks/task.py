@@ -1,7 +1,7 @@
 """What a task must supply: its networks, solver and loss, and how its answers are scored and shown."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, Self
 
 from torch import Tensor, nn
@@ -14,13 +14,14 @@ Answers = Iterable[tuple[Tensor, Tensor]]  # a solver's raw output and its targe
 
 
 class Task(ABC):
-    labelled: ClassVar[bool]  # whether the target is a label; otherwise it is the image
+    labelled: ClassVar[bool]  # whether the target is a label; otherwise it follows from the image
     draws: ClassVar[bool]  # whether the answers are images
     sums_errors: ClassVar[bool]  # whether the loss is a sum, so that the predictors' error should be one too
     check_rows: ClassVar[int]  # how many validation images a check in training scores
     plots: ClassVar[tuple[str, ...]]  # its own pictures, by their names in `publishing.plots`
     pipeline: ClassVar[str]  # the Hub's name for what the model does
     usage: ClassVar[str]  # the line of Python that the card shows
+    may_collapse: ClassVar[bool] = False  # whether one code for all images could pass for a solution
     chosen: ClassVar[str] = ""  # the card's words for how `keeps` chose the weights, unless they are the last ones
 
     @classmethod
@@ -65,6 +66,10 @@ class Task(ABC):
     @abstractmethod
     def bound(self, answers: Answers) -> tuple[float, float]:
         """A lower bound on I(codes; t) in nats, and the most that this bound can show."""
+
+    def target(self, images: Tensor, solve: Callable[[Tensor], Tensor]) -> Tensor:
+        """What a solver is scored against, unless that is a label. `solve` gives its raw output for any images."""
+        return images
 
     def solvers(self, parts: Sequence[Part], competition: bool) -> nn.ModuleList:
         """The joint solver and then, under competition, one for each part alone."""

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 
 from .bottleneck import Bottleneck
+from .capacity import Capacity
+from .factorising import Factorising
 from .independence import Independence
 from .infomax import Infomax
+from .moments import MomentsOfMeans, MomentsOfSamples
 from .solving import Solo, Synergy
 from .term import Setup, Term
 
@@ -14,4 +17,8 @@ TERMS: dict[str, Callable[[Setup], Term]] = {
     "solo": Solo,
     "infomax": Infomax,
     "independence": Independence,
+    "factorising": Factorising,
+    "moments-of-means": MomentsOfMeans,
+    "moments-of-samples": MomentsOfSamples,
+    "capacity": Capacity,
 }

@@ -35,7 +35,7 @@ class Independence(Term):
         return losses
 
 
-def standardise(code: Tensor) -> Tensor:
+def standardise(code: Tensor, floor: float = 1e-3) -> Tensor:
     """Zero mean and unit variance over the batch. The floor keeps a dead dimension from being blown up to noise."""
     with torch.autocast(code.device.type, enabled=False):
-        return F.batch_norm(code, None, None, training=True, eps=1e-3)
+        return F.batch_norm(code, None, None, training=True, eps=floor)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..codes import Batch, Codes
-from ..parts import Estimator, Part
+from ..parts import Correlation, Estimator, Part
 from ..tasks import Task
 
 Losses = dict[str, Tensor | tuple[Tensor, Tensor | float]]
@@ -26,9 +26,14 @@ class Term(nn.Module):
     """
 
     two_views = False  # whether it reads `codes.second_view`
+    squeezed = False  # whether the weights of its losses follow `Limits.squeeze`
 
     def forward(self, codes: Codes, batch: Batch) -> Losses:
         raise NotImplementedError
+
+    def feed(self, solver: str, part: str, code: Tensor, generator: torch.Generator | None) -> Tensor:
+        """What a solver reads of a part's code in training."""
+        return code
 
     def before_step(self, step: int) -> None:
         """Set what follows a schedule, by filling a buffer. It is never captured, and `step` counts from 0."""
@@ -55,6 +60,16 @@ class Scheduled(nn.Module):
 
 
 @dataclass(frozen=True)
+class Limits:
+    """How a recipe shapes its bottleneck, beyond β. `squeeze` multiplies its weights, and `capacity` is in nats."""
+
+    correlation: Correlation = "moments"
+    information: float = 0.0  # as a share of β
+    squeeze: Callable[[int], float] | None = None
+    capacity: float | Callable[[int], float] = 0.0
+
+
+@dataclass(frozen=True)
 class Setup:
     """The arguments of `Objective`, from which each built-in term takes what it needs."""
 
@@ -68,3 +83,4 @@ class Setup:
     kl_weight: float
     infomax: Estimator
     seen: int  # how many numbers of an input the discriminator sees
+    limits: Limits

@@ -1,5 +1,7 @@
 """The figures that Hu et al. (2019) report, in Tables 1 to 3 and for CelebA. They give no seeds or spread."""
 
+from ...model.settings import Settings
+
 CLASSIFIERS = ("baseline", "vib", "dim", "vib-x2", "dim-x2", "icp-all", "icp-com", "icp")
 ERRORS = {
     ("cifar10", "vgg16"): (6.67, 6.81, 6.54, 6.86, 7.24, 6.97, 6.59, 6.10),
@@ -30,5 +32,7 @@ PUBLISHED = {
 }
 
 
-def published(recipe: str, backbone: str, method: str) -> str:
-    return PUBLISHED.get((recipe, backbone, method)) or PUBLISHED.get((recipe, "", method), "")
+def published(run: Settings) -> str:
+    """The paper classifies with a named backbone, and reconstructs with networks that have no name here."""
+    backbone = {"classify": run.backbone, "reconstruct": ""}.get(run.task)
+    return "" if backbone is None else PUBLISHED.get((run.recipe, backbone, run.method), "")

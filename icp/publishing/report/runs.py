@@ -48,6 +48,15 @@ class Group:
         return [value for value in found if value is not None]
 
 
+def read_result(folder: Path) -> Result:
+    config = read_json(folder / "config.json")
+    check_version(config, folder / "config.json")
+    if not (folder / "metrics.json").exists():
+        raise UserError(f"{folder} is not finished.")
+    settings = Settings.from_json(config["training"])
+    return Result(folder, settings, config["data"], config["run"], read_json(folder / "metrics.json"))
+
+
 def collect(folder: Path) -> list[list[Group]]:
     """A list of groups for each data set and task, since only those can be compared."""
     if not folder.is_dir():
@@ -55,12 +64,8 @@ def collect(folder: Path) -> list[list[Group]]:
     found: dict[tuple[str, str], dict[Settings, dict[int, Result]]] = {}
     for path in sorted(folder.rglob("config.json")):
         try:
-            config = read_json(path)
-            check_version(config, path)
-            if not path.with_name("metrics.json").exists():
-                raise UserError(f"{path.parent} is not finished.")
-            settings, scores = Settings.from_json(config["training"]), read_json(path.with_name("metrics.json"))
-            result = Result(path.parent, settings, config["data"], config["run"], scores)
+            result = read_result(path.parent)
+            settings = result.settings
             groups = found.setdefault((result.data["fingerprint"], settings.task), {})
             seeds = groups.setdefault(replace(settings, seed=0), {})
             if (first := seeds.setdefault(settings.seed, result)) is not result:

@@ -40,7 +40,7 @@ def write_report(folder: Path, out: Path) -> str:
             files[f"{number}-{name}.png"] = png(picture)
             sections.append(f"![{name}]({number}-{name}.png)")
     text = "\n\n".join(sections) + "\n"
-    _publish(out, files | {"report.md": text.encode(), "runs.csv": _csv([group for s in sets for group in s])})
+    publish(out, files | {"report.md": text.encode(), "runs.csv": runs_csv([group for s in sets for group in s])})
     return text
 
 
@@ -72,7 +72,7 @@ def _summary(groups: list[Group]) -> str:
         row["parameters"] = f"{records[0]['parameters']:,}"
         row["time, s"] = f"{statistics.fmean(record['seconds'] for record in records):,.0f}"
         row["hardware"] = "; ".join(dict.fromkeys(record["hardware"] for record in records))
-        rows.append(row | {"the paper's": published(settings.recipe, settings.backbone, settings.method)})
+        rows.append(row | {"the paper's": published(settings)})
     return _filled(rows)
 
 
@@ -86,7 +86,7 @@ def _parts(groups: list[Group]) -> str:
     return _filled(rows)
 
 
-def _csv(groups: list[Group]) -> bytes:
+def runs_csv(groups: list[Group]) -> bytes:
     """A row for each run, with a column for each setting that differs between them."""
     rows, differing = [], varying(groups)
     for group in groups:
@@ -102,7 +102,7 @@ def _csv(groups: list[Group]) -> bytes:
     return spreadsheet(rows)
 
 
-def _publish(out: Path, files: dict[str, bytes]) -> None:
+def publish(out: Path, files: dict[str, bytes]) -> None:
     """An earlier report is replaced, but only files that are still exactly as it left them."""
     before = read_json(out / MANIFEST) if (out / MANIFEST).exists() else {}
     present = {path.name: path for path in out.glob("*") if path.is_file()}

@@ -1,0 +1,73 @@
+"""`icp study`: every method gets the same tuning on validation data, and then the same seeds."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..analysis.disentangling import validation_mig
+from ..base.errors import UserError, check_number
+from ..data.progress import notify
+from ..model.settings import Settings, flag
+from ..objective.methods import METHODS
+from ..publishing.report.study import Trial, write_study
+from ..publishing.saved import load
+from .config import read_config
+from .entrance import start
+from .flags import SWEPT, Options
+from .launch import open_data
+from .options import plan
+
+STUDIED = ("beta-vae", "beta-tcvae", "factor-vae", "dip-vae-i", "dip-vae-ii", "annealed-vae", "icp", "icp-tc")
+SEEDS = (0, 1, 2, 3, 4)
+RATIO = 2.0  # between one trial's value and the next
+
+
+def study(recipe: str, options: Options, trials: int) -> str:
+    """Train what is still to train, write the report, and give its Markdown."""
+    check_number("--trials", trials, 1, 15, whole=True)
+    asked = options.over(read_config(options.config).options)
+    out, seeds = Path(asked.out or Path("runs", f"study-{recipe}")).expanduser(), asked.seed or SEEDS
+    methods = list(dict.fromkeys(asked.method or STUDIED))
+    _check(asked, methods)
+    usual = [plan(recipe, replace(options, method=(name,), seed=seeds[:1]))[0].settings for name in methods]
+    if usual[0].task != "reconstruct":
+        raise UserError("A study compares models that reconstruct. Use dsprites, faces3d, shapes3d, mpi3d or folder.")
+    data = open_data(usual[0], asked.data)
+    if data.factors is None or len(data.splits["validation"]) < 20:
+        raise UserError(
+            "A study needs data with known factors, and 20 or more validation images. A folder's factors come from "
+            "its metadata.csv."
+        )
+
+    def train(method: str, value: float, seeds: tuple[int, ...]) -> list[Path]:
+        tuned = METHODS[method].tuned
+        chosen = replace(options, method=(method,), seed=seeds, out=out / f"{tuned}-{value:g}")
+        return start(recipe, replace(chosen, **{tuned: (value,)}))  # type: ignore[arg-type]
+
+    found = []
+    for settings in usual:
+        method, tried = settings.method, []
+        for value in _values(settings, trials):
+            (folder,) = train(method, value, seeds[:1])
+            mig = validation_mig(load(folder), data) or 0.0
+            tried.append(Trial(method, METHODS[method].tuned, value, mig, [folder]))
+        best = max(tried, key=lambda trial: trial.mig)
+        notify(f"{method}: {best.setting} {best.value:g} is the best on validation data, with a MIG of {best.mig:.3f}.")
+        whole = replace(best, chosen=True, folders=train(method, best.value, seeds))
+        found += [whole if each is best else each for each in tried]
+    return write_study(found, out / "report")
+
+
+def _values(settings: Settings, trials: int) -> list[float]:
+    """Around the method's own default."""
+    middle = getattr(settings, METHODS[settings.method].tuned)
+    return list(dict.fromkeys(float(f"{middle * RATIO ** (trial - (trials - 1) / 2):.4g}") for trial in range(trials)))
+
+
+def _check(options: Options, methods: list[str]) -> None:
+    if several := [name for name in SWEPT if len(getattr(options, name)) > 1]:
+        raise UserError(f"A study does its own sweep. Give {flag(several[0])} one value, and set --trials.")
+    if options.push_to_hub or options.extend:
+        raise UserError("A study takes neither --push-to-hub nor --extend. Use them on one of its runs.")
+    for name in methods:
+        if name in METHODS and not any(part.stochastic for part in METHODS[name].parts(1, 1)):
+            raise UserError(f"{name} has no bottleneck, and so neither a β to tune nor a MIG. Leave it out.")

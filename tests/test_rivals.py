@@ -1,0 +1,153 @@
+"""The disentangling terms, against known answers and slow, obvious versions of their formulas."""
+
+import math
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.distributions import Normal, kl_divergence
+from toys import make_run
+
+import icp
+from benchmarks.correlation import CASES
+from icp.model.settings import Settings
+from icp.objective import correlation
+from icp.objective.codes import Batch, Codes, Posterior
+from icp.objective.methods import METHODS
+from icp.objective.terms.factorising import shuffled
+from icp.objective.terms.parting import Parting
+from icp.objective.terms.term import Limits
+from icp.training.machine import Machine
+from icp.training.options import Options, plan
+
+FEATURES = torch.randn(12, 6, generator=torch.Generator().manual_seed(0))
+MEAN, STD = FEATURES[:, :3], (FEATURES[:, 3:] / 2).exp()
+KL = kl_divergence(Normal(MEAN, STD), Normal(0, 1)).sum(1).mean().item()
+
+
+def objective(method, **limits):
+    parts, own = METHODS[method].parts(2, 1), METHODS[method].terms[:1]
+    return icp.Objective(parts, icp.Classify(2), beta=7, kl_weight=2, builtin=own, limits=Limits(**limits)).eval()
+
+
+@pytest.mark.parametrize(("method", "diagonal", "noise"), [("dip-vae-i", 10, 0), ("dip-vae-ii", 1, 1)])
+def test_dip_vae(method, diagonal, noise):
+    covariance = np.cov(MEAN.T, bias=True) + noise * np.diag(STD.square().mean(0))
+    distance = sum(
+        diagonal * (covariance[i, j] - 1) ** 2 if i == j else covariance[i, j] ** 2
+        for i, j in product(range(3), repeat=2)
+    )
+    assert objective(method)(FEATURES, FEATURES)[0].item() == pytest.approx(2 * KL + 7 * distance, rel=1e-5)
+
+
+@pytest.mark.parametrize(("step", "capacity"), [(0, 0), (40, 10), (80, 20), (99, 20)])
+def test_annealed_vae(step, capacity):
+    (each,) = plan("dsprites", Options(method="annealed-vae", steps=100, capacity=20))
+    ours = objective("annealed-vae", capacity=each.settings.capacity_at)
+    ours.before_step(step)
+    assert ours(FEATURES, FEATURES)[0].item() == pytest.approx(7 * abs(KL - capacity), rel=1e-5)
+
+
+def test_factor_vae_gives_the_encoder_and_the_discriminator_each_its_own_gradient():
+    ours, features = objective("factor-vae"), FEATURES.clone().requires_grad_()
+    (critic,) = ours.terms["factorising"].critics
+    ours(features, features, generator=torch.Generator().manual_seed(1))[0].backward()
+    mean, std = features[:, :3], (features[:, 3:] / 2).exp()
+    real = critic(mean).sigmoid()
+    encoders = 2 * kl_divergence(Normal(mean, std), Normal(0, 1)).sum(1).mean() + 7 * (real / (1 - real)).log().mean()
+    torch.testing.assert_close(features.grad, torch.autograd.grad(encoders, features)[0])
+    apart = shuffled(MEAN, torch.Generator().manual_seed(1))
+    assert apart.sort(0).values.equal(MEAN.sort(0).values) and not {*map(tuple, apart.tolist())} <= {
+        *map(tuple, MEAN.tolist())
+    }
+    critics = -(critic(MEAN).sigmoid().log() + (1 - critic(apart).sigmoid()).log()).mean()
+    torch.testing.assert_close(
+        [p.grad for p in critic.parameters()], [*torch.autograd.grad(critics, [*critic.parameters()])]
+    )
+
+
+@pytest.mark.parametrize("count", [32, 64, 256])
+@pytest.mark.parametrize("case", CASES)
+def test_total_correlation_reads_the_same_at_any_batch_size_and_posterior_width(case, count):
+    torch.manual_seed(0)
+    # Three waves see only about a third of the turned square's dependence.
+    draw, std, truth = CASES[case]
+    found = [correlation.by_moments(draw(count) + std * torch.randn(count, 5), None, None) for _ in range(40)]
+    assert np.mean(found) == pytest.approx(0.11 if "square" in case else truth, abs=0.06, rel=0.06)
+
+
+def test_the_objective_reads_narrow_independent_posteriors_as_independent_and_a_wide_code_has_an_estimate():
+    torch.manual_seed(0)
+    ours = icp.Objective([icp.Part("z", 5, "bottleneck-tc")], icp.Classify(2), beta=4)
+    features = torch.cat([torch.randn(64, 5), torch.full((64, 5), 2 * math.log(0.03))], 1)
+    assert abs(ours(features, features, torch.zeros(64, dtype=int))[1]["total_correlation/z"]) < 0.4
+    wide = torch.randn(16, 20)
+    assert (
+        abs(correlation.by_moments(wide, None, None)) < 4 < correlation.by_moments(wide[:, :1] + 0.1 * wide, None, None)
+    )
+
+
+def test_information_is_a_gaussian_channels():
+    torch.manual_seed(0)
+    mean, log_variance = torch.randn(1000, 2), torch.zeros(1000, 2)
+    found = correlation.information(mean + torch.randn(1000, 2), mean, log_variance)
+    assert found == pytest.approx(math.log(2), abs=0.12)
+
+
+def test_an_older_run_keeps_its_estimator_and_its_batches():
+    (each,) = plan("cifar10", Options(method="icp-tc", labelled_fraction=0.5))
+    older = {
+        name: value for name, value in each.settings.to_json().items() if name not in ("correlation", "labelled_share")
+    }
+    now, then = each.settings, Settings.from_json(older)
+    assert (now.correlation, now.labelled_share, then.correlation, then.labelled_share) == (
+        "moments",
+        0.25,
+        "mixture",
+        0,
+    )
+
+
+def test_the_squeeze_moves_geometrically_and_weighs_only_the_bottleneck():
+    (each,) = plan("dsprites", Options(method="icp", steps=100, config={"squeeze": [16, 16, 1]}))
+    assert [each.settings.squeezing(step) for step in (0, 50, 75, 100, 500)] == pytest.approx([16, 16, 4, 1, 1])
+    ours = icp.Objective(
+        [icp.Part("z", 3, "bottleneck")], icp.Classify(2), limits=Limits(squeeze=each.settings.squeezing)
+    )
+    ours.before_step(75)
+    loss, terms = ours(FEATURES, FEATURES, torch.zeros(12, dtype=int))
+    assert loss.item() == pytest.approx(4 * KL + terms["synergy"].item())
+
+
+def test_parting_clears_the_second_part_of_the_first_and_never_moves_the_first():
+    torch.manual_seed(0)
+    term, layer = Parting((icp.Part("z", 1, "bottleneck"), icp.Part("y", 1)), 1.0, start=5), nn.Linear(2, 1)
+    nn.init.constant_(layer.weight, 0.7)
+    optimiser, shares = torch.optim.Adam(layer.parameters(), 0.01), []
+    for step in range(200):
+        z = torch.randn(64, 1, requires_grad=True)
+        y = layer(torch.cat([(2 * z.detach()).cos(), torch.randn(64, 1)], 1))
+        term.before_step(step)
+        losses = term(Codes({"z": z, "y": y}, {"z": Posterior(z, z)}, {}, {}), Batch(z, z))
+        assert term.feed("joint", "y", y, None).any() == (step >= 5) and not term.feed("y", "y", y, None).requires_grad
+        optimiser.zero_grad()
+        sum(value * weight for value, weight in losses.values()).backward()
+        optimiser.step()
+        term.after_step()
+        shares.append(losses["predicted/y"][0].item())
+    assert max(shares) > 0.2 and abs(layer.weight[0, 0]) < 0.1 < layer.weight[0, 1] - 0.7 and z.grad is None
+
+
+@pytest.mark.parametrize("method", ["factor-vae", "annealed-vae", "icp-tc"])
+def test_a_resumed_run_has_the_state_of_an_unbroken_one(discs, tmp_path, method):
+    settings = {"parting": 0.1, "squeeze": (9, 1), "information": 1.0}
+    whole = make_run(discs, tmp_path, Machine.start(), settings, method=method, z_width=3)
+    for _ in range(3):
+        whole.advance()
+    whole.save(with_model=False)
+    resumed = make_run(discs, tmp_path, Machine.start(), settings, method=method, z_width=3)
+    for each in (whole, resumed) * 2:
+        each.advance()
+    torch.testing.assert_close(*(each.stepper.learner.state_dict() for each in (whole, resumed)), rtol=0, atol=0)
