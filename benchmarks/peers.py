@@ -56,7 +56,7 @@ class TimeIsUp(Exception):
 
 def measure(machine: Machine, faces: Path | None, allowed: float) -> dict[str, tuple[Result, list[Result | None]]]:
     """For each peer: what it reached in `allowed` seconds, and for each of `BETAS` the first run that is as good."""
-    data = open_data(plan("faces3d", Options(preset="quick"))[0].settings, faces)
+    data = open_data(plan("faces3d", Options())[0].settings, faces)
     ours = cache(lambda beta, steps: _scored(data, *_ours(data, beta, steps, machine)))
     found = {}
     for name, train in (("pythae", _pythae), ("disent", _disent)):
@@ -83,9 +83,7 @@ def _scored(data: icp.data.Dataset, took: float, steps: int, answer: Answer) -> 
 
 def _ours(data: icp.data.Dataset, beta: float, steps: int, machine: Machine) -> tuple[float, int, Answer]:
     with TemporaryDirectory() as out:
-        (each,) = plan(
-            "faces3d", Options(out=Path(out), preset="quick", method=("beta-vae",), beta=(beta,), steps=steps)
-        )
+        (each,) = plan("faces3d", Options(out=Path(out), method=("beta-vae",), beta=(beta,), steps=steps))
         run = Run(each, data, machine.place(data), machine)
     took, model = steps * seconds(run.advance, steps), run.model.eval()
     return took, steps, lambda images: (*(found := model.posterior(images)), model.decode(found[0]))

@@ -45,7 +45,7 @@ def test_another_size_and_grey_are_what_a_model_makes_of_the_same_picture(files)
 def test_a_part_of_mpi3d_names_its_grid_by_its_axes_and_trains(tmp_path):
     np.save(tmp_path / "mpi3d.npy", IMAGES.reshape(*SIZES, 64, 64, 3))
     (model,) = icp.train(
-        "mpi3d", data=tmp_path / "mpi3d.npy", out=tmp_path / "out", method="icp", steps=2, image_size=8
+        "mpi3d", data=tmp_path / "mpi3d.npy", out=tmp_path / "out", preset="parted", method="icp", steps=2, image_size=8
     )
     assert {"sap", "modularity", "factor_vae_score", "beta_vae_score"} <= model.metrics.keys()
     assert model.metrics["information"]["factors"][-1] == "vertical axis" and model.slider_part is None

@@ -65,7 +65,7 @@ def test_an_extended_run_keeps_its_earlier_model_and_tells_its_whole_recipe(runs
 
 
 def test_an_extension_warms_up_again_and_moves_no_phase():
-    (each,) = plan("faces3d", Options(preset="quick", method="icp", steps=1000))
+    (each,) = plan("faces3d", Options(method="icp", steps=1000))
     longer = replace(each.settings, steps=3000, earlier=(1000,))
     assert [longer.rate(step) for step in range(1000)] == [each.settings.rate(step) for step in range(1000)]
     rates = [longer.rate(step) / longer.lr for step in range(1000, 3000)]

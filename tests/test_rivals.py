@@ -140,6 +140,20 @@ def test_parting_clears_the_second_part_of_the_first_and_never_moves_the_first()
     assert max(shares) > 0.2 and abs(layer.weight[0, 0]) < 0.1 < layer.weight[0, 1] - 0.7 and z.grad is None
 
 
+@pytest.mark.parametrize("backbone", ["perceptron", "small-broadcast"])
+def test_under_the_small_networks_nothing_that_y_learns_reaches_the_encoder_of_z(discs, tmp_path, backbone):
+    run = make_run(discs, tmp_path, Machine.start(), {"parting": 0.5}, backbone=backbone, z_width=3, y_width=2)
+    run.model(torch.rand(4, 3, 16, 16))[:, run.model.span("y")].sum().backward()
+    of_z, of_y = ([bool(p.grad is not None and p.grad.any()) for p in each.parameters()] for each in run.model.encoder)
+    assert all(of_y) and not any(of_z)
+
+
+def test_the_parted_presets_weights_follow_the_pictures_area():
+    large, small = (plan("faces3d", Options(preset="parted", method="icp-tc", image_size=size))[0] for size in (64, 32))
+    for name in ("alpha", "beta", "gamma", "kl_weight"):
+        assert getattr(small.settings, name) == getattr(large.settings, name) / 4 > 0
+
+
 @pytest.mark.parametrize("method", ["factor-vae", "annealed-vae", "icp-tc"])
 def test_a_resumed_run_has_the_state_of_an_unbroken_one(discs, tmp_path, method):
     settings = {"parting": 0.1, "squeeze": (9, 1), "information": 1.0}

@@ -142,7 +142,7 @@ def test_lean_decoders_start_at_the_mean_colour(tmp_path, machine, backbone):
 
 @pytest.mark.parametrize(("recipe", "change"), [("faces3d", 600), ("dsprites", 300)])
 def test_the_second_phase_follows_the_steps_and_is_the_same_for_every_method(recipe, change):
-    for each in plan(recipe, Options(preset="quick", method=("beta-vae", "beta-tcvae", "icp", "icp-tc"), steps=1000)):
+    for each in plan(recipe, Options(method=("beta-vae", "beta-tcvae", "icp", "icp-tc"), steps=1000)):
         assert each.settings.weight(change - 1) <= 0.25 and each.settings.weight(change) == 1
 
 

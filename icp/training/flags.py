@@ -43,8 +43,8 @@ class Options:
     seed: tuple[int, ...] | None = None
     """One run for each seed, by default 0. On a GPU, runs train side by side."""
     preset: PresetName | None = None
-    """sharp draws 128 px photos, and is the default for celeba and folder. parted gives z and y different factors, and
-    is the default for data that has them. quick is the default elsewhere. paper has the paper's recipe."""
+    """sharp draws 128 px photos, and is the default for celeba and folder. quick has the leanest networks, and is the
+    default elsewhere. parted gives z and y different factors. paper has the paper's networks and schedule."""
     task: TaskName | None = None
     """What the code is for. embed has neither decoder nor labels. The default is classify for cifar10 and cifar100,
     and reconstruct for the rest."""

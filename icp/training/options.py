@@ -40,7 +40,7 @@ def plan(
         options, parts = origin.under(recipe, task, options, parts)
     presets = recipes.presets(recipe, options.backbone, task, options.freeze)
     default = next(iter(presets))
-    name = options.preset or ("quick" if own or _asks_for_lean(options, parts, presets[default]) else default)
+    name = options.preset or ("quick" if own or _asks_for_lean(options, parts) else default)
     if name not in presets:
         raise UserError(f"{recipe} has no preset {name!r} for this task. Use {' or '.join(presets)}.")
     preset = presets[name].at_size(options.image_size)
@@ -79,10 +79,10 @@ def _asked(options: Options) -> dict[str, object]:
     return {name: value for name, value in asked.items() if value is not None and value is not False}
 
 
-def _asks_for_lean(options: Options, parts: Sequence[Part] | None, default: recipes.Preset) -> bool:
-    """Whether the options rule out the default preset's networks or, if it has one, its detail map."""
-    narrow = default.backbone == "sharp" and any(width < recipes.LEAST_DETAIL for width in options.y_width)
-    return bool(parts) or narrow or options.backbone not in (None, default.backbone)
+def _asks_for_lean(options: Options, parts: Sequence[Part] | None) -> bool:
+    """Whether the options rule out a detail map, without which the sharp preset has nothing to offer."""
+    narrow = any(width < recipes.LEAST_DETAIL for width in options.y_width)
+    return bool(parts) or narrow or options.backbone not in (None, "sharp")
 
 
 def _given(

@@ -173,18 +173,18 @@ EMBED = Preset(
 # fmt: on
 
 SCENES = {
-    "parted": PARTED_SCENES,
     "quick": replace(FACES, channels=3),
+    "parted": PARTED_SCENES,
     "paper": replace(PAPER_FACTORS, channels=3, steps=300_000, beta=4.0),
 }
 AUTOENCODER_PRESETS = {
     "celeba": {"sharp": SHARP_FACES, "quick": replace(PHOTOS, crop=148 / 178, steps=8_000), "paper": PAPER_PHOTOS},
     "dsprites": {
-        "parted": PARTED_SPRITES,
         "quick": SPRITES,
+        "parted": PARTED_SPRITES,
         "paper": replace(PAPER_FACTORS, steps=350_000, beta=10.0, solver_weight=0.5, full_weight_from=250_000),
     },
-    "faces3d": {"parted": PARTED_FACES, "quick": FACES, "paper": replace(PAPER_FACTORS, steps=100_000, beta=4.0)},
+    "faces3d": {"quick": FACES, "parted": PARTED_FACES, "paper": replace(PAPER_FACTORS, steps=100_000, beta=4.0)},
     "shapes3d": SCENES,
     "mpi3d": SCENES,
     "folder": {"sharp": SHARP, "quick": PHOTOS, "paper": PAPER_PHOTOS},

@@ -12,11 +12,13 @@ from ..publishing.report.study import Trial, write_study
 from ..publishing.saved import load
 from .config import read_config
 from .entrance import start
-from .flags import SWEPT, Options
+from .flags import SWEPT, Options, PresetName
 from .launch import open_data
 from .options import plan
+from .recipes import presets
 
 STUDIED = ("beta-vae", "beta-tcvae", "factor-vae", "dip-vae-i", "dip-vae-ii", "annealed-vae", "icp", "icp-tc")
+PRESET: PresetName = "parted"  # where the recipe has it
 SEEDS = (0, 1, 2, 3, 4)
 RATIO = 2.0  # between one trial's value and the next
 
@@ -28,6 +30,8 @@ def study(recipe: str, options: Options, trials: int) -> str:
     out, seeds = Path(asked.out or Path("runs", f"study-{recipe}")).expanduser(), asked.seed or SEEDS
     methods = list(dict.fromkeys(asked.method or STUDIED))
     _check(asked, methods)
+    if not asked.preset and PRESET in presets(recipe, None, "reconstruct"):
+        options = replace(options, preset=PRESET)
     usual = [plan(recipe, replace(options, method=(name,), seed=seeds[:1]))[0].settings for name in methods]
     if usual[0].task != "reconstruct":
         raise UserError("A study compares models that reconstruct. Use dsprites, faces3d, shapes3d, mpi3d or folder.")
