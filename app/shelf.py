@@ -49,7 +49,9 @@ class Entry:
     @property
     def subject(self) -> str:
         """What tells it from other models of its method."""
-        return f"{self.data}, on pretrained features" if self.model.trunk else self.data
+        if self.model.trunk:
+            return f"{self.data}, on pretrained features"
+        return f"{self.data}, parted preset" if self.model.info["training"].get("parting") else self.data
 
     @property
     def is_baseline(self) -> bool:

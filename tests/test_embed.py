@@ -24,7 +24,7 @@ def embedder(discs, tmp_path_factory):
     return out / "icp/seed-0"
 
 
-@pytest.mark.parametrize(("pretext", "method"), zip(PRETEXTS, ["vib", "icp", "baseline"] * 2, strict=True))
+@pytest.mark.parametrize(("pretext", "method"), [*zip(PRETEXTS, ["vib", "icp", "baseline"] * 2, strict=True)])
 def test_a_resumed_run_has_the_state_of_an_unbroken_one(discs, tmp_path, pretext, method):
     def run(name):
         return make_run(discs, tmp_path / name, Machine.start(), pretext=pretext, method=method, **SMALL)

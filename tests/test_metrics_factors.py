@@ -20,7 +20,7 @@ def test_the_factors_themselves_score_1_in_any_order_and_at_any_scale(score, fac
     assert score(1e-3 * (factors[:, ::-1] * [1, -2, 3] + 5), factors) == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.parametrize(("score", "chance"), zip(SCORES[::2] + SCORES[3:], [0, 1 / 3, 1 / 3], strict=True))
+@pytest.mark.parametrize(("score", "chance"), [*zip(SCORES[::2] + SCORES[3:], [0, 1 / 3, 1 / 3], strict=True)])
 def test_noise_scores_as_chance_does(score, chance):
     assert score(NOISE, GRID) == pytest.approx(chance, abs=0.1)
 
@@ -52,7 +52,8 @@ def test_a_factor_that_the_codes_lack_cannot_be_named_and_a_dead_dimension_has_n
 def test_the_older_metrics_take_continuous_factors_and_levels_that_are_not_whole():
     assert metrics.mig_binned(SMOOTH, SMOOTH) > 0.85 and metrics.mig_binned(NOISE, SMOOTH) < 0.01
     assert metrics.mig(SMOOTH, np.full(SMOOTH.shape, 5e-3), SMOOTH) > 0.85
-    assert metrics.dci(SMOOTH[:1000], SMOOTH[:1000])["disentanglement"] > 0.95
+    own, unrelated = (metrics.dci(codes[:1000], SMOOTH[:1000])["disentanglement"] for codes in (SMOOTH, NOISE))
+    assert own > 0.9 and unrelated < 0.2
     assert metrics.mig_binned(GRID + NOISE, GRID * 0.3) == metrics.mig_binned(GRID + NOISE, GRID)
     lopsided = np.where(np.arange(4096) < 100, SMOOTH[:, 0], 1.5)[:, None]
     assert metrics.mig_binned(lopsided, lopsided) == pytest.approx(1)

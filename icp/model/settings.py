@@ -9,30 +9,13 @@ from typing import Any, Literal, get_args, get_origin
 from ..base.errors import UserError, check_number
 from ..objective.parts import Correlation, Estimator, Part, PretextName, SemiName, TaskName
 
+Optimiser = Literal["adam", "sgd", "muon"]
 WARM_UP = 200  # steps, or a short run's first quarter; the `steps` schedule has none
 DECAYING = 0.6  # the last share of the steps, over which the linear schedule falls to 0
 COUNTS = {"steps": 1, "batch_size": 2, "checks": 1}  # and the least of each
-WEIGHTS: tuple[str, ...] = (
-    "lr",
-    "alpha",
-    "beta",
-    "gamma",
-    "noise",
-    "kl_weight",
-    "solver_weight",
-    "perceptual",
-    "labelled_fraction",
-)
-WEIGHTS += ("weight_decay", "teaching", "semi_weight", "information", "capacity")
-SHARES = {
-    "smoothing": 1,
-    "shift": 1,
-    "erase": 1,
-    "rotate": 180,
-    "mask": 1,
-    "parting": 1,
-    "labelled_share": 1,
-}  # and the most of each
+WEIGHTS: tuple[str, ...] = ("lr", "alpha", "beta", "gamma", "noise", "kl_weight", "solver_weight", "perceptual")
+WEIGHTS += ("labelled_fraction", "weight_decay", "teaching", "semi_weight", "information", "capacity")
+SHARES = {"smoothing": 1, "shift": 1, "erase": 1, "rotate": 180, "mask": 1, "parting": 1, "labelled_share": 1}  # maxima
 RISING = 0.8  # the share of the steps over which the capacity grows
 RESTART = 0.5  # an extension's peak rate, as a share of the first stage's
 
@@ -75,7 +58,7 @@ class Tuning:
     teaching: float = 0.0  # the weight of the taught edits
 
     batch_size: int = 64  # over all processes
-    optimiser: Literal["adam", "sgd", "muon"] = "adam"
+    optimiser: Optimiser = "adam"
     lr: float = 1e-3
     weight_decay: float = 0.0
     schedule: Literal["cosine", "steps", "linear"] = "cosine"

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from .autoencoder import DAMPING, Autoencoder, narrow_posteriors, start_lean
 from .layers import Average, Branches, Moments, Tile, ToPatches, ToVector, Trim, average_to
 
+HIDDEN = 128
 SEEN = 32  # the side to which the encoders average a picture
 
 
@@ -54,11 +55,11 @@ class Perceptron(_Small):
                 layer.bias.copy_(output.permute(1, 2, 0).flatten())
 
     def encoder(self, features: int) -> nn.Module:
-        hidden = nn.Linear(self.channels * SEEN**2, 192), nn.SiLU(), nn.Linear(192, 192), nn.SiLU()
-        return nn.Sequential(Average(SEEN), LessMean(self.channels), ToVector(), *hidden, nn.Linear(192, features))
+        hidden = nn.Linear(self.channels * SEEN**2, HIDDEN), nn.SiLU(), nn.Linear(HIDDEN, HIDDEN), nn.SiLU()
+        return nn.Sequential(Average(SEEN), LessMean(self.channels), ToVector(), *hidden, nn.Linear(HIDDEN, features))
 
     def decoder(self, width: int, solo: bool = False) -> nn.Module:
-        first, second = (64, 64) if solo else (192, 192)
+        first, second = (64, 64) if solo else (HIDDEN, HIDDEN)
         hidden = nn.Linear(width, first), nn.SiLU(), nn.Linear(first, second), nn.SiLU()
         return nn.Sequential(*hidden, nn.Unflatten(1, (1, 1, second)), ToPatches(second, self.channels, self.size))
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 
-from ..model.settings import Settings, Tuning
+from ..model.settings import Optimiser, Settings, Tuning
 from ..objective.methods import METHODS
 from ..objective.parts import Correlation, Part
 
@@ -24,9 +24,10 @@ class Weights:
     correlation: Correlation | None = None
     information: float | None = None
     squeeze: tuple[float, ...] | None = None
+    optimiser: Optimiser | None = None
 
-    def scaled(self, area: float) -> "Weights":
-        return replace(self, beta=self.beta and self.beta * area, kl_weight=self.kl_weight and self.kl_weight * area)
+    def scaled(self, by: float) -> "Weights":
+        return replace(self, beta=self.beta and self.beta * by, kl_weight=self.kl_weight and self.kl_weight * by)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,35 +99,24 @@ SPRITES = replace(
     weights={"beta-tcvae": Weights(beta=1.2, kl_weight=0.2, correlation="mixture"),
              "icp-tc": Weights(beta=2.4, correlation="mixture")},
 )
-RIVALS = {
-    "factor-vae": Weights(beta=10.0, kl_weight=1.0, squeeze=(4, 4, 4, 1, 1, 1)),
-    "dip-vae-i": Weights(beta=5.0, kl_weight=1.0, squeeze=(4, 4, 4, 1, 1, 1)),
-    "dip-vae-ii": Weights(beta=10.0, kl_weight=1.0, squeeze=(4, 4, 4, 1, 1, 1)),
-    "annealed-vae": Weights(beta=100.0),
-}
 # The bottleneck starts many times tighter than it ends, so the largest factors settle first, and y joins as it opens.
-# A method with one solver has half of the β of one with two.
+# A method with one solver has half of the weights of its form with two. FactorVAE and DIP-VAE have β-VAE's KL.
+RIVALS = {"factor-vae": Weights(beta=2.0), "dip-vae-i": Weights(beta=0.5), "dip-vae-ii": Weights(beta=1.0),
+          "annealed-vae": Weights(beta=100.0)}
+TC_FACES = Weights(beta=3.0, kl_weight=0.25, information=1.0, squeeze=(6, 5, 4, 4, 3, 1, 1))
 PARTED_FACES = replace(
-    FACTORS, backbone="perceptron", z_width=5, y_width=7, steps=12_000, lr=6e-3, weight_decay=0.1, schedule="linear",
-    alpha=0.05, gamma=5.0, parting=0.5, beta=1.6, kl_weight=0.5, squeeze=(15, 9, 5, 5, 1, 1), capacity=14.0,
-    weights={
-        "icp": Weights(beta=3.2),
-        "icp-tc": Weights(beta=3.0, kl_weight=0.25, information=1.0, squeeze=(4, 4, 4, 4, 1, 1)),
-        "beta-tcvae": Weights(beta=1.5, kl_weight=0.125, information=1.0, squeeze=(4, 4, 4, 4, 1, 1)),
-        **RIVALS,
-    },
+    FACTORS, backbone="perceptron", z_width=5, y_width=7, steps=10_000, optimiser="muon", lr=0.015, weight_decay=0.1,
+    schedule="linear", alpha=0.05, gamma=5.0, parting=0.67, beta=1.6, kl_weight=1.6, squeeze=(15, 9, 5, 4, 3, 1, 1),
+    capacity=14.0, weights={"icp": Weights(beta=3.2), "icp-tc": TC_FACES, "beta-tcvae": TC_FACES.scaled(0.5), **RIVALS},
 )
+# A plain KL turned a sprite's x and y onto two dimensions only under Adam, and with many to choose from.
+TC_SPRITES = replace(TC_FACES, beta=2.0, squeeze=(20, 20, 20, 1, 1, 1), z_width=5, optimiser="muon")
 PARTED_SPRITES = replace(
-    PARTED_FACES, backbone="small-broadcast", z_width=3, y_width=6, steps=5_000, optimiser="muon", lr=1e-2,
-    weight_decay=0.0, gamma=3.0, parting=0.5, beta=0.8, squeeze=(120, 120, 120, 1, 1, 1), capacity=16.0,
-    weights={
-        "icp": Weights(beta=1.6),
-        "icp-tc": Weights(beta=2.0, kl_weight=0.25, information=1.0, squeeze=(20, 20, 20, 1, 1, 1)),
-        "beta-tcvae": Weights(beta=1.0, kl_weight=0.125, information=1.0, squeeze=(20, 20, 20, 1, 1, 1)),
-        **RIVALS,
-    },
+    PARTED_FACES, backbone="small-broadcast", z_width=10, y_width=6, steps=5_000, optimiser="adam", lr=1e-2,
+    gamma=3.0, parting=0.5, beta=0.8, kl_weight=0.8, squeeze=(120, 120, 120, 1, 1, 1), capacity=16.0,
+    weights={"icp": Weights(beta=1.6), "icp-tc": TC_SPRITES, "beta-tcvae": TC_SPRITES.scaled(0.5), **RIVALS},
 )
-PARTED_SCENES = replace(PARTED_FACES, backbone="lean-deep", channels=3, z_width=8, y_width=4, steps=30_000, lr=2e-3)
+PARTED_SCENES = replace(PARTED_FACES, backbone="lean-deep", channels=3, z_width=8, y_width=4, steps=30_000, lr=4e-3)
 PHOTOS = Preset(
     z_width=60, y_width=4, steps=4_000, lr=2e-3, batch_size=32, mirror=True, beta=0.5, gamma=0.5,
     weights={"beta-vae": Weights(beta=0.25)},
