@@ -140,6 +140,15 @@ def test_parting_clears_the_second_part_of_the_first_and_never_moves_the_first()
     assert max(shares) > 0.2 and abs(layer.weight[0, 0]) < 0.1 < layer.weight[0, 1] - 0.7 and z.grad is None
 
 
+def test_parting_counts_each_pair_of_dimensions_that_copy_one_another():
+    torch.manual_seed(0)
+    term = Parting((icp.Part("z", 1, "bottleneck"), icp.Part("y", 3)), 1.0, start=0)
+    z, a, b, c = torch.randn(4, 4096, 1)
+    for columns, pairs in [((a, b, c), 0), ((a, b, -3 * a), 1), ((a, a + 1, 2 * a), 3)]:
+        losses = term(Codes({"z": z, "y": torch.cat(columns, 1)}, {"z": Posterior(z, z)}, {}, {}), Batch(z, z))
+        assert losses["overlap/y"][0].item() == pytest.approx(pairs, abs=0.01)
+
+
 @pytest.mark.parametrize("backbone", ["perceptron", "small-broadcast"])
 def test_under_the_small_networks_nothing_that_y_learns_reaches_the_encoder_of_z(discs, tmp_path, backbone):
     run = make_run(discs, tmp_path, Machine.start(), {"parting": 0.5}, backbone=backbone, z_width=3, y_width=2)

@@ -19,7 +19,7 @@ WAVES = 96  # the predictor's random Fourier features
 BANDWIDTH = 1.5
 MEMORY = 12  # steps, roughly, over which it averages its moments
 RIDGE = 3e-3
-HOLD = 0.2  # the weight of the second part's scale, as a share of γ
+HOLD = 0.2  # the weight of the second part's scale and overlap, as a share of γ
 JOINING = 100  # steps, over which the joint solver comes to read it in full
 NOISE = 0.1  # of the second part's spread. It drowns whatever that part might keep too faintly for the predictor.
 
@@ -27,7 +27,8 @@ NOISE = 0.1  # of the second part's spread. It drowns whatever that part might k
 class Parting(Term):
     """γ times the variance of the standardised second part that the first one predicts.
 
-    The joint solver reads that part from step `start`. It is held to a variance of 1, or it would then shrink away.
+    The joint solver reads that part from step `start`. Its dimensions are held to a variance of 1, or they would then
+    shrink away, and to no correlation, or they would copy one another to average out the noise.
     """
 
     frequencies: Tensor
@@ -72,9 +73,11 @@ class Parting(Term):
             guess = features @ self.weights
             explained = (2 * guess * wanted - guess.square()).sum(1).mean()
             scale = ((code.var(0) + 1e-6).log().square() / 4 + code.mean(0).square()).sum()
+            overlap = (wanted.T @ wanted / len(wanted)).triu(1).square().sum()
         return {
             f"predicted/{self.second}": (explained, self.gamma),
             f"scale/{self.second}": (scale, self.gamma * HOLD),
+            f"overlap/{self.second}": (overlap, self.gamma * HOLD),
         }
 
     def after_step(self) -> None:
