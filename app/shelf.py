@@ -23,6 +23,10 @@ EARLIER = 6  # saves that stay open after newer ones came, for the visitors who 
 _DRAWING = threading.Lock()  # matplotlib's text layout is shared between threads
 
 
+def is_parted(model: icp.Model) -> bool:
+    return bool(model.info["training"].get("parting"))
+
+
 @dataclass(eq=False)
 class Entry:
     """One save of a model. `source` is its folder or Hub id, and `place` a short form of it that visitors may see."""
@@ -51,7 +55,7 @@ class Entry:
         """What tells it from other models of its method."""
         if self.model.trunk:
             return f"{self.data}, on pretrained features"
-        return f"{self.data}, parted preset" if self.model.info["training"].get("parting") else self.data
+        return f"{self.data}, parted preset" if is_parted(self.model) else self.data
 
     @property
     def is_baseline(self) -> bool:

@@ -147,7 +147,10 @@ def captions(tab):
 
 def choose(tab, text, wait=True):
     menu(tab).click()
-    tab.page.get_by_role("option").filter(has_text=text).first.click()
+    options = tab.page.get_by_role("option").filter(has_text=text)
+    exact = options.and_(tab.page.get_by_role("option", name=text, exact=True))  # one caption may begin another
+    options.first.wait_for()
+    (exact if exact.count() else options).first.click()
     if wait:
         shows = "([root, text]) => root.menu.choices.some(([n, key]) => key == root.menu.value && n.includes(text))"
         tab.page.wait_for_function(shows, arg=[tab.element_handle(), text])

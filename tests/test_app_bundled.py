@@ -62,12 +62,12 @@ def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page):
     page.locator("label", has_text="Joint").click()
 
 
-def test_data_with_factors_has_named_sliders_and_opens_on_the_decoder_of_z(page):
+def test_data_with_factors_has_named_sliders_and_opens_on_the_joint_decoder_unless_y_repeats_z(page):
     tab = open_tab(page, "Explore")
     for caption in each_model(tab):
         assert "CelebA" in caption or tab.locator("[data-part] .slider b:visible").count()
         if "ICP" in caption:
-            part = "" if "CelebA" in caption else "z"
+            part = "" if "CelebA" in caption or "parted" in caption else "z"
             expect(tab.locator("input[name=decoder]:checked")).to_have_value(part)
             assert tab.locator("[data-part=y]").evaluate("group => group.inert") == bool(part)
 
@@ -112,6 +112,9 @@ def test_inspect_answers_plainly_explains_its_figures_and_maps_the_codes(page):
     point.hover()
     assert point.bounding_box()["width"] > 3 * small
     choose(tab, "ICP-TC · open 3D Faces")
+    expect(tab.locator(".plain")).to_contain_text(["azimuth", "The detail that z leaves out", "independent"])
+    expect(tab.locator(".figures")).to_contain_text("β-VAE score")
+    choose(tab, next(name for name in captions(tab) if "ICP-TC · open" in name and "parted" not in name))
     expect(tab.locator(".plain")).to_contain_text(["azimuth", "Light", "repeat each other"])
 
 

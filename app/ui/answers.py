@@ -59,7 +59,7 @@ def _drawn(model: icp.Model, part: str, images: Tensor) -> tuple[str, str, Html]
     if model.metrics:
         whole, first, own = (_error(model, name) for name in (None, model.parts[0].name, part))
         evidence = f"Its error on the test set is {own:.4f}, where 0 is a perfect copy."
-        if roles.is_detail(model, part):
+        if roles.adds_to_first(model, part):
             evidence = f"With it, the error on the test set goes from {first:.4f} to {whole:.4f}."
         elif len(model.parts) > 1:
             evidence = f"Alone, its error on the test set is {own:.4f}, against {whole:.4f} for the whole code."

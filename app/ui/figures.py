@@ -14,7 +14,7 @@ def scores(model: icp.Model, part: str | None = None) -> Mapping[str, object]:
 
 def heading(key: str) -> str:
     text = icp.FIGURES[key].heading
-    return text[0].upper() + text[1:]
+    return text[0].upper() + text[1:] if text[0].isascii() else text  # a capital β looks like a B
 
 
 def figure(found: Mapping[str, object], key: str, why_not: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import icp
 
+from ..shelf import is_parted
 from .figures import scores
 
 NAMED = 0.3  # a part holds a factor if its dimensions tell this much of it between them
@@ -15,9 +16,14 @@ def is_detail(model: icp.Model, part: str) -> bool:
     return model.span(part) == model.detail
 
 
+def adds_to_first(model: icp.Model, part: str) -> bool:
+    """Whether the part was trained on what the first one leaves out, so that what it draws alone says little."""
+    return is_detail(model, part) or (is_parted(model) and part != model.parts[0].name)
+
+
 def holds(model: icp.Model, part: str) -> str:
     """Such as "azimuth, elevation and light", for a model that draws."""
-    if is_detail(model, part):
+    if adds_to_first(model, part):
         return f"the detail that {model.parts[0].name} leaves out"
     if found := factors(model, part):
         return listed(found)
