@@ -28,6 +28,7 @@ def files(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["shapes3d", "mpi3d"])
 def test_the_images_and_factors_are_the_files_and_it_is_never_whole_in_memory(files, name):
+    icp.data.load(name, files, size=8)  # so that what it imports is not counted
     tracemalloc.start()
     data = icp.data.load(name, files)
     peak = tracemalloc.get_traced_memory()[1]

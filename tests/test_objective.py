@@ -8,6 +8,7 @@ import icp
 from icp.objective.correlation import by_mixture
 from icp.objective.methods import METHODS
 from icp.objective.terms import bottleneck, infomax
+from icp.objective.terms.term import Limits
 
 ZY = [icp.Part("z", 3, "bottleneck"), icp.Part("y", 2, "infomax")]
 T = torch.tensor
@@ -127,7 +128,9 @@ def test_a_solo_solver_sees_only_its_part():
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("task", [icp.Classify(3), icp.Reconstruct(decoder), icp.Reconstruct(decoder, "bernoulli")])
 def test_duplicating_a_batch_changes_no_term(method, task):
-    objective = icp.Objective(METHODS[method].parts(3, 2), task, competition=METHODS[method].competition).eval()
+    limits = Limits(correlation="mixture")  # `moments` allows for chance, and a repeated image is no chance
+    parts, competition = METHODS[method].parts(3, 2), METHODS[method].competition
+    objective = icp.Objective(parts, task, competition=competition, limits=limits).eval()
     batch = [torch.randn(9, objective.features), torch.rand(9, 3, 8, 8)]
     batch += [torch.arange(9) % 3] if isinstance(task, icp.Classify) else []
     doubled = [torch.cat([tensor, tensor]) for tensor in batch]
