@@ -69,7 +69,7 @@ def test_the_commands_run_on_a_small_scale(page, desk, monkeypatch):
 def test_all_other_commands_are_valid(monkeypatch):
     for name, command in COMMANDS.items():
         monkeypatch.setitem(COMMANDS, name, functools.wraps(command)(lambda *_, **__: None))
-    for words in (words for page in set(PAGES) - {"runs"} for words in commands(page)):
+    for words in (words for page in set(PAGES) - {"runs", "without-labels"} for words in commands(page)):
         main(words)
         assert words[0] != "train" or plan(words[1], tyro.cli(Options, args=words[2:]))
 
