@@ -10,7 +10,7 @@ import icp
 from .menus import Menu, Pair, classifies, draws, self_contained
 from .photos.pictures import data_uri
 from .photos.uploads import Sight, see
-from .shelf import Entry, Shelf
+from .registry import Entry, ModelRegistry
 from .tabs.compare import reconstruct
 from .trunks import obstacle
 from .ui.figures import lone_parts
@@ -30,8 +30,11 @@ class Captions:
         return gr.Dropdown(list(self.first), value=next(iter(self.first), None), label="model", allow_custom_value=True)
 
 
-def build(shelf: Shelf) -> None:
-    classifiers, decoders = Captions(Menu(shelf, classifies, paired=True)), Captions(Menu(shelf, draws, paired=True))
+def build(registry: ModelRegistry) -> None:
+    classifiers, decoders = (
+        Captions(Menu(registry, classifies, paired=True)),
+        Captions(Menu(registry, draws, paired=True)),
+    )
 
     def classify(image: bytes | None, model: str | None = None) -> tuple[dict[str, float], dict[str, Any]]:
         """Class probabilities from the first model; then whether it is familiar, and each model's and part's answer."""

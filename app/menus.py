@@ -1,4 +1,4 @@
-"""What each tab offers of the shelf: which models, which of them side by side, and under which names."""
+"""What each tab offers of the registry: which models, which of them side by side, and under which names."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 import icp
 
-from .shelf import Entry, Shelf
+from .registry import Entry, ModelRegistry
 
 Pair = tuple[Entry, ...]  # a model of several parts and its baseline, or either alone
 
 
 @dataclass(frozen=True)
 class Menu:
-    shelf: Shelf
+    registry: ModelRegistry
     takes: Callable[[icp.Model], bool]
     paired: bool = False
 
     def choices(self) -> list[Pair]:
-        entries = [entry for entry in self.shelf.entries() if self.takes(entry.model)]
+        entries = [entry for entry in self.registry.entries() if self.takes(entry.model)]
         return pairs(entries) if self.paired else [(entry,) for entry in entries]
 
     def options(self) -> list[tuple[str, str]]:
@@ -38,7 +38,7 @@ class Menu:
     def state(self, pair: Pair) -> dict[str, object]:
         """What a page needs to name `pair` in its menu, and to notice a newer save of it."""
         save = "-".join(entry.save for entry in pair)
-        return {"model": key_of(pair), "save": save, "options": self.options(), "changes": self.shelf.changes}
+        return {"model": key_of(pair), "save": save, "options": self.options(), "changes": self.registry.changes}
 
 
 def draws(model: icp.Model) -> bool:
@@ -57,7 +57,7 @@ def pairs(entries: Sequence[Entry]) -> list[Pair]:
     """Every model, beside the most alike model of the other structure that learned the same thing."""
     found = []
     for entry in entries:
-        rivals = [e for e in entries if _lesson(e) == _lesson(entry) and e.is_baseline != entry.is_baseline]
+        rivals = [e for e in entries if _problem(e) == _problem(entry) and e.is_baseline != entry.is_baseline]
         closest = sorted(rivals, key=lambda rival: _differences(entry.model, rival.model))[:1]
         found.append(tuple(sorted([entry, *closest], key=lambda each: each.is_baseline)))
     return list(dict.fromkeys(found))
@@ -68,7 +68,7 @@ def self_contained(choices: Sequence[Pair]) -> Pair:
     return next((pair for pair in choices if not pair[0].model.trunk), ())
 
 
-def _lesson(entry: Entry) -> tuple[object, ...]:
+def _problem(entry: Entry) -> tuple[object, ...]:
     model = entry.model
     return entry.bundled, model.task, model.info["data"]["fingerprint"], model.preprocessing, model.trunk
 

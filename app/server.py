@@ -10,7 +10,7 @@ import icp
 
 from . import api
 from .photos import uploads
-from .shelf import Shelf
+from .registry import ModelRegistry
 from .tabs import classify, compare, explore, inspection, teach
 from .ui.markup import tag
 from .ui.panel import STATIC
@@ -19,31 +19,31 @@ TABS = {"Explore": explore, "Compare": compare, "Classify": classify, "Teach": t
 SYSTEM_FONTS = ["ui-sans-serif", "system-ui", "Segoe UI", "Roboto", "Helvetica Neue", "sans-serif"]
 
 
-def build(shelf: Shelf) -> gr.Blocks:
+def build(registry: ModelRegistry) -> gr.Blocks:
     header = tag(
         "header",
         tag("h1", "Information Competing Process"),
         tag("p", "One image, two codes: ", tag("b.part-0", "z"), " must say little, ", tag("b.part-1", "y"), " much."),
     )
-    model = shelf.entries()[0].model
+    model = registry.entries()[0].model
     first = "Explore" if model.draws else "Classify" if model.classifies else "Inspect"
     with gr.Blocks(title="Information Competing Process", analytics_enabled=False, fill_width=True) as page:
         gr.HTML(tag("div.icp", header), js_on_load=None, apply_default_css=False)
         with gr.Tabs(selected=first):
             for name, tab in TABS.items():
                 with gr.Tab(name, id=name):
-                    tab.build(shelf)
-        api.build(shelf)
+                    tab.build(registry)
+        api.build(registry)
     return page
 
 
 def serve(sources: Sequence[str], host: str | None, port: int | None, browser: bool) -> None:
-    shelf = Shelf(sources)
+    registry = ModelRegistry(sources)
     # A request is one small image. More threads would only compete with other requests, and with the browser.
     torch.set_num_threads(1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `docker stop` also removes the uploads
     with uploads.scratch_folder():
-        page = build(shelf)
+        page = build(registry)
         try:
             _, url, _ = page.launch(
                 server_name=host,

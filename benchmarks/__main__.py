@@ -9,7 +9,7 @@ from typing import Literal
 import tyro
 
 from icp.publishing.tables import table
-from icp.training.machine import Machine
+from icp.training.loop.machine import Machine
 
 from . import mig, peers, pictures, scale, steps
 

@@ -15,12 +15,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import icp
-from icp.analysis.opening import open_data
+from icp.analysis.data_loading import open_data
 from icp.analysis.passes import encode_rows, spread
+from icp.config.settings import Settings
 from icp.metrics.separability import linear_probe
-from icp.model.settings import Settings
 from icp.publishing.tables import table
-from icp.training.initial import build_model
+from icp.training.loop.initial import build_model
 
 
 def colours(images: torch.Tensor) -> np.ndarray:

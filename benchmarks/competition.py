@@ -14,12 +14,13 @@ from sklearn.metrics import roc_auc_score
 import icp
 from icp.analysis.passes import answers, encode_rows, familiarity, spread
 from icp.base.images import Preprocessing
+from icp.config.options import Options
 from icp.data import Dataset, load_as
 from icp.objective.methods import title
 from icp.publishing.tables import table
 from icp.training.in_memory import train_once
-from icp.training.machine import Machine
-from icp.training.options import Options, plan
+from icp.training.loop.machine import Machine
+from icp.training.runs.planning import plan
 
 METHODS = ("baseline", "vib", "dim", "vib-x2", "dim-x2", "icp-all", "icp-com", "icp")
 STEPS = {100: 100, 1_000: 300, 45_000: 700}  # by the number of labels

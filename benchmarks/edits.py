@@ -21,7 +21,7 @@ from torchvision.utils import save_image
 import icp
 from icp.data import Dataset
 from icp.publishing.tables import table
-from icp.training.machine import has_bf16
+from icp.training.loop.machine import has_bf16
 
 Trunk = Literal["dinov2", "resnet50"]
 SIDE = 112  # of the pictures that DINOv2 sees; the ResNet sees them as they are

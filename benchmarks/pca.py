@@ -9,9 +9,10 @@ import tyro
 from icp import metrics
 from icp.analysis.passes import spread
 from icp.base.inputs import to_float
+from icp.config.options import Options
 from icp.publishing.tables import table
 from icp.training.launch import open_data
-from icp.training.options import Options, plan
+from icp.training.runs.planning import plan
 
 MOST_IMAGES = 20_000
 

@@ -18,10 +18,11 @@ from torch import Tensor
 from torch.utils import data as loading
 
 import icp
+from icp.config.options import Options
 from icp.training.launch import open_data
-from icp.training.machine import Machine
-from icp.training.options import Options, plan
-from icp.training.run import Run
+from icp.training.loop.machine import Machine
+from icp.training.loop.run import Run
+from icp.training.runs.planning import plan
 
 from .steps import seconds
 

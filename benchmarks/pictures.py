@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from icp_app.shelf import BUNDLED
+from icp_app.registry import BUNDLED
 from skimage.metrics import structural_similarity
 
 import icp

@@ -15,10 +15,10 @@ from torch.nn import functional as F
 from torch.utils import data as loading
 from torchvision import transforms
 
+from icp.config.settings import Settings
 from icp.data import Dataset
-from icp.model.settings import Settings
 from icp.networks.layers import LastUpsample
-from icp.training.step import Learner
+from icp.training.loop.step import Learner
 
 
 class Items(loading.Dataset):

@@ -15,14 +15,14 @@ import tyro
 from PIL import Image
 from torch.utils.data import DataLoader
 
+from icp.config.options import Options
 from icp.objective.pretexts.pretext import HIDDEN, PROJECTED
 from icp.objective.views import LEAST_AREA
 from icp.publishing.tables import table
-from icp.training.flags import Options
 from icp.training.launch import open_data
-from icp.training.machine import Machine
-from icp.training.options import plan
-from icp.training.run import Run
+from icp.training.loop.machine import Machine
+from icp.training.loop.run import Run
+from icp.training.runs.planning import plan
 
 
 def lightlys_step(run: Run, workers: int, steps: int) -> Callable[[], None]:

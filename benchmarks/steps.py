@@ -13,13 +13,14 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from icp.base.images import Preprocessing
+from icp.config.options import Options
+from icp.config.settings import Settings
 from icp.data.dataset import Contents, Dataset
-from icp.model.settings import Settings
 from icp.training.launch import open_data
-from icp.training.machine import SIDE_BY_SIDE, Machine
-from icp.training.options import Options, plan
-from icp.training.plans import Plan
-from icp.training.run import Run
+from icp.training.loop.machine import SIDE_BY_SIDE, Machine
+from icp.training.loop.run import Run
+from icp.training.runs.planning import plan
+from icp.training.runs.plans import Plan
 
 from .plain import Plain
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .objective.terms import Term
     from .publishing.onnx_files import export
     from .publishing.saved import Model, load
-    from .training.entrance import train
+    from .training.api import train
     from .training.in_memory import teach
 
 __all__ = [
@@ -58,7 +58,7 @@ _HOMES = {
     "read_image": "base.images",
     "save_traversal": "analysis.traversal",
     "teach": "training.in_memory",
-    "train": "training.entrance",
+    "train": "training.api",
     "traverse": "analysis.traversal",
 }
 

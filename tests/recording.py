@@ -139,7 +139,7 @@ def stopped_command(task, data, out):
 
 def stop_halfway(task, data, out):
     """Ctrl-C, as the twentieth step is taken."""
-    from icp.training.run import Run
+    from icp.training.loop.run import Run
 
     advance = Run.advance
 
@@ -160,7 +160,8 @@ def stop_halfway(task, data, out):
 
 
 def planned_settings():
-    from icp.training.options import Options, plan
+    from icp.config.options import Options
+    from icp.training.runs.planning import plan
 
     cases = [(recipe, {}) for recipe in ("celeba", "dsprites", "faces3d", "cifar10", "cifar100", "folder")]
     cases += [("folder", {"classify": True}), ("folder", {"classify": True, "backbone": "timm/resnet18.a1_in1k"})]

@@ -7,7 +7,7 @@ import pytest
 from app_fixtures import captions, choose, menu, open_tab, paint, pixels, same, serving, settled, visiting
 from gradio_client import Client, handle_file
 from icp_app.photos import examples
-from icp_app.shelf import BUNDLED
+from icp_app.registry import BUNDLED
 from PIL import Image
 from playwright.sync_api import expect
 

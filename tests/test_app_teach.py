@@ -7,9 +7,9 @@ import pytest
 from app_fixtures import MARKUP, open_tab, serving, upload, visiting
 from gradio_client import Client, handle_file
 from hub_server import HubServer, Repo
-from icp_app import lessons
+from icp_app import teach_worker
 from icp_app.photos.examples import photo
-from icp_app.shelf import BUNDLED
+from icp_app.registry import BUNDLED
 from playwright.sync_api import expect
 from toys import draw_discs
 
@@ -63,7 +63,7 @@ def test_a_visitor_teaches_tries_and_downloads_their_classes(page, served, brows
     )
     (tmp_path / "notes.png").write_text("no picture")
     tab, names = open_tab(page, "Teach"), ["café", MARKUP[:40].strip()]
-    cards = tab.locator(".lesson")
+    cards = tab.locator(".class-card")
     for number, files in enumerate([first[:5], [tmp_path / "notes.png", *second[:5]]]):
         cards.nth(number).locator(".name").fill("same")
         upload(cards.nth(number), files, tab)
@@ -95,4 +95,4 @@ def test_a_visitor_teaches_tries_and_downloads_their_classes(page, served, brows
 
 def test_the_server_opens_only_models_that_it_made():
     with pytest.raises(icp.UserError, match="Learn again"):
-        lessons.unpack(b"PK", "0" * 64)
+        teach_worker.unpack(b"PK", "0" * 64)

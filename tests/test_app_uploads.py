@@ -12,7 +12,7 @@ from icp_app.photos import examples, faces, uploads
 from icp_app.photos.blending import put_back
 from icp_app.photos.examples import photo
 from icp_app.photos.frames import Frame
-from icp_app.shelf import BUNDLED
+from icp_app.registry import BUNDLED
 from PIL import Image
 
 import icp
@@ -103,7 +103,7 @@ def test_an_edit_of_everything_fades_out_at_its_edges():
 
 
 def test_the_sprites_to_compare_on_are_from_the_test_split():
-    from icp.data import dsprites
+    from icp.data.sources import dsprites
     from icp.data.splits import TEST, factor_grid
 
     factors, split = factor_grid(tuple(dsprites.FACTORS.values()))

@@ -14,7 +14,8 @@ from toys import run_icp
 
 import icp
 from icp.cli import main
-from icp.training.options import Options, plan
+from icp.config.options import Options
+from icp.training.runs.planning import plan
 
 
 def call(capsys, *words):
@@ -92,7 +93,7 @@ def test_a_mistake_exits_2_with_its_cause(autoencoder, discs, tmp_path, capsys, 
 def test_a_cards_command_gives_the_same_settings(monkeypatch):
     options = Options(method=("icp-tc", "vib"), seed=(3,), beta=(1.5, 2), steps=7, z_width=5, half_weights=True)
     plans, again = plan("faces3d", options), []
-    monkeypatch.setattr("icp.training.entrance.start", lambda *given: again.extend(plan(*given)))
+    monkeypatch.setattr("icp.training.api.start", lambda *given: again.extend(plan(*given)))
     for each in plans:
         main(each.command.split()[1:])
     main(["train", "--lr", "0.5", "faces3d", "--method", "icp"])  # the recipe may follow a flag's value

@@ -17,8 +17,8 @@ from toys import blocks
 
 from icp import data
 from icp.base.errors import UserError
-from icp.data import dsprites, facekit, faces3d, portraits
-from icp.data.raster import rasterise
+from icp.data.sources import dsprites, facekit, faces3d, portraits
+from icp.data.sources.raster import rasterise
 from icp.data.splits import factor_grid
 
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import icp
-from icp.data import grids
+from icp.data.sources import grids
 
 SIZES = (2, 2, 1, 2, 1, 3, 4)
 FACTORS = np.indices(SIZES).reshape(7, -1).T

@@ -10,7 +10,7 @@ from PIL import Image
 import icp
 from icp.analysis.passes import labels_of
 from icp.data import load, recognise
-from icp.data.tables import read_table
+from icp.data.formats.tables import read_table
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (201, 8, 8, 3), np.uint8)
 SMALL = {"preset": "quick", "image_size": 8, "steps": 1}

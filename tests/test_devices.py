@@ -11,9 +11,9 @@ from toys import make_run
 import icp
 from icp.base import devices
 from icp.networks.layers import average_to
-from icp.training import step
-from icp.training.machine import Machine
-from icp.training.processes import arrange
+from icp.training.loop import step
+from icp.training.loop.machine import Machine
+from icp.training.loop.processes import arrange
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="these stand in for a GPU")
 SMALL = {"preset": "quick", "image_size": 8, "batch_size": 8, "method": "icp", "steps": 8}

@@ -10,8 +10,9 @@ from toys import ROOT, blocks, draw_discs
 
 import icp
 from icp.cli import COMMANDS, main
-from icp.model.settings import Settings
-from icp.training.options import Options, plan
+from icp.config.options import Options
+from icp.config.settings import Settings
+from icp.training.runs.planning import plan
 
 PAGES = [page.stem for page in (ROOT / "docs").glob("*.md")]
 WITH_PYTHON = ["api", "classifying", "contributing", "metrics"]

@@ -12,7 +12,7 @@ import icp
 from icp.cli import main
 from icp.metrics.collapse import collapse
 from icp.objective.pretexts import PRETEXTS
-from icp.training.machine import Machine
+from icp.training.loop.machine import Machine
 
 SMALL = {"task": "embed", "image_size": 8, "batch_size": 16, "z_width": 8, "y_width": 8}
 

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from icp_app.shelf import BUNDLED
+from icp_app.registry import BUNDLED
 from PIL import Image
 from toys import ROOT
 

@@ -9,8 +9,10 @@ import torch
 
 import icp
 from icp.cli import main
-from icp.training import extending, run
-from icp.training.options import Options, plan
+from icp.config.options import Options
+from icp.training.loop import run
+from icp.training.runs import extending
+from icp.training.runs.planning import plan
 
 SMALL = {"preset": "quick", "image_size": 8, "batch_size": 8, "method": "icp", "z_width": 3, "y_width": 2}
 TOML = """\
@@ -132,7 +134,7 @@ def test_toml_sets_anything_flags_win_and_the_run_repeats_from_its_own_config(di
 
 
 def test_every_bundled_config_gives_its_own_settings():
-    from icp_app.shelf import BUNDLED
+    from icp_app.registry import BUNDLED
 
     for path in BUNDLED.glob("*/*/config.json"):
         saved = json.loads(path.read_text())["training"]

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 import icp
 from icp.analysis import calibrating
-from icp.analysis.opening import open_data
+from icp.analysis.data_loading import open_data
 from icp.cli import main
 from icp.metrics.confidence import calibration_error, temperature
 

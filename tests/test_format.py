@@ -14,7 +14,7 @@ import icp
 from icp.base.images import Preprocessing
 from icp.objective.architecture import Architecture
 from icp.objective.methods import METHODS
-from icp.training.state import read_state
+from icp.training.runs.state import read_state
 
 FORMATS = sorted(path for path in (ROOT / "tests/formats").iterdir() if path.is_dir())
 LAYERS = json.loads((ROOT / "tests/formats/layers.json").read_text())

@@ -11,7 +11,7 @@ from icp_app.photos.examples import photo
 from toys import draw_discs, run_icp
 
 import icp
-from icp.analysis.opening import open_data
+from icp.analysis.data_loading import open_data
 from icp.networks import trunks
 
 BUNDLED = ROOT / "app/checkpoints/cifar10-pretrained"

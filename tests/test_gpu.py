@@ -5,8 +5,8 @@ import torch
 from toys import make_run
 
 import icp
-from icp.training.loop import fit
-from icp.training.machine import Machine
+from icp.training.loop.fit import fit
+from icp.training.loop.machine import Machine
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

@@ -1,7 +1,5 @@
 import io
 import struct
-import subprocess
-import sys
 import zlib
 
 import numpy as np
@@ -43,8 +41,6 @@ def assert_reads_as(content, expected, tolerance=0):
     ],
 )
 def test_formats_give_the_clean_image(kind, mode, tolerance):
-    if kind == "HEIF":
-        pytest.importorskip("pillow_heif")
     assert_reads_as(
         encoded(Image.fromarray(CLEAN).convert(mode), kind, **({"quality": 95} if tolerance else {})), CLEAN, tolerance
     )
@@ -151,13 +147,6 @@ def test_random_damage_gives_an_image_or_a_refusal():
                 assert read_image(content.tobytes()).mode == "RGB"
             except UserError as error:
                 assert str(error).startswith("Cannot read the image")
-
-
-def test_heic_support_is_optional():
-    code = (
-        "import sys; sys.modules['pillow_heif'] = None; from icp.images import *; read_image(sys.stdin.buffer.read())"
-    )
-    subprocess.run([sys.executable, "-c", code], input=encoded(CLEAN), check=True)
 
 
 def test_crop_takes_the_centre_square():

@@ -5,17 +5,18 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from icp_app.shelf import BUNDLED
+from icp_app.registry import BUNDLED
 from torch import nn
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
 from toys import draw_discs
 
 import icp
-from icp.training import run
+from icp.config.options import Options
 from icp.training.launch import open_data
-from icp.training.machine import Machine
-from icp.training.options import Options, plan
+from icp.training.loop import run
+from icp.training.loop.machine import Machine
+from icp.training.runs.planning import plan
 
 
 def begun(origin, data, tmp_path, **options):

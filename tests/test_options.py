@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import icp
+from icp.config import config_files, recipes
+from icp.config.options import Options
 from icp.objective.methods import METHODS
-from icp.training import config, recipes
-from icp.training.options import Options, plan
+from icp.training.runs.planning import plan
 
 ODD = [-1, 0, 0.5, 1e40, 10**22, 10**400, math.nan, -math.inf, "3", [1, 2, 3], object()]
 
@@ -92,7 +93,7 @@ def test_an_odd_argument_gets_a_message_and_never_another_error(autoencoder, cal
     assert refused >= 6
 
 
-@pytest.mark.parametrize("name", sorted({*config.SETTINGS, "task", "parts", "freeze"}))
+@pytest.mark.parametrize("name", sorted({*config_files.SETTINGS, "task", "parts", "freeze"}))
 def test_an_odd_setting_in_a_config_is_refused_or_reaches_the_first_step(name, discs, tmp_path, first_step):
     small = {"data": discs, "out": tmp_path, "preset": "quick", "image_size": 8}
     for value in [*ODD, True, {"a": 1}, [{"a": 1}]]:

@@ -15,7 +15,8 @@ from toys import ROOT
 
 import icp
 from icp.cli import main
-from icp.training.options import Options, plan
+from icp.config.options import Options
+from icp.training.runs.planning import plan
 
 RELEASES = sorted((ROOT / "tests/released").iterdir())
 on_a_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU draws other noise")

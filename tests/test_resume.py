@@ -19,10 +19,10 @@ from toys import ROOT, cpu_only, make_run, run_icp, start_icp
 
 import icp
 from icp.publishing.report.runs import collect
-from icp.training import folders
-from icp.training.loop import fit
-from icp.training.machine import Machine
-from icp.training.state import STATE, read_state
+from icp.training.loop.fit import fit
+from icp.training.loop.machine import Machine
+from icp.training.runs import folders
+from icp.training.runs.state import STATE, read_state
 
 SMALL = {"preset": "quick", "image_size": 16, "batch_size": 8, "method": "icp", "steps": 6}
 
@@ -63,8 +63,8 @@ def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, ta
 
 PAIR = """
 import sys, torch, icp
-from icp.training import run
-from icp.training.machine import Machine
+from icp.training.loop import run
+from icp.training.loop.machine import Machine
 close, found = run.Run.close, {}
 def dump(self):
     found.setdefault("weights", list(self.stepper.learner.parameters()))

@@ -12,15 +12,16 @@ from toys import make_run
 
 import icp
 from benchmarks.correlation import CASES
-from icp.model.settings import Settings
+from icp.config.options import Options
+from icp.config.settings import Settings
 from icp.objective import correlation
 from icp.objective.codes import Batch, Codes, Posterior
 from icp.objective.methods import METHODS
 from icp.objective.terms.factorising import shuffled
 from icp.objective.terms.parting import Parting
 from icp.objective.terms.term import Limits
-from icp.training.machine import Machine
-from icp.training.options import Options, plan
+from icp.training.loop.machine import Machine
+from icp.training.runs.planning import plan
 
 FEATURES = torch.randn(12, 6, generator=torch.Generator().manual_seed(0))
 MEAN, STD = FEATURES[:, :3], (FEATURES[:, 3:] / 2).exp()

@@ -14,9 +14,9 @@ import icp
 from icp.objective.codes import Batch, Codes
 from icp.objective.terms.semi import SEMI, SURE
 from icp.objective.terms.term import Scheduled
-from icp.training.batches import Batches
-from icp.training.machine import Machine
-from icp.training.run import Run
+from icp.training.loop.batches import Batches
+from icp.training.loop.machine import Machine
+from icp.training.loop.run import Run
 
 FEW = {"classify": True, "labelled_fraction": 0.1, "image_size": 8, "batch_size": 16}
 

@@ -14,12 +14,13 @@ from app_fixtures import paint
 from gradio_client import Client, handle_file
 from huggingface_hub import HfApi, get_token, hf_hub_download
 from icp_app.deploy import main as deploy
-from icp_app.shelf import BUNDLED
+from icp_app.registry import BUNDLED
 from toys import ROOT
 
 import icp
 from icp.cli import main
-from icp.data import celeba, cifar, facekit, parquet
+from icp.data.formats import parquet
+from icp.data.sources import celeba, cifar, facekit
 
 pytestmark = pytest.mark.skipif(
     os.environ.get("ICP_TEST_SERVICES") != "1", reason="uses real services and your account: run `make test-services`"

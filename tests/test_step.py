@@ -9,14 +9,16 @@ from PIL import Image
 from toys import make_run
 
 from benchmarks.plain import Plain
+from icp.config import recipes
+from icp.config.options import Options
 from icp.networks.autoencoders import AUTOENCODERS
 from icp.networks.backbones import BACKBONES
 from icp.networks.layers import Moments
 from icp.publishing.report.paper import CLASSIFIERS
-from icp.training import augment, recipes
-from icp.training.batches import Batches, visible_labels
-from icp.training.machine import Machine, has_bf16
-from icp.training.options import Options, plan
+from icp.training.loop import augment
+from icp.training.loop.batches import Batches, visible_labels
+from icp.training.loop.machine import Machine, has_bf16
+from icp.training.runs.planning import plan
 
 STILL = {"mirror": False, "shift": 0.0, "erase": 0.0}
 

@@ -5,7 +5,7 @@ import sys
 
 import torch
 
-from icp.model.storage import read_tensors, write_tensors
+from icp.base.storage import read_tensors, write_tensors
 
 SAVER = """
 import itertools, os, sys

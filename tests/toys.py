@@ -9,9 +9,10 @@ import numpy as np
 from forked import Forked
 from PIL import Image, ImageDraw
 
+from icp.config.options import Options
 from icp.training.launch import open_data
-from icp.training.options import Options, plan
-from icp.training.run import Run
+from icp.training.loop.run import Run
+from icp.training.runs.planning import plan
 
 ROOT = Path(__file__).parents[1]
 COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}

@@ -51,10 +51,10 @@ def deploy(
     if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise icp.UserError(f"{out} already exists and is not empty. Choose another --out.")
 
-    from .. import shelf  # they import torch, which the checks above need not wait for
+    from .. import registry  # they import torch, which the checks above need not wait for
     from . import space
 
-    entries = [entry for entry in shelf.Shelf(models).entries() if not entry.bundled]
+    entries = [entry for entry in registry.ModelRegistry(models).entries() if not entry.bundled]
     try:
         if out:
             space.write(out, sdk, entries)

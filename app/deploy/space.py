@@ -8,7 +8,7 @@ from pathlib import Path
 
 import icp
 
-from ..shelf import Entry
+from ..registry import Entry
 
 PYTHON = "3.12"  # the newest that ZeroGPU offers
 ZERO_GPU_TORCH = "torch<2.12"

@@ -3,7 +3,7 @@
 from ..menus import Menu, Pair, classifies, key_of, self_contained
 from ..photos import examples
 from ..photos.uploads import Sight
-from ..shelf import Shelf
+from ..registry import ModelRegistry
 from ..trunks import obstacle
 from ..ui import widgets
 from ..ui.markup import Html, join, tag
@@ -18,8 +18,8 @@ INSTEAD = " Meanwhile, a model that needs no download answers."
 WEIGHTS = "The classifier's weights", "Absolute values, as in the paper's Figure 2. A line divides the parts."
 
 
-def build(shelf: Shelf) -> None:
-    menu = Menu(shelf, classifies, paired=True)
+def build(registry: ModelRegistry) -> None:
+    menu = Menu(registry, classifies, paired=True)
     if not menu.choices():
         return mount_empty("knows classes", "icp train cifar10")
 

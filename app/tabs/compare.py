@@ -11,7 +11,7 @@ from ..menus import Menu, Pair, draws
 from ..photos import examples
 from ..photos.pictures import FULL_ERROR, data_uri, error_map
 from ..photos.uploads import Sight
-from ..shelf import Shelf
+from ..registry import ModelRegistry
 from ..ui import widgets
 from ..ui.figures import NATS, figure, heading, lone_parts, scores
 from ..ui.judging import verdict
@@ -47,8 +47,8 @@ def reconstruct(model: icp.Model, image: Tensor, part: str | None = None) -> Rec
     return Reconstruction(decoded[0], found)
 
 
-def build(shelf: Shelf) -> None:
-    menu = Menu(shelf, draws, paired=True)
+def build(registry: ModelRegistry) -> None:
+    menu = Menu(registry, draws, paired=True)
     if not menu.choices():
         return mount_empty("draws images", "icp train celeba")
 

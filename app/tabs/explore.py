@@ -11,12 +11,12 @@ from torch import Tensor
 import icp
 
 from ..menus import Menu, draws
-from ..photos import examples, keepsakes
+from ..photos import downloads, examples
 from ..photos.blending import put_back
 from ..photos.pictures import bytes_uri, data_uri, from_uri, to_picture
 from ..photos.uploads import reading, see
-from ..shelf import Shelf
-from ..ui import mixing, sliders, studio, widgets
+from ..registry import ModelRegistry
+from ..ui import editor, mixing, sliders, widgets
 from ..ui.markup import join
 from ..ui.panel import Call, Reply, mount, mount_empty
 
@@ -30,13 +30,13 @@ STEPS = 14  # pictures from one end of a GIF to the other
 FOREIGN = "These sliders belong to another model. Reload the page."
 
 
-def build(shelf: Shelf) -> None:
-    menu = Menu(shelf, draws)
+def build(registry: ModelRegistry) -> None:
+    menu = Menu(registry, draws)
     if not menu.choices():
         return mount_empty("draws images", "icp train celeba")
 
     def model_of(call: Call) -> icp.Model:
-        if not (entry := shelf.saved(call.fields.get("save"))):
+        if not (entry := registry.saved(call.fields.get("save"))):
             raise icp.UserError("The app no longer has this save of the model. Open the newer one, or reload the page.")
         return entry.model
 
@@ -48,7 +48,7 @@ def build(shelf: Shelf) -> None:
             "about": widgets.about([entry]),
             "examples": widgets.thumbnails(starts),
             "others": widgets.thumbnails(starts),
-            "decoders": studio.decoders(model),
+            "decoders": editor.decoders(model),
             "attributes": sliders.attributes(model),
             "sliders": join(sliders.parts(model), widgets.terms(entry)),
         }
@@ -88,11 +88,11 @@ def build(shelf: Shelf) -> None:
         return {"slots": {"crossings": card, "detail": mixing.detail(model, codes[0])}, "crossings": crossings}
 
     def save(call: Call) -> Reply:
-        return _keepsake(model_of(call), call)
+        return _download(model_of(call), call)
 
     scripts = ["sliders.js", "frames.js", "explore.js"]
     return mount(
-        "explore", LEAD, studio.page(), scripts, open_model, draw, strip, ends, sample, encode, mix, save, menu=menu
+        "explore", LEAD, editor.page(), scripts, open_model, draw, strip, ends, sample, encode, mix, save, menu=menu
     )
 
 
@@ -125,15 +125,15 @@ def _drawn(model: icp.Model, start: Tensor, change: Tensor, part: str) -> Tensor
     return model.decode(start + change, part) if part else model.edit(start, change)
 
 
-def _keepsake(model: icp.Model, call: Call) -> Reply:
+def _download(model: icp.Model, call: Call) -> Reply:
     (start, code), part = _codes(model, call), call.fields["part"] or None
     eased = (1 - torch.linspace(0, torch.pi, STEPS).cos()) / 2
     match call.fields["kind"]:
         case "picture":
-            return keepsakes.still("edit", to_picture(_edited(model, call)[0]))
+            return downloads.still("edit", to_picture(_edited(model, call)[0]))
         case "pair":
             pair = [from_uri(call.fields["before"]), to_picture(_edited(model, call)[0])]
-            return keepsakes.still("before-and-after", keepsakes.side_by_side(pair))
+            return downloads.still("before-and-after", downloads.side_by_side(pair))
         case "photo":
             name = call.fields.get("photo")
             with reading(
@@ -141,14 +141,14 @@ def _keepsake(model: icp.Model, call: Call) -> Reply:
             ) as photo:
                 frame = see(model, photo, call.find_face, call.face).frame
                 before, after = _edited(model, call, torch.tensor([0.0, 1.0]))
-                return keepsakes.still("edited-photo", put_back(photo, frame, before, after))
+                return downloads.still("edited-photo", put_back(photo, frame, before, after))
         case "film":
             if torch.equal(start, code):
                 raise icp.UserError("There is no edit to show yet. Move a slider first.")
-            return keepsakes.there_and_back("edit", _edited(model, call, eased))
+            return downloads.there_and_back("edit", _edited(model, call, eased))
         case "morph":
             codes = code.lerp(_code(model, call.fields["other"]), eased[:, None])
-            return keepsakes.there_and_back("morph", model.decode(codes, part))
+            return downloads.there_and_back("morph", model.decode(codes, part))
         case kind:
             suffix = "gif" if kind == "sliders" else "png"
             with tempfile.TemporaryDirectory() as folder:

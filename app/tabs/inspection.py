@@ -3,7 +3,7 @@
 import icp
 
 from ..menus import Menu
-from ..shelf import Shelf
+from ..registry import ModelRegistry
 from ..ui import answers, atlas, widgets
 from ..ui.figures import NATS, figure, heading, lone_parts, scores
 from ..ui.markup import Html, join, tag
@@ -33,8 +33,8 @@ PLOTS = {
 }
 
 
-def build(shelf: Shelf) -> None:
-    menu = Menu(shelf, lambda model: True)
+def build(registry: ModelRegistry) -> None:
+    menu = Menu(registry, lambda model: True)
 
     def show(call: Call) -> Reply:
         (entry,) = menu.choose(call.fields.get("model"))

@@ -6,10 +6,10 @@ from typing import Any
 
 import icp
 
-from .. import lessons
+from .. import teach_worker
 from ..photos.pictures import DAMAGED, data_uri, from_uri
 from ..photos.uploads import LIMITS, shrink
-from ..shelf import Shelf
+from ..registry import ModelRegistry
 from ..trunks import obstacle
 from ..ui import widgets
 from ..ui.markup import Html, join, tag
@@ -25,9 +25,9 @@ TERMS = (
 )
 
 
-def build(shelf: Shelf) -> None:
+def build(registry: ModelRegistry) -> None:
     # The bundled trunk comes first, since a user's own may be of any size.
-    frozen = sorted((entry for entry in shelf.entries() if entry.model.trunk), key=lambda each: not each.bundled)
+    frozen = sorted((entry for entry in registry.entries() if entry.model.trunk), key=lambda each: not each.bundled)
     if not frozen:
         return mount_empty("has a frozen trunk", "icp train cifar10 --freeze")
     host = frozen[0].model
@@ -36,7 +36,7 @@ def build(shelf: Shelf) -> None:
 
     def ready(call: Call) -> Reply:
         if not (download := obstacle(host)):
-            lessons.warm_up(trunk)
+            teach_worker.warm_up(trunk)
         return {"slots": {"notice": widgets.waiting(host, download) if download else ""}}
 
     def progress(call: Call) -> Reply:
@@ -49,11 +49,11 @@ def build(shelf: Shelf) -> None:
         classes = _classes(call.fields.get("classes"))
         if download := obstacle(host, patient=True):
             raise icp.UserError(download.error)
-        archive, signature = lessons.learn(classes, trunk)
+        archive, signature = teach_worker.learn(classes, trunk)
         return {"archive": base64.b64encode(archive).decode(), "signature": signature}
 
     def guess(call: Call) -> Reply:
-        models = lessons.unpack(_decoded(call.fields.get("archive")), str(call.fields.get("signature")))
+        models = teach_worker.unpack(_decoded(call.fields.get("archive")), str(call.fields.get("signature")))
         image = models[0].prepare(icp.read_image(_picture(call.fields.get("picture"))))
         found = verdicts(models, image)
         given = tag("section.card.input", tag("h3", "Input"), tag("div.duo", seen_picture(image)))
@@ -65,7 +65,7 @@ def build(shelf: Shelf) -> None:
 
 def _body() -> Html:
     one_class = tag(
-        "section.card.lesson",
+        "section.card.class-card",
         tag(
             "div.row",
             tag("input.name", type="text", maxlength=NAME, aria_label="Name of the class"),
@@ -82,7 +82,7 @@ def _body() -> Html:
     return join(
         tag("div", data_slot="notice"),
         tag("template", one_class),
-        tag("div.lessons", **limits),
+        tag("div.class-cards", **limits),
         tag(
             "div.row",
             tag("button.button", "Add a class", data_action="more"),
@@ -101,12 +101,12 @@ def _body() -> Html:
     )
 
 
-def _classes(sent: Any) -> lessons.Classes:
+def _classes(sent: Any) -> teach_worker.Classes:
     if not isinstance(sent, list) or not all(isinstance(each, dict) for each in sent):
         raise icp.UserError(DAMAGED)
     if not CLASSES[0] <= len(sent) <= CLASSES[1]:
         raise icp.UserError(f"Give pictures to between {CLASSES[0]} and {CLASSES[1]} classes.")
-    classes: lessons.Classes = {}
+    classes: teach_worker.Classes = {}
     for each in sent:
         name, pictures = unicodedata.normalize("NFC", " ".join(str(each.get("name")).split())), each.get("pictures")
         if not 0 < len(name) <= NAME:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import icp
 
-from ..shelf import is_parted
+from ..registry import is_parted
 from .figures import scores
 
 NAMED = 0.3  # a part holds a factor if its dimensions tell this much of it between them

@@ -8,7 +8,7 @@ from ..photos import examples
 from ..photos.examples import Example, Start
 from ..photos.pictures import data_uri
 from ..photos.uploads import LIMITS, MAX_BYTES, Sight, see
-from ..shelf import Entry
+from ..registry import Entry
 from ..trunks import Download
 from .markup import Html, join, tag
 from .panel import Call

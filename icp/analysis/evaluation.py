@@ -15,8 +15,8 @@ from ..data import Dataset
 from ..metrics.arrays import TooFew
 from ..metrics.figures import FIGURES, Scores
 from ..model.core import Model
+from .data_loading import count_seen, open_data, usual_split, with_classes
 from .disentangling import add_disentanglement, kept
-from .opening import count_seen, open_data, usual_split, with_classes
 from .passes import affordable, answers, encode_rows, familiarity, split_rows, spread, task_error
 from .plane import collapses
 from .probing import MOST_ROWS, add_probes

@@ -1,7 +1,9 @@
 """Choosing where to compute, and saying why a GPU cannot be used. torch is imported only when the choice is made."""
 
 import os
+import platform
 import subprocess
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from .errors import UserError, caution
@@ -61,3 +63,9 @@ def unusable_gpu(cuda: str | None) -> str | None:
 def out_of_memory(error: BaseException) -> bool:
     """Whether it is a GPU's. MPS raises a plain RuntimeError."""
     return isinstance(error, RuntimeError) and "out of memory" in str(error).lower()
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())

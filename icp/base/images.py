@@ -11,14 +11,10 @@ from typing import IO, Literal, get_args
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
-from . import deep
+from . import bit_depth
 from .errors import UserError
-
-with suppress(ImportError):  # only HEIC needs it
-    from pillow_heif import register_heif_opener
-
-    register_heif_opener()
 
 ImageSource = str | os.PathLike | bytes | Image.Image
 Fit = Literal["crop", "pad", "stretch"]
@@ -39,6 +35,7 @@ _UPRIGHT = {
 _TOO_LARGE = f"it is larger than the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down first"
 _NOT_AN_IMAGE = "it is not an image, or its format is unsupported, or its header is damaged. Export it as JPEG or PNG"
 
+register_heif_opener()
 Image.init()
 # Pillow warns from 89 megapixels; MAX_PIXELS takes that warning's place.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -61,18 +58,20 @@ def read_image(source: ImageSource, pixel_range: tuple[float, float] | None = No
     Transparency is laid over white. An animated file gives its first frame. `pixel_range` is black and white in a
     picture of more than 8 bits a value; without it they are guessed, with a warning if they are in doubt.
     """
-    return render(open_image(source), deep.stated(pixel_range))
+    return render(open_image(source), bit_depth.stated(pixel_range))
 
 
-def render(picture: Image.Image | deep.Deep, levels: Sequence[deep.Levels], quiet: bool = False) -> Image.Image:
+def render(
+    picture: Image.Image | bit_depth.HighDepthImage, levels: Sequence[bit_depth.Levels], quiet: bool = False
+) -> Image.Image:
     """What `open_image` gave, as `read_image` gives it."""
     if isinstance(picture, Image.Image):
         return picture
     return _upright_rgb(picture.eight_bit(picture.levels(levels, quiet)), picture.orientation)
 
 
-def open_image(source: ImageSource) -> Image.Image | deep.Deep:
-    """As `read_image`, except that a deep picture keeps its values."""
+def open_image(source: ImageSource) -> Image.Image | bit_depth.HighDepthImage:
+    """As `read_image`, except that a high-depth picture keeps its values."""
     if not isinstance(source, ImageSource):
         raise UserError(f"Expected a path, bytes or a PIL image, not {type(source).__name__}.")
     name = "the image" if isinstance(source, bytes | Image.Image) else os.fsdecode(source)
@@ -81,9 +80,9 @@ def open_image(source: ImageSource) -> Image.Image | deep.Deep:
             return _load(source, None)
         formats = [kind for kind in _FORMATS if kind in Image.OPEN]
         with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
-            is_tiff = file.read(4) in deep.TIFF
+            is_tiff = file.read(4) in bit_depth.TIFF
             file.seek(0)
-            if is_tiff and (picture := deep.from_tiff(file, MAX_PIXELS)):
+            if is_tiff and (picture := bit_depth.from_tiff(file, MAX_PIXELS)):
                 return picture
             with Image.open(file, formats=formats) as image:
                 return _load(image, file)
@@ -104,7 +103,7 @@ def open_image(source: ImageSource) -> Image.Image | deep.Deep:
     raise UnreadableImage(name, cause)
 
 
-def _load(image: Image.Image, file: IO[bytes] | None) -> Image.Image | deep.Deep:
+def _load(image: Image.Image, file: IO[bytes] | None) -> Image.Image | bit_depth.HighDepthImage:
     if image.format == "EPS":
         raise UnidentifiedImageError
     if image.width * image.height > MAX_PIXELS:
@@ -115,7 +114,7 @@ def _load(image: Image.Image, file: IO[bytes] | None) -> Image.Image | deep.Deep
     orientation = 1
     with suppress(SyntaxError, ValueError, TypeError, struct.error):  # broken EXIF does not spoil the pixels
         orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    return deep.from_pillow(image, file, orientation) or _upright_rgb(image, orientation)
+    return bit_depth.from_pillow(image, file, orientation) or _upright_rgb(image, orientation)
 
 
 def _upright_rgb(image: Image.Image, orientation: int) -> Image.Image:
@@ -143,7 +142,7 @@ class Preprocessing:
     crop: float | None = 1.0
     faces: bool = False
     fit: Fit = "crop"
-    levels: tuple[deep.Levels, ...] = field(default=(), compare=False)
+    levels: tuple[bit_depth.Levels, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         if type(self.size) is not int or not 8 <= self.size <= 512:
@@ -158,7 +157,7 @@ class Preprocessing:
             object.__setattr__(self, "crop", None)
         elif self.crop is None:
             object.__setattr__(self, "fit", "stretch")
-        object.__setattr__(self, "levels", tuple(deep.Levels(*each) for each in self.levels))
+        object.__setattr__(self, "levels", tuple(bit_depth.Levels(*each) for each in self.levels))
 
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:
         """Left, top, right and bottom of what is kept of a frame."""

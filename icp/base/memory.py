@@ -5,10 +5,10 @@ import psutil
 from .errors import UserError
 
 
-def check_fits(size: float, what: str, remedy: str, room: int | None = None) -> None:
-    """`size` and `room` are in bytes. The room is the machine's whole memory, unless it is given."""
-    room = room or psutil.virtual_memory().total
-    if size > room:
+def check_fits(size: float, what: str, remedy: str, available: int | None = None) -> None:
+    """`size` and `available` are in bytes. By default the machine's whole memory is available."""
+    available = available or psutil.virtual_memory().total
+    if size > available:
         raise UserError(
-            f"{what} would need {size / 1e9:,.0f} GB of memory, and there is {room / 1e9:,.0f} GB. {remedy}"
+            f"{what} would need {size / 1e9:,.0f} GB of memory, and there is {available / 1e9:,.0f} GB. {remedy}"
         )

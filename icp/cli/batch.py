@@ -18,8 +18,8 @@ from ..base import inputs
 from ..base.errors import UserError
 from ..base.files import atomic, refuse_existing, write_bytes
 from ..base.images import UnreadableImage
+from ..data.formats.tree import Tree, open_tree
 from ..data.progress import bar, notify
-from ..data.tree import Tree, open_tree
 from ..model.core import Model
 from ..publishing.tables import spreadsheet
 

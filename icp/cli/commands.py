@@ -10,7 +10,7 @@ import tyro
 from ..base.devices import Device, choose
 from ..base.errors import UserError
 from ..base.files import atomic, refuse_existing
-from ..training.flags import Options
+from ..config.options import Options
 
 if TYPE_CHECKING:
     from ..publishing.saved import Model
@@ -24,7 +24,7 @@ Split = Literal["train", "validation", "test", "all"]
 
 def train(recipe: Recipe, /, options: Annotated[Options, tyro.conf.arg(name="")]) -> None:
     """Train a recipe's models, or go on training them."""
-    from ..training.entrance import start
+    from ..training.api import start
 
     start(recipe, options)
 
@@ -173,7 +173,7 @@ def encode(
     """
     import numpy as np
 
-    from ..analysis.opening import open_data
+    from ..analysis.data_loading import open_data
     from ..analysis.passes import encode_rows, split_rows
 
     if out.suffix.lower() != ".npz":

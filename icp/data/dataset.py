@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..base.deep import Levels
+from ..base.bit_depth import Levels
 from ..base.images import Preprocessing
 from .splits import NO_LABEL, READING, SPLITS
 
@@ -35,7 +35,7 @@ class Contents:
     packed: bool = False  # one bit a pixel, along the width
     native: bool = False  # 64 px by definition, so that one stored copy serves every preprocessing
     keys: np.ndarray | None = None  # N uint64 that follow each picture's pixels; the drawn sets need none
-    levels: list[Levels] = field(default_factory=list)  # of deep pictures
+    levels: list[Levels] = field(default_factory=list)  # of high-depth pictures
     own_test: bool = False  # whether the user's folder or file sets a test split apart
     reading: int = READING
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..base import deep
+from ..base import bit_depth
 from ..base.errors import UserError
 from ..base.images import ImageSource, Preprocessing, UnreadableImage, open_image, render
 from .cache import Write
 from .progress import bar, in_threads
 
-Named = tuple[str, ImageSource | deep.Deep]
+Named = tuple[str, ImageSource | bit_depth.HighDepthImage]
 MUCH = 0.4  # of a picture: a centre square that discards more is worth a notice, if a tenth of the pictures lose it
 
 
@@ -73,27 +73,29 @@ def decode(images: Iterable[Named], total: int, preprocessing: Preprocessing, wr
 
 
 def with_one_range(
-    preprocessing: Preprocessing, images: Iterable[ImageSource | deep.Deep]
+    preprocessing: Preprocessing, images: Iterable[ImageSource | bit_depth.HighDepthImage]
 ) -> tuple[Preprocessing, list[str]]:
-    """Adds black and white for each kind of deep value, from all of `images`, so that a dark picture stays dark."""
+    """Adds black and white for each kind of high-depth value, from all of `images`, so that a dark one stays dark."""
     spans: dict[str, tuple[float, float]] = {}
     for source in images:
         with suppress(UnreadableImage):  # decoding names it
-            picture = source if isinstance(source, deep.Deep) else open_image(source)
-            if isinstance(picture, deep.Deep) and not picture.white:
+            picture = source if isinstance(source, bit_depth.HighDepthImage) else open_image(source)
+            if isinstance(picture, bit_depth.HighDepthImage) and not picture.white:
                 lows, highs = zip(own := picture.span(), spans.get(picture.kind, own), strict=True)
                 spans[picture.kind] = min(lows), max(highs)
     known = preprocessing.levels
-    found = [deep.guess(kind, *ends) for kind, ends in spans.items() if not any(k.suits(kind, *ends) for k in known)]
+    found = [
+        bit_depth.guess(kind, *ends) for kind, ends in spans.items() if not any(k.suits(kind, *ends) for k in known)
+    ]
     levels = (*(each for each, _ in found), *known)
     return replace(preprocessing, levels=levels), [doubt for _, doubt in found if doubt]
 
 
-def _prepare(source: ImageSource | deep.Deep, preprocessing: Preprocessing) -> _Picture:
-    picture = source if isinstance(source, deep.Deep) else open_image(source)
+def _prepare(source: ImageSource | bit_depth.HighDepthImage, preprocessing: Preprocessing) -> _Picture:
+    picture = source if isinstance(source, bit_depth.HighDepthImage) else open_image(source)
     image = render(picture, preprocessing.levels)
     # The data set's range follows the other files, and a key must not.
-    alone = render(picture, (), quiet=True) if isinstance(picture, deep.Deep) else image
+    alone = render(picture, (), quiet=True) if isinstance(picture, bit_depth.HighDepthImage) else image
     return _Picture(preprocessing.square(image), _key(alone), 1 - min(image.size) / max(image.size))
 
 

@@ -10,12 +10,12 @@ from .bounds import probe_bound as probe_bound
 from .collapse import active_dimensions as active_dimensions
 from .collapse import effective_rank
 from .collapse import singular_values as singular_values
-from .fixing import beta_vae_score, factor_vae_score
 from .images import mse, ssim
 from .importance import dci
 from .information import gap as gap
 from .information import information_matrix, mig, mig_binned
 from .information import unchecked_matrix as unchecked_matrix
+from .intervention import beta_vae_score, factor_vae_score
 from .predictability import modularity, sap
 from .probe import dependence
 

@@ -10,12 +10,12 @@ import torch
 
 from ..base.errors import UserError
 from ..base.files import write_json
+from ..base.storage import FORMAT_VERSION, check_version, read_json, read_tensors, write_tensors
 from ..networks.own import Own
 from ..objective.architecture import Architecture
 from .calibration import Calibration
 from .core import Model
 from .latents import Latents
-from .storage import FORMAT_VERSION, check_version, read_json, read_tensors, write_tensors
 
 AnyModel = TypeVar("AnyModel", bound=Model)
 CENTRES = "calibration.centres"

@@ -12,9 +12,9 @@ from huggingface_hub.utils import httpx, validate_repo_id
 from ..base.errors import UserError
 
 REQUIRED_FILES = ("config.json", "model.safetensors")
-FIGURES = ("traversal.png", "information.png", "plane.png", "weights.png", "confusion.png", "spectrum.png")
+PLOT_FILES = ("traversal.png", "information.png", "plane.png", "weights.png", "confusion.png", "spectrum.png")
 # Nothing else ever travels: a run's folder also holds resumable state, logs and whatever its owner put there.
-MODEL_FILES = (*REQUIRED_FILES, "metrics.json", "README.md", *FIGURES)
+MODEL_FILES = (*REQUIRED_FILES, "metrics.json", "README.md", *PLOT_FILES)
 
 LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens."
 

@@ -10,19 +10,19 @@ import numpy as np
 from ..base import inputs
 from ..base.errors import UserError
 from ..base.images import Preprocessing
+from ..config.options import Options
+from ..config.settings import Settings
 from ..data import Dataset
 from ..data.dataset import OWN_TERMS, Contents
 from ..data.splits import TRAIN, VALIDATION
 from ..model.files import write_model
-from ..model.settings import Settings
 from ..publishing.saved import Model, load
-from .flags import Options
 from .launch import settle
-from .loop import fit
-from .machine import Machine
-from .options import plan
-from .plans import Plan
-from .run import Run
+from .loop.fit import fit
+from .loop.machine import Machine
+from .loop.run import Run
+from .runs.planning import plan
+from .runs.plans import Plan
 
 STEPS = 80
 HOLDS_OUT_FROM = 10  # pictures; a class with so many gives a fifth of them to validation

@@ -8,28 +8,28 @@ from .. import data as sources
 from ..analysis import naming
 from ..analysis.calibrating import calibrate
 from ..analysis.evaluation import score
-from ..base.deep import stated
+from ..base.bit_depth import stated
 from ..base.devices import out_of_memory
 from ..base.errors import UserError
 from ..base.images import Preprocessing
+from ..config.settings import Settings
 from ..data import Dataset
 from ..data.splits import READING
 from ..model import hub
 from ..model.core import Model
 from ..model.files import write_model
-from ..model.settings import Settings
 from ..networks import perception, trunks
 from ..publishing.saved import load, write_results
 from ..publishing.tables import scores_table
-from . import folders
-from .extending import keep_earlier
-from .loop import fit
-from .machine import SIDE_BY_SIDE, Machine
-from .plans import Job, Plan
-from .processes import arrange
-from .room import check_room
-from .run import Diverged, Run
-from .tracking import check_trackers
+from .loop.fit import fit
+from .loop.machine import SIDE_BY_SIDE, Machine
+from .loop.memory_check import check_memory
+from .loop.processes import arrange
+from .loop.run import Diverged, Run
+from .runs import folders
+from .runs.extending import keep_earlier
+from .runs.plans import Job, Plan
+from .runs.tracking import check_trackers
 
 OUT_OF_MEMORY = (
     "The GPU ran out of memory. What was trained is saved. To go on with it, free the GPU of other programs, name one "
@@ -121,7 +121,7 @@ def _train_all(plans: list[Plan], data: Dataset, machine: Machine, job: Job) -> 
     waiting = [each for each in plans if not folders.is_complete(each, data)]
     for each in plans:
         if each in waiting:
-            check_room(each.settings, len(data.splits["train"]), machine)
+            check_memory(each.settings, len(data.splits["train"]), machine)
         elif machine.team.leads:
             load(each.folder, **each.own.given)
             _say(f"{each.folder} is already complete.")

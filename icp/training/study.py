@@ -5,17 +5,17 @@ from pathlib import Path
 
 from ..analysis.disentangling import validation_mig
 from ..base.errors import UserError, check_number
+from ..config.config_files import read_config
+from ..config.options import SWEPT, Options, PresetName
+from ..config.recipes import presets
+from ..config.settings import Settings, flag
 from ..data.progress import notify
-from ..model.settings import Settings, flag
 from ..objective.methods import METHODS
 from ..publishing.report.study import Trial, write_study
 from ..publishing.saved import load
-from .config import read_config
-from .entrance import start
-from .flags import SWEPT, Options, PresetName
+from .api import start
 from .launch import open_data
-from .options import plan
-from .recipes import presets
+from .runs.planning import plan
 
 STUDIED = ("beta-vae", "beta-tcvae", "factor-vae", "dip-vae-i", "dip-vae-ii", "annealed-vae", "icp", "icp-tc")
 PRESET: PresetName = "parted"  # where the recipe has it

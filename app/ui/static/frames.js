@@ -1,8 +1,8 @@
 // A slider's pictures, fetched ahead as one strip. A drag then blends the two nearest, and waits for no network.
 
 const HOVER = 120; // milliseconds on a slider that count as the wish to drag it
-const easel = document.createElement("canvas");
-const brush = easel.getContext("2d", { willReadFrequently: true });
+const canvas = document.createElement("canvas");
+const brush = canvas.getContext("2d", { willReadFrequently: true });
 let strip = null; // its `slider`, and its `image` once that has come. Any other change makes it void
 let hovering = 0;
 
@@ -34,12 +34,12 @@ function blended(slider) {
   if (!strip?.image) return null;
   const { width: side, height: length } = strip.image;
   const place = ((slider.value - slider.min) / (slider.max - slider.min || 1)) * (length / side - 1);
-  if (easel.width !== side || easel.height !== side) easel.width = easel.height = side;
+  if (canvas.width !== side || canvas.height !== side) canvas.width = canvas.height = side;
   brush.globalAlpha = 1;
   brush.drawImage(strip.image, 0, -side * Math.floor(place));
   brush.globalAlpha = place % 1;
   brush.drawImage(strip.image, 0, -side * Math.ceil(place));
-  return easel.toDataURL("image/jpeg", 1);
+  return canvas.toDataURL("image/jpeg", 1);
 }
 
 on("pointerdown", "input[type=range]", fetchAhead);

@@ -1,6 +1,6 @@
 // Teach: the page holds the visitor's classes, pictures and models, and sends them with each call.
 
-const list = one(".lessons");
+const list = one(".class-cards");
 const [fewestClasses, mostClasses] = list.dataset.classes.split(",").map(Number);
 const mostPictures = Number(list.dataset.pictures.split(",")[1]);
 const say = (message) => (one("[role=status]").textContent = message);
@@ -8,7 +8,7 @@ const picturesOf = (card) => [...card.querySelectorAll(".thumb img")].map((image
 
 let learned = null; // the signed zip of the models
 let tried = null; // the last picture that they were asked about
-let edition = 0; // counts changes, so that the answer to an older lesson is dropped
+let edition = 0; // counts changes, so that the answer to an older request is dropped
 let made = 0;
 
 function changed() {
@@ -54,7 +54,7 @@ async function addPictures(card, files) {
 }
 
 async function learn() {
-  const classes = all(".lesson")
+  const classes = all(".class-card")
     .map((card) => ({ field: card.querySelector(".name"), pictures: picturesOf(card) }))
     .filter(({ field, pictures }) => field.value.trim() || pictures.length)
     .map(({ field, pictures }) => ({ name: field.value.trim() || field.placeholder, pictures }));
@@ -83,7 +83,7 @@ async function guess(picture) {
 
 /** Files on a class join it. Anywhere else, the first is one to try. */
 function take(target, files) {
-  const card = target.closest?.(".lesson");
+  const card = target.closest?.(".class-card");
   if (!files.length) return;
   if (card) attempt(() => addPictures(card, files));
   else if (learned) attempt(async () => guess(await shrunk(files[0])));
@@ -104,7 +104,7 @@ on("change", "input[type=file]", (field) => {
 onDropOrPaste(take);
 on("input", ".name", changed);
 on("click", ".thumb", (button) => (button.remove(), changed()));
-on("click", "[data-action=remove]", (button) => (button.closest(".lesson").remove(), changed()));
+on("click", "[data-action=remove]", (button) => (button.closest(".class-card").remove(), changed()));
 on("click", "[data-action=more]", () => addClass().focus());
 on("click", "[data-action=learn]", () => attempt(learn));
 on("click", "[data-action=download]", () => download("my-classifier.zip", `data:application/zip;base64,${learned.archive}`));

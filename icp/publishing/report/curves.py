@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ...config.settings import Settings
 from ...metrics.figures import FIGURES
-from ...model.settings import Settings
 from ..plots import literal, picture
 from .runs import Group, Result, distinctions
 

@@ -1,6 +1,6 @@
 """The figures that Hu et al. (2019) report, in Tables 1 to 3 and for CelebA. They give no seeds or spread."""
 
-from ...model.settings import Settings
+from ...config.settings import Settings
 
 CLASSIFIERS = ("baseline", "vib", "dim", "vib-x2", "dim-x2", "icp-all", "icp-com", "icp")
 ERRORS = {

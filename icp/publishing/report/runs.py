@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from ...base.errors import UserError
+from ...base.storage import check_version, read_json
+from ...config.settings import Settings
 from ...metrics.figures import FIGURES, Scores
 from ...model.records import DataRecord, RunRecord
-from ...model.settings import Settings
-from ...model.storage import check_version, read_json
 from ...objective.methods import METHODS, title
 
 # These follow from other settings, or change nothing that a reader compares.

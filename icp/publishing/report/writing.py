@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...base.errors import UserError
 from ...base.files import write_bytes, write_json
+from ...base.storage import read_json
 from ...metrics.figures import FIGURES
-from ...model.storage import read_json
 from ..plots import plane, png
 from ..tables import plain, spreadsheet, table
 from . import curves

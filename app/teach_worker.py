@@ -1,0 +1,91 @@
+"""Training a visitor's own classes in another process, and handing them the models. The server keeps nothing.
+
+The models travel as a zip that the page holds. It is signed, so that the server opens only zips that it made.
+"""
+
+import hmac
+import io
+import multiprocessing
+import os
+import secrets
+import shutil
+import signal
+import tempfile
+import threading
+import zipfile
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from pathlib import Path
+
+import torch
+
+import icp
+
+METHODS = ("icp", "baseline")
+MOST_WAITING = 4
+_SECRET = secrets.token_bytes()
+_PLACES = threading.Semaphore(MOST_WAITING)
+
+Classes = dict[str, list[bytes]]
+
+
+def warm_up(trunk: str) -> None:
+    """Have the process load its libraries while the visitor is still choosing pictures."""
+    _worker(trunk).submit(int)
+
+
+def learn(classes: Classes, trunk: str) -> tuple[bytes, str]:
+    """A zip with a model's folder for each method, and its signature."""
+    if not _PLACES.acquire(blocking=False):
+        raise icp.UserError("Several others are training right now. Try again in a few seconds.")
+    try:
+        archive = _worker(trunk).submit(_train, classes, trunk).result()
+    except BrokenProcessPool as error:
+        _worker.cache_clear()
+        raise icp.UserError("Training stopped, perhaps for lack of memory. Try again.") from error
+    finally:
+        _PLACES.release()
+    return archive, _sign(archive)
+
+
+def unpack(archive: bytes, signature: str) -> list[icp.Model]:
+    if not hmac.compare_digest(_sign(archive).encode(), signature.encode()):
+        raise icp.UserError("The app has restarted since these classes were learned. Press Learn again.")
+    with tempfile.TemporaryDirectory(prefix="icp-teach-") as folder, zipfile.ZipFile(io.BytesIO(archive)) as zipped:
+        zipped.extractall(folder)
+        return [icp.load(Path(folder, method)) for method in METHODS]
+
+
+def _sign(archive: bytes) -> str:
+    return hmac.new(_SECRET, archive, "sha256").hexdigest()
+
+
+@cache
+def _worker(trunk: str) -> ProcessPoolExecutor:
+    """A process of its own has its own interpreter lock and random state, so it cannot hold up a slider."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (trunk,))
+
+
+def _prepare(trunk: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the app stops it
+    threading.Thread(target=_end_with_the_app, daemon=True).start()
+    torch.set_num_threads(1)
+    if hasattr(os, "nice"):
+        os.nice(5)
+    shades = torch.linspace(0, 1, 4).view(2, 2, 1, 1, 1).expand(-1, -1, 3, 8, 8)
+    icp.teach({"dark": shades[0], "light": shades[1]}, METHODS[0], trunk)
+
+
+def _end_with_the_app() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(0)
+
+
+def _train(classes: Classes, trunk: str) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="icp-teach-") as folder:
+        for method, model in zip(METHODS, icp.teach(classes, METHODS, trunk), strict=True):
+            model.save(Path(folder, "models", method))
+        return Path(shutil.make_archive(f"{folder}/models", "zip", f"{folder}/models")).read_bytes()

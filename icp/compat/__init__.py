@@ -1,0 +1,1 @@
+"""What only the runs and files of earlier releases need."""

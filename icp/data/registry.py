@@ -1,0 +1,85 @@
+"""The one call that loads any data set by its name in `base.datasets`."""
+
+import os
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from types import EllipsisType
+
+from ..base.bit_depth import stated
+from ..base.datasets import DATASETS
+from ..base.errors import UserError
+from ..base.images import Fit, Preprocessing
+from .dataset import Dataset
+from .source import Source
+from .sources import celeba, folder, in_memory
+from .splits import READING
+
+
+def load(
+    name: str,
+    path: str | os.PathLike | None = None,
+    *,
+    size: int | None = None,
+    channels: int | None = None,
+    crop: float | EllipsisType | None = ...,
+    classes: bool = False,
+    strict: bool = True,
+    fit: Fit | None = None,
+    pixel_range: tuple[float, float] | None = None,
+) -> Dataset:
+    """Load celeba, dsprites, faces3d, shapes3d, mpi3d, cifar10, cifar100 or folder. It is cached on first use.
+
+    Without `path` the data is downloaded or drawn. `size`, `channels` and `crop` default to the source's own;
+    `crop=None` resizes the whole frame. `classes` makes a folder's subfolders its labels, and `strict=False` then
+    accepts classes too few or too small to train on, for scoring a model that exists. `fit` is crop, pad or stretch,
+    and `pixel_range` is black and white in a folder's pictures of more than 8 bits a value.
+    """
+    source = _source(name)
+    preprocessing = replace(
+        source.preprocessing,
+        size=source.preprocessing.size if size is None else size,
+        channels=source.preprocessing.channels if channels is None else channels,
+        crop=source.preprocessing.crop if isinstance(crop, EllipsisType) else crop,
+        fit=fit or "crop",
+        levels=stated(pixel_range),
+    )
+    return load_as(name, path, preprocessing, classes, strict)
+
+
+def load_as(
+    name: str,
+    path: object,
+    view: Preprocessing,
+    classes: bool,
+    strict: bool,
+    reading: int = READING,
+) -> Dataset:
+    """`load`, for a model or a run, which has a view of its own and may have begun under an earlier `reading`."""
+    source = _source(name)
+    preprocessing = replace(view, faces=source.preprocessing.faces)
+    if not isinstance(path, str | os.PathLike | None):
+        if name == "folder":
+            return folder.checked(in_memory.load(path, preprocessing, classes), strict)
+        raise UserError(f"The data must be given as a path, not as {type(path).__name__}.")
+    location = None if path is None else Path(path).expanduser().absolute()
+    if location is not None and not location.exists():
+        raise UserError(f"{path} does not exist. Check the path given as --data.")
+    if name == "folder":
+        return folder.load(location, preprocessing, classes, strict, reading)
+    if name == "celeba":
+        return celeba.load(location, preprocessing, reading)
+    return source.load(location, preprocessing)
+
+
+def recognise(name: str, path: str | os.PathLike) -> bool:
+    """Whether `path` is laid out as that source's data, as opposed to a plain folder of images. Decodes nothing."""
+    location = Path(path).expanduser().absolute()
+    return location.exists() and _source(name).recognise(location)
+
+
+def _source(name: str) -> Source:
+    if name not in DATASETS:
+        raise UserError(f"There is no data set called {name!r}. Choose from {', '.join(DATASETS)}.")
+    module, _, source = DATASETS[name].source.partition(":")
+    return getattr(import_module(f".sources.{module}", __package__), source)

@@ -1,0 +1,1 @@
+"""One module for each data set. `base.datasets` lists them."""

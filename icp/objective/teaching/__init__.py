@@ -1,1 +1,0 @@
-"""Teaching a face decoder its attribute sliders from labels."""

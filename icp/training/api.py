@@ -1,0 +1,75 @@
+"""The one way into training, for the command and for Python: options become a job, and the job is launched."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..config import config_files
+from ..config.options import Options
+from ..networks.own import Network, Own
+from ..objective.parts import Part
+from ..publishing.saved import Model, load
+from .launch import launch
+from .runs import extending, folders
+from .runs.planning import plan
+from .runs.plans import Job, Plan
+
+ADDED = ("correlation", "labelled_share")  # the settings whose defaults are not what the first release did
+
+
+def train(
+    recipe: str,
+    *,
+    parts: Sequence[Part] | None = None,
+    encoder: Network | None = None,
+    decoder: Network | None = None,
+    **options: Any,
+) -> list[Model]:
+    """`icp train RECIPE` from Python: each flag is a keyword. Gives a model for each swept value, method and seed.
+
+        (model,) = icp.train("folder", data="photos", out="runs/photos", method="icp", steps=2000)
+
+    `parts` trains a competition among any number of your own parts, under the name `method` (default "custom").
+    `encoder(features)` and `decoder(width)` build your own networks; a module is taken too, and copied.
+    For the folder recipe, `data` may be a torch Dataset, an array of images, or a pair of images and labels.
+    `config` may be a dict.
+    """
+    config_files.check_keys(list(options), sorted({*config_files.FLAGS, "config"}))
+    own = Own(encoder, decoder)
+    return [load(folder, **own.given) for folder in start(recipe, Options(**options), parts, own)]
+
+
+def start(recipe: str, options: Options, parts: Sequence[Part] | None = None, own: Own | None = None) -> list[Path]:
+    """Train, and give each run's folder."""
+    read = config_files.read_config(options.config)
+    plans, asked = plan(recipe, options, parts, own, read), options.over(read.options)
+    # `quick` was once every recipe's default, and its runs go on under the commands that began them.
+    begun = [folders.settings_of(each.folder) for each in plans]
+    if asked.preset is None and any(old and old.preset == "quick" for old in begun):
+        plans = plan(recipe, replace(options, preset="quick"), parts, own, read)
+    plans = [_as_begun(each, asked.extend) for each in plans]
+    repos = _repos(plans, asked.push_to_hub)
+    how = asked.fp32, asked.threads, asked.save_every
+    launch(Job(plans, asked.data, *how, repos, asked.device, asked.log_with, asked.spread))
+    return [each.folder for each in plans]
+
+
+def _as_begun(each: Plan, extend: bool) -> Plan:
+    """A run goes on as it began: without what has been `ADDED` since, and even if it rewards total correlation."""
+    old = folders.settings_of(each.folder)
+    each = extending.continuing(each, old, extend)
+    if old and old.rewards_correlation and old.beta == each.settings.beta:
+        each = replace(each, settings=replace(each.settings, kl_weight=old.kl_weight))
+    if old and (lacking := {name: getattr(old, name) for name in ADDED if name not in folders.written(each.folder)}):
+        each = replace(each, settings=replace(each.settings, **lacking))
+    return replace(each, command=extending.whole_recipe(each.command, each.settings))
+
+
+def _repos(plans: list[Plan], name: str | None) -> dict[Path, str]:
+    """A repository holds one model, so several runs each get a suffix for what sets them apart."""
+    if name is None:
+        return {}
+    tails = [each.folder.parts[-3:] for each in plans]
+    varying = [index for index, column in enumerate(zip(*tails, strict=True)) if len(set(column)) > 1]
+    return {p.folder: "-".join([name, *(tail[i] for i in varying)]) for p, tail in zip(plans, tails, strict=True)}

@@ -1,0 +1,68 @@
+"""The model that a run starts from."""
+
+import torch
+
+from ...analysis.features import features
+from ...analysis.passes import spread
+from ...base.inputs import to_float
+from ...compat.drawn_edits.faces import teachable
+from ...config.settings import Settings
+from ...data import Dataset
+from ...model.core import Model
+from ...networks import pretrained, trunks
+from ...networks.frozen import Frozen
+from ...networks.own import Own
+from ...objective.architecture import Architecture
+
+STEADY_STEPS = 4_000
+
+
+def build_model(
+    settings: Settings,
+    data: Dataset,
+    device: torch.device | None = None,
+    own: Own | None = None,
+    origin: Model | None = None,
+) -> Model:
+    """On the CPU. A frozen trunk's features are computed on `device`. `origin` will lend it weights."""
+    network = pretrained.network_name(settings.backbone) if settings.from_hub else settings.backbone
+    labels = tuple(data.label_names) if settings.labelled else ()
+    architecture = Architecture(
+        task=settings.task,
+        network=network,
+        parts=settings.parts,
+        competition=settings.competition,
+        preprocessing=data.preprocessing,
+        labels=labels,
+        likelihood=settings.likelihood,
+        focus=settings.focus,
+        detail=settings.detail,
+        edits=teachable(data) if _can_be_taught(settings) else (),
+        trunk=trunks.describe(settings.backbone, settings.image_size) if settings.freeze else None,
+        encoder=settings.encoder,
+        decoder=settings.decoder,
+        face_map=origin.architecture.maps_faces if origin and settings.detail else None,
+    )
+    model = Model(architecture, own)
+    if isinstance(model.encoder, Frozen):
+        model.encoder.fit(features(model.encoder.trunk, data, data.learnable, device or model.device))
+    elif isinstance(model.encoder, pretrained.Pretrained) and not settings.encoder:
+        model.encoder.load_trunk(settings.backbone)
+    else:
+        sample = to_float(data.batch(spread(data.splits["train"], 2**22 // settings.image_size**2)))
+        # A network that is not the task's own keeps its weights, and a spare one is started in its place.
+        plain = architecture.plain
+        spare = model if plain is architecture else Model(plain)
+        encoder, solvers = (
+            (spare if settings.encoder else model).encoder,
+            (spare if settings.decoder else model).solvers,
+        )
+        model.solving.initialise(plain, encoder, solvers, sample)
+    return model
+
+
+def _can_be_taught(settings: Settings) -> bool:
+    """Teaching upsets a sketch that has no solver of its own, and only a long run recovers."""
+    return bool(
+        settings.teaching and settings.detail and (settings.competition or settings.first_steps >= STEADY_STEPS)
+    )

@@ -1,0 +1,115 @@
+"""`--init-from`: the model that a run starts from, which lends it its networks, its sizes and its weights."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self, cast
+
+import numpy as np
+
+from ...base.errors import UserError
+from ...base.storage import checksum
+from ...config import recipes
+from ...config.config_files import widths
+from ...config.options import Options, PresetName
+from ...config.settings import Settings
+from ...model.core import Model
+from ...networks.own import OWN, Own
+from ...objective.methods import METHODS
+from ...objective.parts import Part
+from ...objective.tasks import TASKS
+from ...publishing.saved import load
+
+GENTLE = 0.25  # of the preset's rate, for a model that already does the task
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """`name` may go on a card: it is a Hub id, or else a stand-in for the path."""
+
+    model: Model
+    settings: Settings
+    name: str
+
+    @classmethod
+    def open(cls, source: str | os.PathLike[str], own: Own) -> Self:
+        model = load(source, **own.given)
+        name = "MODEL" if os.path.isdir(os.path.expanduser(source)) else str(source)
+        return cls(model, Settings.from_json(model.info["training"]), name)
+
+    def under(
+        self, recipe: str, task: str, options: Options, parts: Sequence[Part] | None
+    ) -> tuple[Options, Sequence[Part] | None]:
+        """`options` and `parts`, with this model's method, networks and sizes wherever they are silent."""
+        old = self.settings
+        own = Options(image_size=old.image_size, channels=3 if old.channels == 3 else 1).over(widths(old))
+        if old.detail and options.image_size not in (None, old.image_size):
+            own = replace(own, y_width=())  # a detail map follows the picture's size
+        if task == old.task:
+            own = replace(own, backbone=old.backbone, freeze=old.freeze and options.backbone in (None, old.backbone))
+            if old.preset in recipes.presets(recipe, old.backbone, task, old.freeze):
+                own = replace(own, preset=cast(PresetName, old.preset))
+        elif old.freeze:
+            raise UserError("A model on a frozen trunk can only start another classifier. Add --classify.")
+        elif TASKS[task].draws:
+            own = replace(own, preset="quick")
+        if parts is None and not options.method:
+            parts = None if old.method in METHODS else old.parts
+            renamed = self.model.draws and not TASKS[task].draws
+            own = replace(own, method=(_as_classifier(old.method) if renamed else old.method,))
+        return options.over(own), parts
+
+    def tune(self, preset: recipes.Preset) -> recipes.Preset:
+        """A model that does the task already needs neither the full rate nor a first phase."""
+        if preset.task != self.settings.task:
+            return preset
+        if preset.full_weight_after:
+            preset = replace(preset, full_weight_after=None, solver_weight=1.0)
+        if preset.squeeze:
+            preset = replace(preset, squeeze=(), parting=min(preset.parting, 1e-9))
+        old, rate = self.settings, preset.lr * (1 if preset.freeze else GENTLE)
+        perceptual = preset.perceptual if old.perceptual else 0.0
+        return replace(preset, lr=rate, likelihood=old.likelihood, pretext=old.pretext, perceptual=perceptual)
+
+    def marks(self, new_task: str) -> dict[str, str]:
+        """The settings that tell a run from this model from any other."""
+        old = self.model.architecture
+        task, _, network = (old.encoder or f"{old.task}:{old.network}").partition(":")
+        borrowed = task not in (OWN, new_task)
+        return {"start": checksum(self.model.state_dict())[:16], "encoder": f"{task}:{network}" if borrowed else ""}
+
+    def lend(self, model: Model) -> str:
+        """Copy the weights that fit into `model`, and say what they were."""
+        alike = (model.task, model.labels) == (self.model.task, self.model.labels)
+        given, wanted = self.model.state_dict(), model.state_dict()
+        if model.task != self.model.task:  # a detail map's encoder draws the sketch, which was the decoder's
+            given |= {name.replace("solvers.0.sketch.", "encoder.sketch."): tensor for name, tensor in given.items()}
+        weights = [name for name, tensor in wanted.items() if tensor.is_floating_point() and tensor.numel()]
+        offered = [name for name in weights if alike or name.startswith("encoder.")]
+        fitting = [name for name in offered if name in given and given[name].shape == wanted[name].shape]
+        if not fitting:
+            raise UserError("No weight of the model in --init-from fits these networks. Leave out --backbone.")
+        model.load_state_dict({name: given[name] for name in fitting}, strict=False)
+        what = "all of its weights" if alike else "its encoder"
+        if len(fitting) < len(offered):
+            counts = (sum(wanted[name].numel() for name in names) for names in (fitting, offered))
+            what = "the {:,} of {:,} weights that fit".format(*counts) + ("" if alike else ", of the encoder")
+        why = (
+            ""
+            if alike
+            else f" alone, since the {'classes differ' if model.task == self.model.task else 'task differs'}"
+        )
+        return f"Started from {self.model.title} on {self.model.info['data']['description']}, with {what}{why}."
+
+    def hand_down(self, model: Model) -> None:
+        """What this model learned from, and the terms of that, hold for one that started from it."""
+        if model.learned_from is not None and self.model.learned_from is not None:
+            model.learned_from = np.union1d(model.learned_from, self.model.learned_from)
+        if (terms := self.model.info["data"]["terms"]) not in model.info["data"]["terms"]:
+            model.info["data"]["terms"] += f" The terms of the model that it started from apply too: {terms}"
+
+
+def _as_classifier(method: str) -> str:
+    """The same parts and terms go by another name where the target is a label: β-VAE is VIB×2."""
+    own = METHODS.get(method)
+    return next((name for name, each in METHODS.items() if own and replace(each, title=own.title) == own), method)
