@@ -1,4 +1,4 @@
-"""Train the app's face aligner. Run: python -m benchmarks.aligner --celeba DATA --out aligner.safetensors
+"""Train the face aligner. Run: python -m benchmarks.aligner --celeba DATA --out aligner.safetensors
 
 CelebA is aligned already, so a square that is moved at random comes with its own answer. CIFAR-10, with its cats and
 dogs, and the edges of CelebA's frames show what is no face.
@@ -8,13 +8,13 @@ from pathlib import Path
 
 import torch
 import tyro
-from icp_app.photos.aligner import UNIT, Aligner, look
-from icp_app.photos.faces import FRAME, SQUARE
 from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional as F
 
 import icp
+from icp.photos.aligner import UNIT, Aligner, look
+from icp.photos.faces import FRAME, SQUARE
 
 FACES, OTHERS, EDGES = 48, 16, 8  # in a batch
 REACH = 0.3  # the largest shift, in half sides

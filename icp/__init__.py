@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .objective.parts import Part
     from .objective.tasks import Classify, Reconstruct
     from .objective.terms import Term
+    from .photos.photo import Photo
     from .publishing.onnx_files import export
     from .publishing.saved import Model, load
     from .training.api import train
@@ -28,6 +29,7 @@ __all__ = [
     "Model",
     "Objective",
     "Part",
+    "Photo",
     "Reconstruct",
     "Term",
     "UserError",
@@ -49,6 +51,7 @@ _HOMES = {
     "Model": "publishing.saved",
     "Objective": "objective.objective",
     "Part": "objective.parts",
+    "Photo": "photos.photo",
     "Reconstruct": "objective.tasks",
     "Term": "objective.terms",
     "UserError": "base.errors",

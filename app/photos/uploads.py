@@ -15,8 +15,6 @@ from torch import Tensor
 
 import icp
 
-from . import faces
-from .frames import Frame
 from .pictures import scaled, thumbnail
 
 MAX_BYTES = 100 * 10**6
@@ -28,13 +26,13 @@ _READING = threading.Semaphore(2)  # a photo at the limit takes half a gigabyte 
 
 @dataclass(frozen=True)
 class Sight:
-    """`image` is the model's 1×C×H×W input, and `frame` its place in the photo, which is `size` pixels large.
+    """`image` is the model's 1×C×H×W input, and `corners` (x + yi) its place in a photo of `size` pixels.
 
     `faces` has a thumbnail of each face, largest first, or is None if none were sought. `face` is the one taken.
     """
 
     image: Tensor
-    frame: Frame
+    corners: list[complex]
     size: tuple[int, int]
     preview: Image.Image
     faces: list[str] | None
@@ -46,34 +44,27 @@ class Sight:
 
 
 @contextmanager
-def reading(model: icp.Model, source: bytes | Image.Image) -> Iterator[Image.Image]:
-    """The whole photo, which few visitors may hold at once. One that is read already has been counted."""
-    if isinstance(source, Image.Image):
-        yield source
-    else:
-        with _READING:
-            yield model.preprocessing.read(source)
+def reading(model: icp.Model, source: bytes | Image.Image) -> Iterator[icp.Photo]:
+    """The whole photo, which few visitors may hold at once."""
+    with _READING:
+        yield icp.Photo(source, model)
+
+
+def chosen_face(model: icp.Model, photo: icp.Photo, find_face: bool, face: int) -> int | None:
+    """What `photo.view` takes: the face asked for, or else the largest, or None if none is sought or found."""
+    if not (find_face and model.preprocessing.faces and photo.faces):
+        return None
+    return face if 0 <= face < len(photo.faces) else 0
 
 
 def see(model: icp.Model, source: bytes | Image.Image, find_face: bool, face: int = 0) -> Sight:
     with reading(model, source) as photo:
+        chosen, picture = chosen_face(model, photo, find_face, face), photo.picture
+        image, frame = photo.view(chosen)
         searching = find_face and model.preprocessing.faces
-        found = faces.find(photo) if searching else []
-        face = face if 0 <= face < len(found) else 0
-        outer = found[face] if found else Frame.of_box(0, 0, *photo.size)
-        framed = faces.cut(photo, outer)
-        thumbnails = [thumbnail(each.cut(photo, 128)) for each in found] if searching else None
-        preview = scaled(photo, PREVIEW / max(photo.size))
-        return Sight(model.prepare(framed), _taken(model, outer, framed.size), photo.size, preview, thumbnails, face)
-
-
-def _taken(model: icp.Model, outer: Frame, size: tuple[int, int]) -> Frame:
-    """What the model takes of `outer`, which was cut to `size` pixels."""
-    inner = Frame.of_box(*model.preprocessing.box(*size))
-    if model.preprocessing.fit == "pad":
-        inner = Frame(inner.centre, max(size) / 2)
-    unit = outer.across / (size[0] / 2)
-    return Frame(outer.centre + unit * (inner.centre - complex(*size) / 2), unit * inner.across, inner.tall)
+        thumbnails = [thumbnail(each.cut(picture, 128)) for each in photo.faces] if searching else None
+        preview = scaled(picture, PREVIEW / max(picture.size))
+        return Sight(image, frame.corners, picture.size, preview, thumbnails, chosen or 0)
 
 
 def shrink(source: bytes, side: int) -> Image.Image:

@@ -12,9 +12,8 @@ import icp
 
 from ..menus import Menu, draws
 from ..photos import downloads, examples
-from ..photos.blending import put_back
 from ..photos.pictures import bytes_uri, data_uri, from_uri, to_picture
-from ..photos.uploads import reading, see
+from ..photos.uploads import chosen_face, reading, see
 from ..registry import ModelRegistry
 from ..ui import editor, mixing, sliders, widgets
 from ..ui.markup import join
@@ -139,9 +138,9 @@ def _download(model: icp.Model, call: Call) -> Reply:
             with reading(
                 model, examples.photo(name).picture if name in examples.PHOTOS else call.upload or b""
             ) as photo:
-                frame = see(model, photo, call.find_face, call.face).frame
+                view = photo.view(chosen_face(model, photo, call.find_face, call.face))
                 before, after = _edited(model, call, torch.tensor([0.0, 1.0]))
-                return downloads.still("edited-photo", put_back(photo, frame, before, after))
+                return downloads.still("edited-photo", photo.put_back([(view, before, after)]))
         case "film":
             if torch.equal(start, code):
                 raise icp.UserError("There is no edit to show yet. Move a slider first.")

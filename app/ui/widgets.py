@@ -103,7 +103,7 @@ def chosen_sight(model: icp.Model, call: Call, offered: Sequence[Example]) -> Si
 def framing(sight: Sight) -> Html:
     """The whole picture, dimmed outside what the model takes of it."""
     width, height = sight.size
-    outline = ",".join(f"{corner.real / width:.2%} {corner.imag / height:.2%}" for corner in sight.frame.corners)
+    outline = ",".join(f"{corner.real / width:.2%} {corner.imag / height:.2%}" for corner in sight.corners)
     uri = data_uri(sight.preview, "jpeg")
     photos = tag("img", src=uri, alt="Your picture"), tag("img", src=uri, alt="", style=f"clip-path:polygon({outline})")
     return tag("figure", tag("div.framing", *photos), tag("figcaption", framing_note(sight)))

@@ -1,6 +1,8 @@
 """What the library says when the input is wrong or doubtful, as opposed to when the library itself is wrong."""
 
+import difflib
 import warnings
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,6 +19,16 @@ class Caution(UserWarning):
 
 def caution(message: str) -> None:
     warnings.warn(message, Caution, stacklevel=3)
+
+
+def nearest(name: object, choices: Iterable[str]) -> str:
+    """The end of a message about a wrong name: ` Did you mean 'right one'?`, or nothing if no choice is like it."""
+    wrong, known = str(name).casefold(), {choice.casefold(): choice for choice in choices}
+    holding = sorted((each for each in known if len(wrong) > 2 and wrong in each), key=len)
+    found = (
+        difflib.get_close_matches(wrong, known, 1, 0.8) or holding or difflib.get_close_matches(wrong, known, 1, 0.5)
+    )
+    return f" Did you mean {known[found[0]]!r}?" if found else ""
 
 
 def check_number(name: str, value: Any, least: int, most: int = LARGEST, whole: bool = False) -> None:

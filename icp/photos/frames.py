@@ -30,6 +30,11 @@ class Frame:
     def corners(self) -> list[complex]:
         return [self.centre + self.across * complex(x, y * self.tall) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
 
+    def part(self, inner: "Frame", size: tuple[int, int]) -> "Frame":
+        """Where `inner` lies in the photo, given where it lies in a cut of this frame that is `size` pixels large."""
+        unit = self.across / (size[0] / 2)
+        return Frame(self.centre + unit * (inner.centre - complex(*size) / 2), unit * inner.across, inner.tall)
+
     def bounds(self, width: int, height: int) -> tuple[int, int, int, int]:
         """The whole pixels of a photo of this size that hold the frame: at least one."""
         points = np.array([(corner.real, corner.imag) for corner in self.corners])

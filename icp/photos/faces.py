@@ -12,7 +12,6 @@ from PIL import Image
 
 from . import aligner
 from .frames import Frame
-from .pictures import scaled
 
 FRAME = (178, 218)
 SQUARE = 148 / 178  # the side of the centre square that the aligner knows, over the frame's width
@@ -49,7 +48,8 @@ def _cascade() -> cv2.CascadeClassifier:
 
 def _boxes(grey: Image.Image) -> list[Frame]:
     scale = min(max(0.5, SEARCH_SIDE / max(grey.size)), (SEARCH_PIXELS / (grey.width * grey.height)) ** 0.5)
-    small = scaled(grey, scale)
+    size = max(1, round(grey.width * scale)), max(1, round(grey.height * scale))
+    small = grey.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
     side, found = min(small.size), []
     # Turned, a long strip would fill a vast square.
     for tilt in () if side < WINDOW else TILTS if max(small.size) < 5 * side else TILTS[:1]:

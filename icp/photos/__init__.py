@@ -1,0 +1,1 @@
+"""Ordinary photos: finding and aligning their faces, and putting an edit back."""

@@ -1,0 +1,102 @@
+import cmath
+import io
+import math
+import zipfile
+
+import numpy as np
+import pytest
+import torch
+from app_fixtures import PORTRAITS, group_photo, paint
+from icp_app.photos import examples
+from icp_app.photos.examples import photo
+from icp_app.registry import BUNDLED
+from PIL import Image
+
+import icp
+from icp.base.images import Preprocessing
+from icp.photos import faces
+from icp.photos.blending import put_back
+from icp.photos.frames import Frame
+
+
+@pytest.fixture(scope="module")
+def model():
+    return icp.load(BUNDLED / "celeba-128/icp")
+
+
+@pytest.mark.parametrize(("scale", "tilt"), [(0.5, 0), (1, 25), (4, -15)])
+def test_the_frame_follows_the_face_through_any_size_and_tilt(scale, tilt):
+    picture = photo("Eileen Collins").picture
+    (upright,) = faces.find(picture)
+    assert upright.centre == pytest.approx(complex(*PORTRAITS["Eileen Collins"][0]), abs=4)
+    frame, *_ = faces.find(picture.rotate(tilt, Image.Resampling.BICUBIC).resize((int(512 * scale),) * 2))
+    turn = cmath.rect(scale, -math.radians(tilt))
+    assert (frame.centre - scale * (256 + 256j)) / turn == pytest.approx(upright.centre - (256 + 256j), abs=3)
+    assert frame.across / turn == pytest.approx(upright.across, rel=0.04)
+
+
+@pytest.mark.parametrize("tilt", [0, 20])
+def test_small_faces_in_a_group_are_found(tilt):
+    picture, centres = group_photo(170, tilt)
+    found = faces.find(picture)
+    assert 14 <= len(found) == sum(any(abs(frame.centre - centre) < 15 for frame in found) for centre in centres)
+
+
+@pytest.mark.parametrize("name", PORTRAITS)
+def test_a_jpeg_scores_as_its_png_does(model, name):
+    scores = []
+    for kind, quality in (("png", 0), ("jpeg", 90), ("jpeg", 75)):
+        photo(name).picture.save(file := io.BytesIO(), kind, quality=quality)
+        image = icp.Photo(file.getvalue(), model).view(0).image
+        scores.append(icp.metrics.ssim(image, model.decode(model.encode(image)))[0])
+    assert np.ptp(scores) <= 0.01
+
+
+def test_a_picture_that_has_the_framing_is_left_as_it_is():
+    picture = photo("Grace Hopper").picture
+    framed = faces.cut(picture, faces.find(picture)[0]).resize(faces.FRAME)
+    assert faces.cut(framed, faces.find(framed)[0]) is framed
+
+
+def test_celeba_itself_is_left_as_it_is(real_data):
+    with zipfile.ZipFile(real_data / "celeba/img_align_celeba.zip") as archive:
+        names = [name for name in archive.namelist() if name.endswith(".jpg")][-16:]
+        pictures = [icp.read_image(archive.read(name)) for name in names]
+    assert sum(faces.find(each) == [Frame.of_box(0, 0, *each.size)] for each in pictures) >= 13
+
+
+def test_a_frame_past_the_edge_repeats_the_edge():
+    cut = faces.cut(Image.new("RGB", (100, 100), "red"), Frame.of_box(-40.5, -30, 137.5, 188))
+    assert cut.size == (534, 654) and cut.getcolors() == [(534 * 654, (255, 0, 0))]
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("A cup of coffee", (1, 1)), ("A cup of coffee", (20_000, 30)), *((name, None) for name in examples.THINGS)],
+)
+def test_a_picture_without_a_face_has_no_frame(name, size):
+    assert faces.find(photo(name).picture.resize(size or photo(name).picture.size)) == []
+
+
+@pytest.mark.parametrize("fit", ["crop", "pad", "stretch", "face"])
+def test_an_edit_goes_back_to_where_the_model_saw_it(model, fit, tmp_path, monkeypatch):
+    picture = Image.open(paint(tmp_path / "photo.png", 0)).resize((400, 300))
+    if fit == "face":
+        picture = photo("Eileen Collins").picture.rotate(20)
+    else:
+        monkeypatch.setattr(model, "preprocessing", Preprocessing(128, fit=fit))
+    sight = icp.Photo(picture, model).view(0 if fit == "face" else None)
+    before = sight.image[0]
+    assert put_back(picture, sight.frame, before, before).tobytes() == picture.tobytes()
+    after = before.clone()
+    after[:, 36:52, 76:104] = torch.tensor([0.0, 1, 0])[:, None, None]
+    edited = put_back(picture, sight.frame, before, after)
+    again = model.prepare(faces.cut(edited, faces.find(picture)[0]) if fit == "face" else edited)[0]
+    assert (again - after)[:, 38:50, 78:102].abs().max() < 0.05 and (again - after).abs().mean() < 0.005
+    assert edited.size == picture.size and (np.asarray(edited) != np.asarray(picture)).any(2).mean() < 0.1
+
+
+def test_an_edit_of_everything_fades_out_at_its_edges():
+    grey, frame = Image.new("RGB", (300, 300), (128,) * 3), Frame(150 + 150j, 100)
+    line = np.asarray(put_back(grey, frame, torch.full((3, 32, 32), 0.5), torch.ones(3, 32, 32)))[150, :, 0].astype(int)
+    assert line[150] >= 254 and (line[:50] == 128).all() and np.abs(np.diff(line)).max() < 15
