@@ -12,6 +12,7 @@ import tyro
 from ..base.devices import out_of_memory
 from ..base.errors import Caution, UserError
 from . import commands
+from .repeats import gathered
 
 __all__ = ["main"]
 
@@ -39,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             COMMANDS,
             prog="icp",
             description="Train and see image representations with the Information Competing Process.",
-            args=_recipe_first(words) or ["--help"],
+            args=gathered(_recipe_first(words), COMMANDS) or ["--help"],
             config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
         )
     except UserError as error:

@@ -45,14 +45,18 @@ def cached(
 ) -> Dataset:
     """The data set that `build` writes, built only if the `watched` files or the `variant` are new for this `path`."""
     source = root() / "data" / f"{name}-{_key([path and path.resolve()])}"
-    entry = source / _key([VERSION, _key(map(_state, watched))]) / _key([variant])
+    watched = list(watched)
+    state, inodes = _state(watched)
+    entry = source / _key([VERSION, state]) / _key([variant])
     try:
         with _locked(source):
-            stored = _open(entry)
+            stored = _open(entry, inodes)
             if stored is None:
                 for superseded in set(source.glob("*")) - {entry.parent}:
                     shutil.rmtree(superseded, ignore_errors=True)
-                stored = _build(entry, build)
+                stored = _build(entry, build, inodes)
+                if _state(watched) != (state, inodes):  # it may hold files other than those that it is filed under
+                    (entry / "index.npz").unlink()
     except OSError as error:
         raise UserError(
             f"Could not prepare {name} in {root()}: {error}. "
@@ -71,12 +75,23 @@ def _key(values: Iterable[object]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _state(file: str | Path) -> tuple[object, ...]:
-    with suppress(OSError):  # a dangling link is named later, as an unreadable image
-        status = os.stat(file)
-        # ctime catches an edit that kept the size and restored the modification time.
-        return str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return (str(file),)
+def _state(files: Iterable[str | Path]) -> tuple[str, str]:
+    """Keys of the files' names, sizes and times, and of their inodes.
+
+    A link or a renamed folder can put another file under a name, and files written together share their size and times.
+    """
+    states: list[tuple[object, ...]] = []
+    inodes = []
+    for file in files:
+        try:
+            status = os.stat(file)
+        except OSError:  # a dangling link is named later, as an unreadable image
+            states.append((str(file),))
+        else:
+            # ctime catches an edit that kept the size and restored the modification time.
+            states.append((str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            inodes.append(status.st_ino)
+    return _key(states), _key(inodes)
 
 
 @contextmanager
@@ -94,7 +109,7 @@ def _locked(source: Path) -> Iterator[None]:
         lock.release()
 
 
-def _open(entry: Path) -> tuple[np.ndarray, Contents, str] | None:
+def _open(entry: Path, inodes: str) -> tuple[np.ndarray, Contents, str] | None:
     if not (entry / "index.npz").exists():
         return None
     # The index checks itself, as any zip does. The pixels are hashed again only if something has written to them.
@@ -102,6 +117,8 @@ def _open(entry: Path) -> tuple[np.ndarray, Contents, str] | None:
         with (entry / "index.npz").open("rb") as file, np.load(file) as archive:
             arrays = dict(archive)
         index = json.loads(arrays.pop("index").tobytes())
+        if index.get("inodes") != inodes:
+            return None
         with (entry / "pixels.u8").open("rb") as file:
             untouched = os.fstat(file.fileno()).st_mtime_ns == index["written"]
             if untouched or hashlib.file_digest(file, "sha256").hexdigest() == index["pixels"]:
@@ -114,7 +131,7 @@ def _map(entry: Path, shape: list[int]) -> np.ndarray:
     return np.asarray(np.memmap(entry / "pixels.u8", np.uint8, "r")).reshape(shape)
 
 
-def _build(entry: Path, build: Callable[[Write], Contents]) -> tuple[np.ndarray, Contents, str]:
+def _build(entry: Path, build: Callable[[Write], Contents], inodes: str) -> tuple[np.ndarray, Contents, str]:
     shutil.rmtree(entry, ignore_errors=True)  # whatever a killed process left
     digest, shape = hashlib.sha256(), [0]
     try:
@@ -132,6 +149,7 @@ def _build(entry: Path, build: Callable[[Write], Contents]) -> tuple[np.ndarray,
         arrays: dict[str, Any] = {key: value for key, value in vars(contents).items() if isinstance(value, np.ndarray)}
         index: dict[str, Any] = {
             "shape": shape,
+            "inodes": inodes,
             "pixels": digest.hexdigest(),
             "written": (entry / "pixels.u8").stat().st_mtime_ns,
             "contents": {key: value for key, value in vars(contents).items() if key not in arrays},

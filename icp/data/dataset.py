@@ -30,6 +30,8 @@ class Contents:
     scored_factors: list[int] = field(default_factory=list)
     attributes: np.ndarray | None = None
     attribute_names: list[str] = field(default_factory=list)
+    categories: np.ndarray | None = None  # N×K, with the next, as in `attributes.Category`. No fingerprint has them
+    category_names: list[list[str]] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)  # repeated on every load
     packed: bool = False  # one bit a pixel, along the width
@@ -64,6 +66,8 @@ class Dataset:
         self.factors, self.factor_names = contents.factors, contents.factor_names
         self.scored_factors = contents.scored_factors
         self.attributes, self.attribute_names = contents.attributes, contents.attribute_names
+        self.categories, self.category_names = contents.categories, contents.category_names
+        self.not_editable: frozenset[str] = frozenset()  # of the names in `attributes.attribute_table`
         self.files, self.keys = contents.files, contents.keys
         self.own_test, self.reading = contents.own_test, contents.reading
         self.nbytes = pixels.nbytes

@@ -60,7 +60,7 @@ def load_as(
     preprocessing = replace(view, faces=source.preprocessing.faces)
     if not isinstance(path, str | os.PathLike | None):
         if name == "folder":
-            return folder.checked(in_memory.load(path, preprocessing, classes), strict)
+            return folder.checked(in_memory.load(path, preprocessing, classes, reading), strict)
         raise UserError(f"The data must be given as a path, not as {type(path).__name__}.")
     location = None if path is None else Path(path).expanduser().absolute()
     if location is not None and not location.exists():

@@ -9,8 +9,9 @@ TRAIN, VALIDATION, TEST = range(3)
 NO_LABEL = 3  # in no split: a classifier learns from such an image, and nothing scores it
 SPLIT_NAMES = {"train": TRAIN, "val": VALIDATION, "valid": VALIDATION, "validation": VALIDATION, "test": TEST}
 # How a source's files become a data set. 1 is the first release's way: seeded splits, five names for a split's
-# folder, and neither metadata.csv nor an unlabelled folder. A run keeps the reading that it began with.
-READING = 2
+# folder, and neither metadata.csv nor an unlabelled folder. 2 has no split column and no marks for a missing label;
+# see `formats.reading2`. A run keeps the reading that it began with.
+READING = 3
 TENTH = np.uint64(2**64 // 10)
 
 
@@ -52,8 +53,10 @@ def _start(given: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, li
     return split, missing, np.zeros(len(split), np.int64) if labels is None else labels
 
 
-def repeats(split: np.ndarray, keys: np.ndarray, names: list[str]) -> list[str]:
-    """A notice of the pictures that are in two splits, if there are any."""
+def split_notices(given: np.ndarray, split: np.ndarray, keys: np.ndarray, names: list[str]) -> list[str]:
+    """A notice if the `given` splits could not be kept, or if some pictures are in two splits."""
+    if TRAIN not in given and VALIDATION in given and TEST in given:
+        return ["The data has validation and test images but no training ones, so it is all split anew."]
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     again = np.flatnonzero(split != split[first[group]])
     if not len(again):

@@ -1,119 +1,175 @@
 """Images in NumPy's files: one array in an .npy, or `images` with any `labels` or `factors` in an .npz."""
 
 import re
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from ...base import bit_depth
 from ...base.bit_depth import HighDepthImage
 from ...base.errors import UserError
 from ...base.images import ImageSource, Preprocessing
 from ...base.memory import check_fits
+from ..attributes import keep_categories, shared_classes
 from ..cache import Write, cached
 from ..dataset import OWN_TERMS, Contents, Dataset
 from ..decoding import decode, with_one_range
-from ..splits import TEST, TRAIN, by_picture, repeats
+from ..splits import NO_LABEL, SPLITS, TEST, TRAIN, by_picture, split_notices
+from . import reading2
+from .array_labels import Arrays, add_factors, read_labels
 from .layout import SPLIT_WORDS
-from .metadata import classes_of
-from .tables import plain
 
 SUFFIXES = (".npz", ".npy")
 ROLES = dict.fromkeys(("images", "imgs", "x", "arr_0"), "images") | dict.fromkeys(("labels", "y"), "labels")
 ROLES |= {name: name for name in ("factors", "factor_names", "label_names")}
 
-Arrays = dict[str, np.ndarray]  # by role
+
+@dataclass
+class Stored:
+    """The `pictures` of all splits, each one's `split`, and the other `arrays`, joined in the same order."""
+
+    pictures: Iterable[ImageSource | HighDepthImage]
+    high_depth: bool  # if so, the pictures are gone through twice
+    arrays: Arrays
+    split: np.ndarray
+    notices: list[str] = field(default_factory=list)
 
 
-def load(path: Path, preprocessing: Preprocessing, classes: bool) -> Dataset:
+def load(path: Path, view: Preprocessing, classes: bool, reading: int) -> Dataset:
     def from_file(write: Write) -> Contents:
-        return build(*_read(path), path, preprocessing, classes, write)
+        return build(_read(path, view, reading), path, view, classes, reading, write)
 
-    return cached("folder", preprocessing, from_file, path=path, watched=[path], variant=(preprocessing, classes))
-
-
-def build(arrays: Arrays, given: np.ndarray, path: Path, view: Preprocessing, classes: bool, write: Write) -> Contents:
-    images = channels_last(arrays["images"], path)
-    return describe(_Pictures(images), images.dtype != np.uint8, arrays, given, path, view, classes, write)
+    return cached("folder", view, from_file, path=path, watched=[path], variant=(view, classes, reading))
 
 
-def describe(
-    images: Iterable[ImageSource | HighDepthImage],
-    high_depth: bool,
-    arrays: Arrays,
-    given: np.ndarray,
-    path: Path,
-    preprocessing: Preprocessing,
-    classes: bool,
-    write: Write,
-) -> Contents:
-    """Write `images`, which are gone through twice if they are `high_depth`. `given` has each one's split."""
-    view, doubts = with_one_range(preprocessing, images if high_depth else ())
+def build(stored: Stored, path: Path, view: Preprocessing, classes: bool, reading: int, write: Write) -> Contents:
+    view, doubts = with_one_range(view, stored.pictures if stored.high_depth else ())
+    given, arrays = stored.split, stored.arrays
     names = [f"{path.name}[{row}]" for row in range(len(given))]
-    kept, keys, notices = decode(zip(names, images, strict=True), len(given), view, write)
+    kept, keys, notices = decode(zip(names, stored.pictures, strict=True), len(given), view, write)
     if not kept.all():
         raise UserError(notices[0].replace("Skipped", "Cannot read", 1))
-    contents = Contents(f"{len(given):,} images from an array", OWN_TERMS, given, keys=keys)
-    contents.levels, contents.own_test = list(view.levels), bool((given == TEST).any())
-    if classes:
-        contents.label_names, contents.labels = _labels(arrays, path)
+    contents = Contents(f"{len(given):,} images from an array", OWN_TERMS, given, keys=keys, reading=reading)
+    contents.levels, contents.notices = list(view.levels), [*stored.notices]
+    if classes and "labels" not in arrays:
+        raise UserError(f"{path} has no array called labels. Give one beside the images, such as in an .npz.")
+    if classes and reading > 2:
+        contents.label_names, contents.labels, said = read_labels(arrays, path)
+        given, notices = np.where(contents.labels < 0, NO_LABEL, given), notices + said
+    elif classes:
+        contents.label_names, contents.labels = reading2.array_labels(arrays, path)
+    elif "labels" in arrays:
+        with suppress(UserError):  # they were not asked for
+            known, labels, _ = read_labels(arrays, path)
+            keep_categories(contents, shared_classes([known[label] if label >= 0 else None for label in labels]))
     if "factors" in arrays:
-        _add_factors(contents, arrays, path)
-    contents.split = by_picture(given, keys, contents.labels)
-    contents.notices += [*doubts, *notices, *repeats(contents.split, keys, names)]
+        add_factors(contents, arrays, path)
+    contents.own_test, contents.split = bool((given == TEST).any()), by_picture(given, keys, contents.labels)
+    contents.notices += [*doubts, *notices, *split_notices(given, contents.split, keys, names)]
     return contents
 
 
-def _read(path: Path) -> tuple[Arrays, np.ndarray]:
-    """The arrays of all splits joined, as from x_train and x_test, and each image's split. Nothing is unpickled."""
+def _read(path: Path, view: Preprocessing, reading: int) -> Stored:
+    """Nothing is unpickled."""
     try:
-        stored = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(stored, np.ndarray):
-            parts = {TRAIN: {"images": stored}}
+        file = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(file, np.ndarray):
+            found = {"images": file}
         else:
-            with stored:
-                size = sum(entry.file_size for entry in stored.zip.infolist())
+            with file:
+                size = sum(entry.file_size for entry in file.zip.infolist())
                 check_fits(2 * size, str(path), "Save the images alone as an .npy, which is read piece by piece.")
-                parts = by_split(stored)
-    except UserError:
+                found = {key: np.asarray(file[key] if _meaning(key)[1] else ()) for key in file}
+    except (UserError, PermissionError):
         raise
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+    except Exception as error:  # NumPy lets through the errors of zip, zlib and Python's own parser
         raise UserError(
             f"{path} is damaged, or holds pickled objects, which are never opened. Save plain arrays of numbers."
         ) from error
-    return joined(parts, path)
+    return gather(found, path, view, reading)
 
 
-def joined(parts: dict[int, Arrays], path: Path) -> tuple[Arrays, np.ndarray]:
-    names = {role: part.pop(role) for part in parts.values() for role in list(part) if role.endswith("_names")}
-    parts = {split: part for split, part in sorted(parts.items()) if part}
+def gather(found: Mapping[str, np.ndarray], path: Path, view: Preprocessing, reading: int) -> Stored:
+    """From arrays by their keys, such as x_train and x_test."""
+    parts, names = _by_split(found, path, reading)
     if not parts or not all("images" in part for part in parts.values()):
-        raise UserError(f"{path} has no array called images. Save it with np.savez(path, images=...).")
+        raise UserError(
+            f"{path} has no array called images{' for each split' * (len(parts) > 1)}, only "
+            f"{', '.join(found) or 'nothing'}. Save it with np.savez(path, images=...)."
+        )
     for part in parts.values():
         if len({array.shape[:1] for array in part.values()}) > 1 or not part["images"].ndim:
             shapes = ", ".join(f"{role} {array.shape}" for role, array in part.items())
             raise UserError(f"The arrays in {path} must have one row for each image, but are {shapes}.")
+    parts = {split: part for split, part in parts.items() if len(part["images"])} or parts
     given = np.concatenate([np.full(len(part["images"]), split) for split, part in parts.items()])
-    first, *others = parts.values()
-    if any(
-        part.keys() != first.keys() or any(part[r].shape[1:] != first[r].shape[1:] for r in part) for part in others
-    ):
+    if len({frozenset((role, each.shape[1:]) for role, each in part.items()) for part in parts.values()}) > 1:
         raise UserError(f"The splits in {path} must have the same arrays, with the same shape for each image.")
-    whole = {role: np.concatenate([part[role] for part in parts.values()]) for role in first} if others else first
-    return whole | names, given
+    # Each split keeps its own type of value: joined to uint8, floats from 0 to 1 would be black.
+    stacks = [part.pop("images") for part in parts.values()]
+    stacks = [channels_last(each, path) for each in (stacks if reading > 2 or len(stacks) < 2 else [np.vstack(stacks)])]
+    if reading > 2 and not any(levels.kind == bit_depth.ANY for levels in view.levels):
+        _check_scales(dict(zip(parts, stacks, strict=True)), path)
+    try:
+        joined = {role: np.concatenate([part[role] for part in parts.values()]) for role in parts[min(parts)]}
+    except TypeError as error:
+        raise UserError(f"The splits in {path} hold labels or factors of different types: {error}") from error
+    unread = ", ".join(key for key in found if not _meaning(key)[1])
+    said = f"These arrays in {path.name} are not read: {unread}. Keys are like images, labels, x_train and y_test."
+    deep = any(each.dtype != np.uint8 for each in stacks)
+    return Stored(_Pictures(stacks), deep, joined | names, given, [said] if unread else [])
 
 
-def by_split(stored: Mapping[str, np.ndarray]) -> dict[int, Arrays]:
+def _meaning(key: str) -> tuple[int, str | None]:
+    """The split and the role that a key names."""
+    words = re.split(r"[\W_]+", key.lower())
+    split = next((SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS), TRAIN)
+    return split, ROLES.get("_".join(word for word in words if word not in SPLIT_WORDS))
+
+
+def _by_split(found: Mapping[str, np.ndarray], path: Path, reading: int) -> tuple[dict[int, Arrays], Arrays]:
+    """Each split's arrays, and the names, which hold for all splits."""
     parts: dict[int, Arrays] = {}
-    for key in stored:
-        words = re.split(r"[\W_]+", key.lower())
-        split = next((SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS), TRAIN)
-        if role := ROLES.get("_".join(word for word in words if word not in SPLIT_WORDS)):
-            parts.setdefault(split, {})[role] = stored[key]
-    return parts
+    names: Arrays = {}
+    keys: dict[tuple[int, str], str] = {}
+    for key, array in found.items():
+        split, role = _meaning(key)
+        if not role:
+            continue
+        shared = role.endswith("_names")
+        earlier = keys.setdefault((TRAIN if shared else split, role), key)
+        if reading > 2 and earlier != key and not np.array_equal(found[earlier], array):
+            what = role if shared else f"{SPLITS[split]} {role}"
+            raise UserError(f"{path} has both {earlier} and {key}, and either could be the {what}. Keep one of them.")
+        (names if shared else parts.setdefault(split, {}))[role] = array if role == "images" else as_text(array)
+    return dict(sorted(parts.items())), names
+
+
+def as_text(array: np.ndarray) -> np.ndarray:
+    """Bytes, as HDF5 keeps text, and mixed objects, as pandas does, become text. Numbers stay as they are."""
+    if array.dtype.kind not in "SOT":
+        return array
+    cells = (cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell) for cell in array.flat)
+    return np.array(list(cells), str).reshape(array.shape)
+
+
+def _check_scales(stacks: dict[int, np.ndarray], path: Path) -> None:
+    """Splits of one type share one range, so they must have been scaled alike."""
+    deep = {split: HighDepthImage(each) for split, each in stacks.items() if each.dtype != np.uint8 and len(stacks) > 1}
+    found = [(split, each.span(), *bit_depth.guess(each.kind, *each.span())) for split, each in deep.items()]
+    for (split, span, levels, doubt), (other, its_span, its_levels, its_doubt) in combinations(found, 2):
+        narrow, wide = sorted(each.high - each.low for each in (levels, its_levels))
+        if levels.kind == its_levels.kind and levels != its_levels and (wide > 8 * narrow or not (doubt or its_doubt)):
+            raise UserError(
+                f"In {path} the {SPLITS[split]} images run from {span[0]:g} to {span[1]:g}, and the {SPLITS[other]} "
+                f"images from {its_span[0]:g} to {its_span[1]:g}. Scale them alike. If they are, state black and "
+                "white with --pixel-range LOW HIGH."
+            )
 
 
 def channels_last(images: np.ndarray, path: Path, masks: bool = True) -> np.ndarray:
@@ -143,35 +199,7 @@ def picture(image: np.ndarray) -> Image.Image | HighDepthImage:
 
 @dataclass(frozen=True)
 class _Pictures:
-    images: np.ndarray
+    stacks: list[np.ndarray]
 
     def __iter__(self) -> Iterator[Image.Image | HighDepthImage]:
-        return map(picture, self.images)
-
-
-def _labels(arrays: Arrays, path: Path) -> tuple[list[str], np.ndarray]:
-    if "labels" not in arrays:
-        raise UserError(f"{path} has no array called labels. Give one beside the images, such as in an .npz.")
-    rows = arrays["labels"].reshape(len(arrays["labels"]), -1)
-    one_hot = rows.shape[1] > 1 and np.isin(rows, (0, 1)).all() and (rows.sum(1) == 1).all()
-    if (rows.shape[1] != 1 and not one_hot) or (rows.dtype.kind == "f" and not (rows % 1 == 0).all()):
-        raise UserError(f"The labels in {path} must be one class for each image: a whole number, a text or one-hot.")
-    values, labels = np.unique(rows.argmax(1) if one_hot else rows[:, 0], return_inverse=True)
-    names = [plain(name) for name in values.astype(str).tolist()]
-    if "label_names" in arrays and values.dtype.kind in "iuf":
-        if not 0 <= values[0] <= values[-1] < arrays["label_names"].size:
-            raise UserError(f"The labels in {path} run from {values[0]} to {values[-1]}, outside its label_names.")
-        names = arrays["label_names"].ravel().astype(str)[values.astype(int)].tolist()
-    return names, labels.astype(np.int64)
-
-
-def _add_factors(contents: Contents, arrays: Arrays, path: Path) -> None:
-    columns = arrays["factors"].reshape(len(arrays["factors"]), -1).T
-    names = arrays.get("factor_names", np.array([f"factor {k}" for k in range(len(columns))])).ravel().astype(str)
-    if columns.dtype.kind not in "biuf" or not np.isfinite(columns).all() or len(names) != len(columns):
-        raise UserError(f"The factors in {path} must be N×K finite numbers, with K factor_names if it has any.")
-    varied = np.array([column.min() < column.max() for column in columns], bool)
-    contents.notices += [f"{name} is not used: it is the same for all images." for name in names[~varied]]
-    if varied.any():
-        contents.factors = np.stack([classes_of(column) for column in columns[varied]], 1)
-        contents.factor_names, contents.scored_factors = names[varied].tolist(), list(range(varied.sum()))
+        return (picture(image) for stack in self.stacks for image in stack)

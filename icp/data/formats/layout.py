@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...base.errors import UserError
-from ..splits import SPLIT_NAMES, SPLITS, TEST, TRAIN, VALIDATION
+from ..splits import READING, SPLIT_NAMES, SPLITS, TEST, TRAIN, VALIDATION
 
 SPLIT_WORDS = SPLIT_NAMES | {"training": TRAIN, "testing": TEST}
 SPLIT_WORDS |= dict.fromkeys(("dev", "validate", "validating", "eval", "evaluation"), VALIDATION)
@@ -86,8 +86,7 @@ def class_folders(files: list[str], layout: Layout, reading: int) -> tuple[list[
             f"Some images, such as {layout.strays[0]}, lie beside the train, validation and test folders. "
             "Move each into SPLIT/CLASS/, or out of the data."
         )
-    folders = [name.partition("/")[0] if "/" in name else "" for name in layout.inner]
-    names = np.array([unicodedata.normalize("NFC", name) if reading > 1 else name for name in folders], object)
+    names = np.array([_class_folder(name, reading) for name in layout.inner], object)
     trained, notices = set(names[layout.split == TRAIN]), []
     for part in (VALIDATION, TEST) if trained else ():
         rows = layout.split == part
@@ -103,6 +102,22 @@ def class_folders(files: list[str], layout: Layout, reading: int) -> tuple[list[
             "named after its class, or give a metadata.csv with the columns file_name and label."
         )
     return names.tolist(), notices + _doubts(layout.inner)
+
+
+def folder_names(files: list[str], layout: Layout) -> list[str | None]:
+    """Each file's class folder, or None if it is in none."""
+    strays, names = set(layout.strays), (_class_folder(name, READING) for name in layout.inner)
+    return [
+        None if file in strays or is_unlabelled(file) or name.lower() in ("", *NO_CLASS) else name
+        for file, name in zip(files, names, strict=True)
+    ]
+
+
+def _class_folder(inner: str, reading: int) -> str:
+    name = inner.partition("/")[0] if "/" in inner else ""
+    if reading > 2:  # a name that is not UTF-8 must still go into cards and plots
+        name = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return unicodedata.normalize("NFC", name) if reading > 1 else name
 
 
 def _doubts(inner: list[str]) -> list[str]:

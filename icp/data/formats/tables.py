@@ -3,13 +3,19 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from ...base.errors import UserError
 from .tree import SUFFIXES
 
 INDEX = re.compile(r"|index|unnamed:_\d+")  # the headings that pandas gives to its row numbers
-YES, NO = {"1", "true", "yes", "y"}, {"0", "-1", "false", "no", "n"}
+FILE_HEADING = re.compile(r"file[-_ ]?name", re.IGNORECASE)
+SEPARATORS = ",;\t| "
+
+Numbered = list[tuple[int, list[str]]]  # rows, each with its line in the file
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,7 @@ class Table:
     files: list[str]
     columns: dict[str, list[str]]
     lines: list[int]
+    separator: str = ","
 
     def mistake(self, row: int, what: str) -> UserError:
         return UserError(f"Line {self.lines[row]} of {self.name} {what}.")
@@ -27,60 +34,72 @@ class Table:
 
 def read_table(name: str, content: bytes) -> Table:
     """Headings get underscores for spaces. Columns without headings are called 1, 2 and so on."""
-    numbered = _rows(name, content)
-    if numbered and len(numbered[0][1]) == 1 and numbered[0][1][0].isdecimal():
-        del numbered[0]  # CelebA's own list begins with its length
-    header = [] if not numbered or _file_column(numbered[0][1]) is not None else numbered.pop(0)[1]
-    header = ["_".join(heading.split()) for heading in header]
-    if not numbered:
-        raise UserError(f"{name} has no rows.")
-    first, lowered = numbered[0][1], [heading.lower() for heading in header]
-    place = lowered.index("file_name") if "file_name" in lowered else _file_column(first)
+    try:
+        text = content.decode("utf-8-sig")
+        separator = max(SEPARATORS, key=lambda mark: _fit(text, mark))
+        header, place, numbered = _body(list(_rows(text, separator)))
+    except UnicodeDecodeError as error:
+        raise UserError(f"{name} is not a table in UTF-8 ({error}). Save it as CSV UTF-8.") from error
+    except csv.Error as error:
+        raise UserError(f"{name} is not a table ({error}). Look for a quotation mark that is not closed.") from error
     if place is None:
         raise UserError(f"{name} has no column of image files. Give it one, headed file_name.")
-    if not header:
-        header = [""] * (place + 1) + [str(number) for number in range(1, len(first) - place)]
-    elif len(header) == len(first) - 1 and "file_name" not in lowered:
-        header.insert(place, "")  # CelebA's own list has no heading over its files
+    if not numbered:
+        raise UserError(f"{name} has no rows.")
+    header = ["_".join(heading.split()) for heading in header]
     wanted = [k for k, heading in enumerate(header) if k != place and not INDEX.fullmatch(heading.lower())]
     if len({header[k].lower() for k in wanted}) < len(wanted):
         raise UserError(f"{name} has two columns with the same heading. Rename one.")
     for line, cells in numbered:
         if len(cells) > len(header):
             raise UserError(f"Line {line} of {name} has {len(cells)} values under {len(header)} headings.")
+        # A quotation mark that is never closed takes the rows below it into its cell.
+        if any("\n" in cell and file_column(re.split(f"[\n{separator}]", cell)[1:]) is not None for cell in cells):
+            raise UserError(f"{name} has a quotation mark that is not closed, in or above line {line}.")
         cells.extend([""] * (len(header) - len(cells)))
     columns = {header[k]: [cells[k] for _, cells in numbered] for k in wanted}
-    return Table(name, [cells[place] for _, cells in numbered], columns, [line for line, _ in numbered])
+    return Table(name, [cells[place] for _, cells in numbered], columns, [line for line, _ in numbered], separator)
 
 
-def plain(cell: str) -> str:
-    """A whole number as people write it: a spreadsheet may have saved 1 as 1.0 or 1,00."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)
-
-
-def truths(cells: list[str]) -> list[bool | None]:
-    """Each cell as yes or no, or None if it is neither."""
-    meanings = {cell: (word := plain(cell).lower()) in YES or (False if word in NO else None) for cell in set(cells)}
-    return [meanings[cell] for cell in cells]
-
-
-def _file_column(cells: list[str]) -> int | None:
+def file_column(cells: list[str]) -> int | None:
     return next((place for place, cell in enumerate(cells) if cell.lower().endswith(SUFFIXES)), None)
 
 
-def _rows(name: str, content: bytes) -> list[tuple[int, list[str]]]:
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, without their trailing empty cells."""
-    try:
-        text = content.decode("utf-8-sig")
-        start = "".join(re.findall(r"[^\r\n]+", re.sub(r'"[^"]*"', "", text[:9999]))[:3])
-        separator = max("\t;|,", key=lambda mark: start.count(mark) * (1 if mark == "," else 2))
-        reader = csv.reader(
-            io.StringIO(text, None), delimiter=separator if separator in start else " ", skipinitialspace=True
-        )
-        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise UserError(f"{name} is not a table in UTF-8 ({error}). Save it as CSV UTF-8.") from error
-    for _, cells in rows:
+    reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:
             cells.pop()
-    return [(line, cells) for line, cells in rows if cells]
+        if cells:
+            yield reader.line_num, cells
+
+
+def _fit(text: str, separator: str) -> tuple[bool, int, int]:
+    """How well a separator sets the image files apart. Counting marks would be misled by a title, or by a;b;c;d."""
+    with suppress(csv.Error):
+        start = list(islice(_rows(text[: 2**17], separator), 50))
+        header, place, numbered = _body(start)
+        if place is not None:
+            rows = [cells for _, cells in numbered if len(cells) > 1 and file_column(cells) is not None]
+            named = len(header) > 1 and bool(FILE_HEADING.fullmatch(header[place]))
+            return named, len(rows), sum(len(cells) == len(header) for cells in rows)
+    return False, -1, -1
+
+
+def _body(numbered: Numbered) -> tuple[list[str], int | None, Numbered]:
+    """The headings, the place of the files among them, and the rows below. What lies above is a title."""
+    for row, (_, cells) in enumerate(islice(numbered, 50)):
+        for place, cell in enumerate(cells):
+            if FILE_HEADING.fullmatch(cell):
+                return cells, place, numbered[row + 1 :]
+    for row, (_, cells) in enumerate(numbered):
+        if (found := file_column(cells)) is not None:
+            above = numbered[row - 1][1] if row else []
+            if len(above) < max(1, len(cells) - 1) or (len(above) == 1 and above[0].isdecimal()):
+                above = [""] * (found + 1) + [str(number) for number in range(1, len(cells) - found)]
+            elif len(above) < len(cells):
+                above = [*above[:found], "", *above[found:]]  # CelebA's own list has no heading over its files
+            return above, found, numbered[row:]
+    return [], None, []

@@ -17,7 +17,8 @@ from ..cache import Write, cached
 from ..dataset import Contents, Dataset
 from ..decoding import Named, decode
 from ..formats import archives, parquet
-from ..formats.tables import Table, plain, read_table, truths
+from ..formats.cells import plain, truths
+from ..formats.tables import Table, read_table
 from ..source import Source
 from ..splits import READING, SPLIT_NAMES, TRAIN, by_picture, complete
 
@@ -32,6 +33,11 @@ IMAGES, ATTRIBUTES, PARTITION = "img_align_celeba", "list_attr_celeba", "list_ev
 LISTS = [stem + suffix for stem in (ATTRIBUTES, PARTITION) for suffix in (".txt", ".csv")]
 IMAGE_NAME = re.compile(r"\d+\.(jpe?g|png)", re.IGNORECASE)
 SPLIT_NUMBERS = {"0": 0, "1": 1, "2": 2} | SPLIT_NAMES
+# A labeller's opinion of the person, or what would change who the person is or their skin.
+NOT_EDITABLE = (
+    *("attractive", "big lips", "big nose", "blurry", "chubby", "double chin", "high cheekbones", "male"),
+    *("narrow eyes", "oval face", "pale skin", "pointy nose"),
+)
 
 
 def recognise(path: Path) -> bool:
@@ -70,6 +76,7 @@ def load(path: Path | None, preprocessing: Preprocessing, reading: int = READING
         return contents
 
     data = cached("celeba", preprocessing, split, path=path, watched=watched, variant=(preprocessing, reading))
+    data.not_editable = frozenset(NOT_EDITABLE)
     numbers = (data.files[row].partition(".")[0] for row in data.splits["train"])
     if any(number.isdecimal() and FIRST_TEST <= int(number) <= TOTAL for number in numbers):
         data.terms += " Some of these training images are in its official test split, so do not score on that split."

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -11,14 +12,16 @@ import numpy as np
 from ...base.bit_depth import may_be_high_depth
 from ...base.errors import UserError
 from ...base.images import Preprocessing
+from ..attributes import keep_categories, shared_classes
 from ..cache import Write, cached
 from ..dataset import OWN_TERMS, Contents, Dataset
 from ..decoding import decode, with_one_range
-from ..formats import arrays, metadata
-from ..formats.layout import class_folders, is_unlabelled, read_layout
+from ..formats import arrays, columns, reading2
+from ..formats.layout import Layout, class_folders, folder_names, is_unlabelled, read_layout
+from ..formats.metadata import Metadata, read_metadata
 from ..formats.tree import Tree, open_tree
 from ..source import Source
-from ..splits import NO_LABEL, READING, TEST, TRAIN, by_picture, complete, repeats
+from ..splits import NO_LABEL, READING, TEST, TRAIN, by_picture, complete, split_notices
 
 
 def load(
@@ -27,7 +30,7 @@ def load(
     if path is None:
         raise UserError("No folder of images was given. Name one with --data.")
     if path.is_file() and path.suffix.lower() in arrays.SUFFIXES:
-        data = arrays.load(path, preprocessing, classes)
+        data = arrays.load(path, preprocessing, classes, reading)
     elif path.is_dir() or path.suffix.lower() == ".zip":
         with open_tree(path) as tree:
             if not tree.images:
@@ -61,25 +64,18 @@ def _build(
     """`extra` are the tree's unlabelled images."""
     files = sorted(set(tree.images) - set(extra))
     layout = read_layout(files, reading)
-    try:
-        rows, notices = metadata.read_metadata(tree) if reading > 1 else ({}, [])
-    except UserError as error:
-        if classes and not all("/" in name for name in layout.inner):
-            raise
-        rows, notices = {}, [f"{error} The images are read without it."]
-    split, names = layout.split, []
+    table = _metadata(tree, reading, needed=classes and not all("/" in name for name in layout.inner))
+    if reading > 2:
+        layout.split = table.splits(files, layout.split)
+    split, names, notices = layout.split, [], table.notices
+    found, said = _labels(table, files, layout, classes, reading)
+    label_of = dict(zip(files, found, strict=True))
     if classes:
-        if (found := metadata.labels(rows, files)) is None:
-            found, said = class_folders(files, layout, reading)
-        else:
-            said = _unlabelled(files, found)
         labelled = [name is not None for name in found]
         files, split, names = list(compress(files, labelled)), split[labelled], list(filter(None, found))
         notices += said
-        if strict:
-            _check_classes(
-                names, split == TRAIN, sorted(set(names))
-            )  # before the wait for decoding, and again after it
+        if strict:  # before the wait for decoding, and again after it
+            _check_classes(names, split == TRAIN, sorted(set(names)))
 
     if extra:
         files, split = files + extra, np.concatenate([split, np.full(len(extra), NO_LABEL)])
@@ -96,9 +92,47 @@ def _build(
             kept
         ]
     contents.split = by_picture(given, keys, contents.labels) if reading > 1 else complete(given, contents.labels)
-    contents.notices = [*notices, *doubts, *skipped, *repeats(contents.split, keys, contents.files)]
-    metadata.describe(contents, rows)
+    contents.notices = [*notices, *doubts, *skipped, *split_notices(given, contents.split, keys, contents.files)]
+    if reading > 2:
+        categories = columns.describe(contents, table.rows, table.points)
+    else:
+        reading2.describe(contents, table.rows)
+        others = {file: {h: cells[h] for h in cells if h not in reading2.LABELS} for file, cells in table.rows.items()}
+        categories = columns.describe(replace(contents, notices=[]), others, table.points)
+    own = [] if classes else shared_classes([label_of[file] for file in contents.files])
+    keep_categories(contents, own + categories)
     return contents
+
+
+def _metadata(tree: Tree, reading: int, needed: bool) -> Metadata:
+    try:
+        if reading > 2:
+            return read_metadata(tree)
+        return Metadata(*reading2.read_metadata(tree)) if reading > 1 else Metadata()
+    except UserError as error:
+        if needed:
+            raise
+        return Metadata(notices=[f"{error} The images are read without it."])
+
+
+def _labels(
+    table: Metadata, files: list[str], layout: Layout, classes: bool, reading: int
+) -> tuple[list[str | None], list[str]]:
+    """Each file's class, if it has one, and notices. Unless `classes` were asked for, nothing is refused."""
+    if reading > 2:
+        found = table.labels(files)
+    else:
+        found = (labels, _left_out(files, labels)) if (labels := reading2.labels(table.rows, files)) else None
+    if not classes:
+        return found or (folder_names(files, layout), [])
+    if found and any(found[0]):
+        return found
+    if found or (table.notices and not table.rows and not any("/" in name for name in layout.inner)):
+        raise UserError(f"metadata.csv gives no image a label. Its file_name column should hold names like {files[0]}.")
+    if table.rows and not any("/" in name for name in layout.inner):
+        others = f" Its other columns are {', '.join(table.headings)}." if table.headings else ""
+        raise UserError(f"metadata.csv has no column headed label. Give that heading to the classes.{others}")
+    return class_folders(files, layout, reading)
 
 
 def _high_depth_files(tree: Tree, files: list[str]) -> Iterator[Path | bytes]:
@@ -108,13 +142,10 @@ def _high_depth_files(tree: Tree, files: list[str]) -> Iterator[Path | bytes]:
                 yield tree.source(file)
 
 
-def _unlabelled(files: list[str], labels: list[str | None]) -> list[str]:
+def _left_out(files: list[str], labels: list[str | None]) -> list[str]:
     without = [file for file, label in zip(files, labels, strict=True) if label is None]
-    if len(without) == len(files):
-        raise UserError(f"metadata.csv gives no image a label. Its file_name column should hold names like {files[0]}.")
-    if not without:
-        return []
-    return [f"Left out images that have no label in metadata.csv ({len(without):,}, such as {without[0]})."]
+    said = f"Left out images that have no label in metadata.csv ({len(without):,}, such as {''.join(without[:1])})."
+    return [said] if without else []
 
 
 def _check_classes(names: list[str], in_train: np.ndarray, classes: list[str]) -> None:
@@ -132,7 +163,9 @@ def _check_classes(names: list[str], in_train: np.ndarray, classes: list[str]) -
                 "two. Add images to it, or remove it."
             )
         if name not in trained:
-            raise UserError(f"The class {name!r} has no images under train/. Add some, or check its spelling.")
+            raise UserError(
+                f"The class {name!r} has no images under train/ or in the train split. Add some, or check its spelling."
+            )
 
 
 FOLDER = Source(load, Path.is_dir, Preprocessing(64))

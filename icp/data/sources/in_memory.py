@@ -2,7 +2,7 @@
 
 import hashlib
 import random
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from ...base.images import ImageSource, Preprocessing
 from ...base.memory import check_fits
 from ..dataset import Dataset
 from ..formats import arrays
+from ..formats.array_labels import Arrays
 from ..progress import notify
 from ..splits import TRAIN
 
@@ -24,7 +25,7 @@ NAME = Path("data")
 FORMS = "a path, a torch Dataset, an array of images, a pair of images and labels, or a dict of such arrays"
 
 
-def load(data: Any, preprocessing: Preprocessing, classes: bool) -> Dataset:
+def load(data: Any, preprocessing: Preprocessing, classes: bool, reading: int) -> Dataset:
     pixels: list[np.ndarray] = []
     if isinstance(data, Dataset):
         if (data.preprocessing.size, data.preprocessing.channels) != (preprocessing.size, preprocessing.channels):
@@ -35,18 +36,16 @@ def load(data: Any, preprocessing: Preprocessing, classes: bool) -> Dataset:
     if isinstance(data, tuple) and len(data) == 2:
         data = {"images": data[0], "labels": data[1]}
     if isinstance(data, Mapping | np.ndarray | torch.Tensor):
-        stored = data if isinstance(data, Mapping) else {"images": data}
-        found, split = arrays.joined(arrays.by_split({str(key): _array(each) for key, each in stored.items()}), NAME)
-        _check_memory(len(split), preprocessing)
-        contents = arrays.build(found, split, NAME, preprocessing, classes, pixels.append)
+        found = data if isinstance(data, Mapping) else {"images": data}
+        stored = arrays.gather({str(key): _array(each) for key, each in found.items()}, NAME, preprocessing, reading)
+        _check_memory(len(stored.split), preprocessing)
+        contents = arrays.build(stored, NAME, preprocessing, classes, reading, pixels.append)
     elif isinstance(data, Sized) and hasattr(data, "__getitem__") and len(data) and not isinstance(data, bytes):
         _check_memory(len(data), preprocessing)
         with _repeatably():
             items = Items(data, classes)
-            split = np.full(len(data), TRAIN)
-            contents = arrays.describe(
-                items, items.high_depth, items.arrays, split, NAME, preprocessing, classes, pixels.append
-            )
+            stored = arrays.Stored(items, items.high_depth, items.arrays, np.full(len(data), TRAIN))
+            contents = arrays.build(stored, NAME, preprocessing, classes, reading, pixels.append)
     else:
         raise UserError(f"The data must be {FORMS}, with a length above 0, not {type(data).__name__}.")
     stack, digest = np.concatenate(pixels), hashlib.sha256(repr(contents.label_names).encode())
@@ -62,22 +61,27 @@ def load(data: Any, preprocessing: Preprocessing, classes: bool) -> Dataset:
 class Items:
     """The pictures of a Dataset whose items are images, pairs of image and label, or dicts with those keys.
 
-    Going through them fills `arrays` with their labels, if they are `labelled`.
+    Going through them fills `arrays` with their labels. Unless they are `labelled`, only plain classes count.
     """
 
     def __init__(self, data: Any, labelled: bool) -> None:
         self.data, self.labelled = data, labelled
-        self.arrays: arrays.Arrays = {"label_names": np.asarray(data.classes)} if hasattr(data, "classes") else {}
+        self.arrays: Arrays = {}
+        if isinstance(getattr(data, "classes", None), Iterable):
+            self.arrays["label_names"] = arrays.as_text(np.fromiter(data.classes, object))
         self.high_depth = isinstance(self._item(0)[0], HighDepthImage)
 
     def __iter__(self) -> Iterator[ImageSource | HighDepthImage]:
         labels = []
         for row in range(len(self.data)):
             picture, label = self._item(row)
-            labels.append(label if self.labelled else None)
+            single = isinstance(label, int | str) or getattr(label, "shape", None) == ()
+            labels.append(label if self.labelled or single else None)
             yield picture
-        if all(label is not None and not isinstance(label, Mapping | Image.Image) for label in labels):
-            self.arrays["labels"] = _array([_array(label) for label in labels])
+        absent = [label is None for label in labels]
+        if not all(absent) and not any(isinstance(label, Mapping | Image.Image) for label in labels):
+            found = [_array(np.nan if label is None else label) for label in labels]
+            self.arrays["labels"] = _array([arrays.as_text(label) for label in found])
 
     def _item(self, row: int) -> tuple[ImageSource | HighDepthImage, Any]:
         item = self.data[row]
@@ -95,6 +99,8 @@ def _array(values: Any) -> np.ndarray:
     if isinstance(values, torch.Tensor):
         values = values.detach().cpu()
         return (values.float() if values.is_floating_point() else values).numpy()
+    if isinstance(values, np.ma.MaskedArray) and values.ndim < 3 and values.dtype.kind in "iuf":
+        return values.astype(float).filled(np.nan)  # labels or factors, some of them missing
     try:
         return np.asarray(values)
     except (ValueError, RuntimeError) as error:
