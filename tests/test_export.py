@@ -1,6 +1,7 @@
 """A model inside other programs: as a module, through torch.export, as ONNX, and on folders from the command line."""
 
 import csv
+import io
 import json
 import shutil
 
@@ -51,6 +52,11 @@ def test_onnx_runtime_gives_torchs_answers(kind, classifier, tmp_path):
         wanted = model.decode(codes) if model.draws else model.classify(images)
         np.testing.assert_allclose(solver.run(None, {"codes": codes})[0], wanted, atol=1e-4)
     assert json.loads(solver.get_modelmeta().custom_metadata_map["labels"]) == model.labels
+    notes = encoder.get_modelmeta().custom_metadata_map
+    exec(notes["preparation_code"], found := {})
+    Image.effect_noise((300, 200), 60).save(noise := io.BytesIO(), "png")
+    np.testing.assert_allclose(found["prepare"](noise), model.prepare(noise.getvalue()), atol=1e-6)
+    assert "BILINEAR" in notes["preparation"] and ("CelebA" in notes["preparation"]) == model.preprocessing.faces
     assert len(list(tmp_path.iterdir())) == 2 and str(ROOT).encode() not in (tmp_path / "encoder.onnx").read_bytes()
     with pytest.raises(icp.UserError, match="already exists"):
         icp.export(model, tmp_path)

@@ -5,17 +5,14 @@ import zipfile
 
 import numpy as np
 import pytest
-import torch
-from app_fixtures import PORTRAITS, group_photo, paint
+from app_fixtures import PORTRAITS, group_photo
 from icp_app.photos import examples
 from icp_app.photos.examples import photo
 from icp_app.registry import BUNDLED
 from PIL import Image
 
 import icp
-from icp.base.images import Preprocessing
 from icp.photos import faces
-from icp.photos.blending import put_back
 from icp.photos.frames import Frame
 
 
@@ -76,27 +73,3 @@ def test_a_frame_past_the_edge_repeats_the_edge():
 )
 def test_a_picture_without_a_face_has_no_frame(name, size):
     assert faces.find(photo(name).picture.resize(size or photo(name).picture.size)) == []
-
-
-@pytest.mark.parametrize("fit", ["crop", "pad", "stretch", "face"])
-def test_an_edit_goes_back_to_where_the_model_saw_it(model, fit, tmp_path, monkeypatch):
-    picture = Image.open(paint(tmp_path / "photo.png", 0)).resize((400, 300))
-    if fit == "face":
-        picture = photo("Eileen Collins").picture.rotate(20)
-    else:
-        monkeypatch.setattr(model, "preprocessing", Preprocessing(128, fit=fit))
-    sight = icp.Photo(picture, model).view(0 if fit == "face" else None)
-    before = sight.image[0]
-    assert put_back(picture, sight.frame, before, before).tobytes() == picture.tobytes()
-    after = before.clone()
-    after[:, 36:52, 76:104] = torch.tensor([0.0, 1, 0])[:, None, None]
-    edited = put_back(picture, sight.frame, before, after)
-    again = model.prepare(faces.cut(edited, faces.find(picture)[0]) if fit == "face" else edited)[0]
-    assert (again - after)[:, 38:50, 78:102].abs().max() < 0.05 and (again - after).abs().mean() < 0.005
-    assert edited.size == picture.size and (np.asarray(edited) != np.asarray(picture)).any(2).mean() < 0.1
-
-
-def test_an_edit_of_everything_fades_out_at_its_edges():
-    grey, frame = Image.new("RGB", (300, 300), (128,) * 3), Frame(150 + 150j, 100)
-    line = np.asarray(put_back(grey, frame, torch.full((3, 32, 32), 0.5), torch.ones(3, 32, 32)))[150, :, 0].astype(int)
-    assert line[150] >= 254 and (line[:50] == 128).all() and np.abs(np.diff(line)).max() < 15

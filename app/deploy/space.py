@@ -64,7 +64,7 @@ def write(folder: Path, sdk: str, entries: Sequence[Entry]) -> None:
     for name, source in (("icp", Path(icp.__file__).parent), ("icp_app", Path(__file__).parents[1])):
         shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
     sources = [_place(entry, number, folder) for number, entry in enumerate(entries, 1)]
-    hub_ids = [entry.source for entry in entries if isinstance(entry.source, str)]
+    hub_ids = [entry.source for entry in entries if isinstance(entry.source, str) and ":" not in entry.source]
     texts = {
         "app.py": START.format(arguments=["--models", *sources] if sources else []),
         "requirements.txt": "\n".join(_requirements(sdk)) + "\n",

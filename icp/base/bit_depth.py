@@ -8,6 +8,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from . import colour
 from .errors import UserError, caution
 
 ANY = "any"  # the kind of a range that the user stated, which holds for every type of value
@@ -79,6 +80,7 @@ class HighDepthImage:
     white: float | None = None
     inverted: bool = False
     orientation: int = 1
+    profile: bytes | None = None
 
     @classmethod
     def of(cls, array: np.ndarray, **known: Any) -> "HighDepthImage":
@@ -155,6 +157,7 @@ def from_tiff(file: IO[bytes], most_pixels: int) -> HighDepthImage | None:
             white=2**page.bitspersample - 1 if array.dtype.kind == "u" and page.bitspersample % 8 else None,
             inverted=page.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
             orientation=int(page.tags.valueof("Orientation", 1)),
+            profile=colour.fitting(page.iccprofile, "RGB" if page.samplesperpixel > 2 else "L"),
         )
 
 

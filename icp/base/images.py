@@ -6,14 +6,14 @@ import struct
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import IO, Literal, get_args
+from dataclasses import dataclass, field, replace
+from typing import IO, Any, Literal, get_args
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
-from . import bit_depth
+from . import bit_depth, colour
 from .errors import UserError
 
 ImageSource = str | os.PathLike | bytes | Image.Image
@@ -52,8 +52,22 @@ class UnreadableImage(UserError):
         return f"Cannot read {self.name}: {self.cause}."
 
 
+@dataclass(frozen=True)
+class Stored:
+    """An upright 8-bit picture with its file's own values: L, LA, RGB, RGBA or CMYK, in the colours of `profile`.
+
+    `compression` has the options with which Pillow would save a JPEG as this one was saved.
+    """
+
+    image: Image.Image
+    profile: bytes | None = None
+    exif: Image.Exif = field(default_factory=Image.Exif)
+    dpi: tuple[float, float] | None = None
+    compression: dict[str, Any] | None = None
+
+
 def read_image(source: ImageSource, pixel_range: tuple[float, float] | None = None) -> Image.Image:
-    """A new, upright, 8-bit RGB image with no metadata, from a path, a file's bytes or a PIL image.
+    """A new, upright, 8-bit sRGB image with no metadata, from a path, a file's bytes or a PIL image.
 
     Transparency is laid over white. An animated file gives its first frame. `pixel_range` is black and white in a
     picture of more than 8 bits a value; without it they are guessed, with a warning if they are in doubt.
@@ -62,16 +76,34 @@ def read_image(source: ImageSource, pixel_range: tuple[float, float] | None = No
 
 
 def render(
-    picture: Image.Image | bit_depth.HighDepthImage, levels: Sequence[bit_depth.Levels], quiet: bool = False
+    picture: Stored | bit_depth.HighDepthImage,
+    levels: Sequence[bit_depth.Levels],
+    quiet: bool = False,
+    srgb: bool = True,
 ) -> Image.Image:
-    """What `open_image` gave, as `read_image` gives it."""
-    if isinstance(picture, Image.Image):
+    """What `open_image` gave, as `read_image` gives it. Without `srgb`, the file's colour profile is ignored."""
+    stored = eight_bit(picture, levels, quiet)
+    return colour.to_srgb(on_white(stored.image), stored.profile if srgb else None)
+
+
+def eight_bit(
+    picture: Stored | bit_depth.HighDepthImage, levels: Sequence[bit_depth.Levels], quiet: bool = False
+) -> Stored:
+    if isinstance(picture, Stored):
         return picture
-    return _upright_rgb(picture.eight_bit(picture.levels(levels, quiet)), picture.orientation)
+    return Stored(_upright(picture.eight_bit(picture.levels(levels, quiet)), picture.orientation), picture.profile)
 
 
-def open_image(source: ImageSource) -> Image.Image | bit_depth.HighDepthImage:
-    """As `read_image`, except that a high-depth picture keeps its values."""
+def on_white(image: Image.Image) -> Image.Image:
+    if image.mode not in ("LA", "RGBA"):
+        return image
+    result, layer = Image.new("RGB", image.size, "white"), image.convert("RGBA")
+    result.paste(layer, mask=layer)
+    return result
+
+
+def open_image(source: ImageSource) -> Stored | bit_depth.HighDepthImage:
+    """A picture with the values that its file holds."""
     if not isinstance(source, ImageSource):
         raise UserError(f"Expected a path, bytes or a PIL image, not {type(source).__name__}.")
     name = "the image" if isinstance(source, bytes | Image.Image) else os.fsdecode(source)
@@ -103,7 +135,7 @@ def open_image(source: ImageSource) -> Image.Image | bit_depth.HighDepthImage:
     raise UnreadableImage(name, cause)
 
 
-def _load(image: Image.Image, file: IO[bytes] | None) -> Image.Image | bit_depth.HighDepthImage:
+def _load(image: Image.Image, file: IO[bytes] | None) -> Stored | bit_depth.HighDepthImage:
     if image.format == "EPS":
         raise UnidentifiedImageError
     if image.width * image.height > MAX_PIXELS:
@@ -111,19 +143,26 @@ def _load(image: Image.Image, file: IO[bytes] | None) -> Image.Image | bit_depth
     if not image.width * image.height:
         raise ValueError("it has no pixels")
     image.load()
-    orientation = 1
+    orientation, exif, named = 1, Image.Exif(), None
     with suppress(SyntaxError, ValueError, TypeError, struct.error):  # broken EXIF does not spoil the pixels
         orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    return bit_depth.from_pillow(image, file, orientation) or _upright_rgb(image, orientation)
+        exif, named = image.getexif(), colour.named_in(image.getexif())
+    profile = colour.fitting(image.info.get("icc_profile") or named, image.mode)
+    if deep := bit_depth.from_pillow(image, file, orientation):
+        return replace(deep, profile=profile)
+    compression = None
+    if isinstance(image, JpegImagePlugin.JpegImageFile) and image.mode != "CMYK" and orientation not in _UPRIGHT:
+        compression = {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
+    return Stored(_upright(image, orientation), profile, exif, image.info.get("dpi"), compression)
 
 
-def _upright_rgb(image: Image.Image, orientation: int) -> Image.Image:
+def _upright(image: Image.Image, orientation: int) -> Image.Image:
+    grey = Image.getmodebase(image.mode) == "L"
     if image.has_transparency_data:
-        layer = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
-        result = Image.new("RGB", image.size, "white")
-        result.paste(layer, mask=layer)
+        result = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
+        result = result.convert("LA") if grey else result
     else:
-        result = image.convert("RGB")
+        result = image.convert("L" if grey else "CMYK" if image.mode == "CMYK" else "RGB")
     result.info = {}  # or a second reading would rotate it again
     return result.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else result
 

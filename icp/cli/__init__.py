@@ -25,6 +25,7 @@ COMMANDS: dict[str, Callable[..., Any]] = {
     "reconstruct": commands.reconstruct,
     "encode": commands.encode,
     "neighbours": commands.neighbours,
+    "models": commands.models,
     "export": commands.export,
     "report": commands.report,
     "push": commands.push,

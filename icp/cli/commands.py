@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from ..publishing.saved import Model
 
 Recipe = Literal["celeba", "dsprites", "faces3d", "shapes3d", "mpi3d", "cifar10", "cifar100", "folder"]
-ModelName = Annotated[str, tyro.conf.arg(metavar="MODEL", help="A model's folder, or a Hub id such as USER/NAME.")]
+ModelName = Annotated[
+    str, tyro.conf.arg(metavar="MODEL", help="A model's folder, a Hub id such as USER/NAME, or bundled:NAME.")
+]
 Where = Annotated[Device, tyro.conf.arg(help="Where to compute. auto takes a GPU if there is one.")]
 Files = Annotated[list[Path], tyro.conf.arg(metavar="FILE", help="Images, or folders or zips of them.")]
 Split = Literal["train", "validation", "test", "all"]
@@ -150,15 +152,28 @@ def neighbours(
     neighbours(_on(device, model), image, files, part, count, json)
 
 
+def models() -> None:
+    """List the bundled models, whose names work wherever a model is taken."""
+    from ..model import bundled
+
+    names = bundled.folders()
+    for name, folder in names.items():
+        print(f"{name:{max(map(len, names))}}  {bundled.summary(name, folder)}")
+    if not names:
+        raise UserError("This copy has no bundled models. Install the whole package, with its app.")
+
+
 def export(model: ModelName, /, out: Path) -> None:
     """Write a model as ONNX files.
 
     Args:
         out: The folder for encoder.onnx, and any decoder.onnx or classifier.onnx. No file is replaced.
     """
-    from ..publishing import onnx_files
+    from ..publishing import onnx_files, preparation
 
-    print(f"Wrote {' and '.join(map(str, onnx_files.export(_on('cpu', model), out)))}", file=sys.stderr)
+    loaded = _on("cpu", model)
+    print(f"Wrote {' and '.join(map(str, onnx_files.export(loaded, out)))}", file=sys.stderr)
+    print(preparation.in_words(loaded.preprocessing), file=sys.stderr)
 
 
 def encode(

@@ -15,6 +15,7 @@ from ..base.errors import UserError
 from ..base.images import ImageSource, Preprocessing, UnreadableImage, open_image, render
 from .cache import Write
 from .progress import bar, in_threads
+from .splits import READING
 
 Named = tuple[str, ImageSource | bit_depth.HighDepthImage]
 MUCH = 0.4  # of a picture: a centre square that discards more is worth a notice, if a tenth of the pictures lose it
@@ -34,14 +35,16 @@ class _Picture(NamedTuple):
     outside: float  # the share of the frame that lies outside its largest square
 
 
-def decode(images: Iterable[Named], total: int, preprocessing: Preprocessing, write: Write) -> Decoded:
+def decode(
+    images: Iterable[Named], total: int, preprocessing: Preprocessing, write: Write, reading: int = READING
+) -> Decoded:
     """Write every readable image, and name each of the others in a notice."""
 
     def work(chunk: list[Named]) -> list[_Picture | str]:
         results: list[_Picture | str] = []
         for name, source in chunk:
             try:
-                results.append(_prepare(source, preprocessing))
+                results.append(_prepare(source, preprocessing, srgb=reading > 2))
             except UnreadableImage as error:
                 results.append(f"Skipped {name}: {error.cause}.")
         return results
@@ -91,11 +94,12 @@ def with_one_range(
     return replace(preprocessing, levels=levels), [doubt for _, doubt in found if doubt]
 
 
-def _prepare(source: ImageSource | bit_depth.HighDepthImage, preprocessing: Preprocessing) -> _Picture:
+def _prepare(source: ImageSource | bit_depth.HighDepthImage, preprocessing: Preprocessing, srgb: bool) -> _Picture:
     picture = source if isinstance(source, bit_depth.HighDepthImage) else open_image(source)
-    image = render(picture, preprocessing.levels)
-    # The data set's range follows the other files, and a key must not.
-    alone = render(picture, (), quiet=True) if isinstance(picture, bit_depth.HighDepthImage) else image
+    image = render(picture, preprocessing.levels, srgb=srgb)
+    # A key follows the file's own values: not the range of the other files, and not a colour engine's rounding.
+    plain = not (isinstance(picture, bit_depth.HighDepthImage) or picture.profile)
+    alone = image if plain else render(picture, (), quiet=True, srgb=False)
     return _Picture(preprocessing.square(image), _key(alone), 1 - min(image.size) / max(image.size))
 
 

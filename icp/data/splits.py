@@ -10,7 +10,7 @@ NO_LABEL = 3  # in no split: a classifier learns from such an image, and nothing
 SPLIT_NAMES = {"train": TRAIN, "val": VALIDATION, "valid": VALIDATION, "validation": VALIDATION, "test": TEST}
 # How a source's files become a data set. 1 is the first release's way: seeded splits, five names for a split's
 # folder, and neither metadata.csv nor an unlabelled folder. 2 has no split column and no marks for a missing label;
-# see `formats.reading2`. A run keeps the reading that it began with.
+# see `formats.reading2`. Neither applies colour profiles. A run keeps the reading that it began with.
 READING = 3
 TENTH = np.uint64(2**64 // 10)
 

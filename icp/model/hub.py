@@ -10,6 +10,7 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalToken
 from huggingface_hub.utils import httpx, validate_repo_id
 
 from ..base.errors import UserError
+from . import bundled
 
 REQUIRED_FILES = ("config.json", "model.safetensors")
 PLOT_FILES = ("traversal.png", "information.png", "plane.png", "weights.png", "confusion.png", "spectrum.png")
@@ -20,23 +21,28 @@ LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a write token from https://
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
-    """The folder of a model: `name` itself if that is a folder, or else the Hub cache's copy of USER/NAME.
+    """The folder of a model: a bundled one's, `name` itself if that is a folder, or the Hub cache's of USER/NAME.
 
     A Hub model's files all come from one revision. Once cached, it is found without the network.
     """
     path = Path(os.path.expanduser(name))
     if name and os.path.isdir(path):
         return path
+    if str(name).startswith(bundled.PREFIX):
+        return bundled.locate(str(name))
     if os.path.isfile(path):
         raise UserError(f"{name} is a file. Give the model's folder, which holds config.json.")
     if not isinstance(name, str) or not _is_repo_id(name) or os.path.isdir(path.parts[0]):
-        raise UserError(f"{name}: no such folder. Give a model's folder, or a Hub id of the form USER/NAME.")
+        raise UserError(
+            f"{name}: no such folder.{bundled.hint(str(name))} "
+            "Give a model's folder, or a Hub id of the form USER/NAME, or a name that `icp models` lists."
+        )
     try:
         folder = Path(snapshot_download(name, allow_patterns=list(MODEL_FILES)))
     except (OSError, httpx.HTTPError) as error:
         if _status(error) in (401, 403, 404):
             raise UserError(
-                f"{name} is neither a folder nor a Hub model that you can read. "
+                f"{name} is neither a folder nor a Hub model that you can read.{bundled.hint(name)} "
                 "Check the spelling; for a private or gated model, run `hf auth login` or set HF_TOKEN."
             ) from error
         raise UserError(

@@ -30,7 +30,7 @@ class Frame:
     def corners(self) -> list[complex]:
         return [self.centre + self.across * complex(x, y * self.tall) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
 
-    def part(self, inner: "Frame", size: tuple[int, int]) -> "Frame":
+    def part(self, inner: "Frame", size: tuple[float, float]) -> "Frame":
         """Where `inner` lies in the photo, given where it lies in a cut of this frame that is `size` pixels large."""
         unit = self.across / (size[0] / 2)
         return Frame(self.centre + unit * (inner.centre - complex(*size) / 2), unit * inner.across, inner.tall)
@@ -42,23 +42,27 @@ class Frame:
         left, top, right, bottom = map(int, [*low, *np.ceil(points.max(0)).clip(low + 1, (width, height))])
         return left, top, right, bottom
 
-    def cut(self, photo: Image.Image, width: int) -> Image.Image:
+    def covers(self, width: int, height: int) -> bool:
+        """Whether all of a photo of this size lies in the frame."""
+        points = [(complex(x, y) - self.centre) / self.across for x in (1, width - 1) for y in (1, height - 1)]
+        return all(max(abs(point.real), abs(point.imag) / self.tall) <= 1 for point in points)
+
+    def cut(self, photo: Image.Image, width: int, height: int | None = None) -> Image.Image:
         """What lies in the frame, upright. Past the photo's edges the last pixels are repeated, as in CelebA."""
         left, top, right, bottom = box = self.bounds(*photo.size)
-        scale = min(1, width / self.width)
-        size = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
+        scales = min(1, width / self.width), min(1, height / self.tall / self.width if height else width / self.width)
+        size = max(1, round((right - left) * scales[0])), max(1, round((bottom - top) * scales[1]))
         region = np.atleast_3d(np.asarray(photo.resize(size, Image.Resampling.BILINEAR, box, reducing_gap=3)))
-        x, y = (_line(side) for side in (width, round(width * self.tall)))
+        x, y = (_line(side) for side in (width, height or round(width * self.tall)))
         points = self.centre + self.across * (x + 1j * self.tall * y[:, None]) - complex(left, top)
         grid = torch.stack([points.real / (right - left), points.imag / (bottom - top)], 2) * 2 - 1
         seen = sample(torch.tensor(region, dtype=torch.float32).permute(2, 0, 1)[None], grid[None], "bicubic")[0]
         return Image.fromarray(seen.round().clamp(0, 255).byte().permute(1, 2, 0).squeeze(2).numpy())
 
-    def places(self, left: int, top: int, right: int, bottom: int) -> Tensor:
-        """H×W×2: where each of these pixels of the photo lies in the frame, whose sides are at −1 and 1."""
-        x, y = torch.arange(left, right) + 0.5, torch.arange(top, bottom) + 0.5
-        points = (x + 1j * y[:, None] - self.centre) / self.across
-        return torch.stack([points.real, points.imag / self.tall], 2)
+    def matrix(self, corner: complex, side: int) -> np.ndarray:
+        """2×3: from a pixel's column and row, counted from `corner`, to those in a side×side picture of the frame."""
+        steps = np.array([1, 1j, corner + (0.5 + 0.5j) - self.centre]) / self.across * side / 2
+        return np.stack([steps.real, steps.imag / self.tall]) + np.array([0, 0, (side - 1) / 2])
 
 
 def sample(images: Tensor, grid: Tensor, mode: str = "bilinear") -> Tensor:

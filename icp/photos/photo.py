@@ -1,16 +1,21 @@
 """A user's photo: what a model sees of it, and the same photo with the model's edits put back."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 
+from ..base import colour
 from ..base.errors import UserError
-from ..base.images import ImageSource
+from ..base.images import ImageSource, eight_bit, open_image, render
+from ..base.inputs import to_picture
 from ..model.core import Model
-from . import blending, faces
+from . import blending, faces, saving
 from .frames import Frame
 
 
@@ -29,7 +34,10 @@ class Photo:
 
     def __init__(self, source: ImageSource, model: Model) -> None:
         self._model = model
-        self.picture = model.preprocessing.read(source)
+        self._stored = eight_bit(open_image(source), model.preprocessing.levels)
+        self.picture = render(self._stored, ())
+        if self._stored.image.mode == "CMYK":  # inks do not add as light does, so it is edited in sRGB
+            self._stored = replace(self._stored, image=self.picture, profile=None)
 
     @cached_property
     def faces(self) -> list[Frame]:
@@ -47,9 +55,32 @@ class Photo:
             inner = Frame(inner.centre, max(framed.size) / 2)
         return View(self._model.prepare(framed), outer.part(inner, framed.size))
 
+    def whole(self) -> View:
+        """All of the picture, which is squeezed into the model's square if the model would crop it."""
+        preprocessing = self._model.preprocessing
+        if preprocessing.fit != "crop":
+            return self.view()
+        pixels = torch.tensor(replace(preprocessing, crop=None).square(self.picture)).permute(2, 0, 1)
+        return View(self._model.prepare(pixels), Frame.of_box(0, 0, *self.picture.size))
+
     def put_back(self, edits: Iterable[tuple[View, Tensor, Tensor]]) -> Image.Image:
-        """A new image of the photo's size. Each edit is a view, and the model's C×H×W drawings before and after."""
-        result = self.picture.copy()
-        for view, before, after in edits:
-            result = blending.put_back(result, view.frame, before, after)
-        return result
+        """A new image, with the photo's size, colour profile and transparency.
+
+        Each edit is a view, and the model's two C×H×W drawings of it in [0, 1]: without the edit, and with it.
+        """
+        original = self._stored.image
+        result = original.convert("RGB")
+        for view, *drawings in edits:
+            if any(each.shape != view.image.shape[1:] for each in drawings):
+                raise UserError(f"Each drawing must be one picture of the shape {tuple(view.image.shape[1:])}.")
+            blending.put_back(result, view.frame, *map(self._in_own_colours, drawings))
+        if original.mode in ("L", "LA"):
+            result = result.convert("L")
+        if original.mode in ("LA", "RGBA"):
+            result.putalpha(original.getchannel("A"))
+        return saving.like(self._stored, result)
+
+    def _in_own_colours(self, drawing: Tensor) -> np.ndarray:
+        """H×W×C. The drawing goes to the photo's colour space, so that the photo keeps the colours that sRGB lacks."""
+        picture = colour.from_srgb(to_picture(drawing.clamp(0, 1)).convert("RGB"), self._stored.profile)
+        return np.asarray(picture, np.float32)[..., : len(drawing)] / 255

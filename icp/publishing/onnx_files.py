@@ -16,6 +16,7 @@ from ..base.errors import UserError
 from ..base.files import refuse_existing, write_bytes
 from ..model.core import Model
 from ..objective.parts import JOINT
+from . import preparation
 
 
 class _Answering(nn.Module):
@@ -47,6 +48,7 @@ def export(model: Model, folder: str | os.PathLike[str]) -> list[Path]:
         refuse_existing(path)
     about = {"parts": list(map(asdict, model.parts)), "preprocessing": asdict(view), "labels": model.labels}
     metadata = {key: json.dumps(value) for key, value in about.items()} | {"terms": model.info["data"]["terms"]}
+    metadata |= {"preparation": preparation.in_words(view), "preparation_code": preparation.as_code(view)}
     for path, content in zip(paths, [_graph(*each, metadata) for each in graphs.values()], strict=True):
         write_bytes(path, content)
     return paths

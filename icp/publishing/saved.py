@@ -1,21 +1,35 @@
 """The model as users hold it: one that also draws its plots, and saves itself with them and its card."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from PIL import Image
 
 from ..base.errors import UserError, caution
 from ..base.files import write_bytes, write_json
+from ..base.images import ImageSource
 from ..model import core, hub
 from ..model.files import read_model, write_model
 from ..networks.own import Network, Own
+from ..photos.editing import Face, edit_photo
 from .card import card
 from .plots import model_plots, png
 
 
 class Model(core.Model):
     __doc__ = core.Model.__doc__
+
+    def edit_photo(
+        self, photo: ImageSource, change: Mapping[str, float], *, face: Face = None, variation: int = 0
+    ) -> Image.Image:
+        """The photo at its own size, with `change`, such as {"smiling": 1, "eyeglasses": -1}, made as by `edit`.
+
+        `photo` is a path, a file's bytes or a PIL image. A face model edits the largest face, and warns if there are
+        others. `face` chooses one, counted from the largest as 0, or "all". Other models edit the whole picture.
+        The result's `save` keeps the photo's colour profile, and leaves out its GPS position.
+        """
+        return edit_photo(self, photo, change, face, variation)
 
     def plots(self) -> dict[str, Image.Image]:
         """Those that apply of `traversal`, `information`, `plane`, `spectrum`, `weights` and `confusion`."""
@@ -31,12 +45,13 @@ class Model(core.Model):
 
 
 def load(name: str | os.PathLike[str], *, encoder: Network | None = None, decoder: Network | None = None) -> Model:
-    """Open the model in a folder, or on the Hub as USER/NAME. Weights load strictly, and nothing is unpickled.
+    """Open the model in a folder, on the Hub as USER/NAME, or installed with the package as `bundled:NAME`.
 
-    A model that was trained with your own `encoder` or `decoder` needs the same ones here.
+    Weights load strictly, and nothing is unpickled. A model that was trained with your own `encoder` or `decoder`
+    needs the same ones here.
     """
     if not isinstance(name, str | os.PathLike):
-        raise UserError(f"Give a model's folder or its Hub id, not {name!r}.")
+        raise UserError(f"Give a model's folder, its Hub id or a name such as 'bundled:celeba', not {name!r}.")
     model = read_model(hub.locate(name), Model, Own(encoder, decoder))
     if model.trunk and not model.trunk.ready:
         caution(f"This model needs {model.trunk.needs}, which is downloaded when it first reads a picture.")

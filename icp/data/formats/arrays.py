@@ -51,7 +51,7 @@ def build(stored: Stored, path: Path, view: Preprocessing, classes: bool, readin
     view, doubts = with_one_range(view, stored.pictures if stored.high_depth else ())
     given, arrays = stored.split, stored.arrays
     names = [f"{path.name}[{row}]" for row in range(len(given))]
-    kept, keys, notices = decode(zip(names, stored.pictures, strict=True), len(given), view, write)
+    kept, keys, notices = decode(zip(names, stored.pictures, strict=True), len(given), view, write, reading)
     if not kept.all():
         raise UserError(notices[0].replace("Skipped", "Cannot read", 1))
     contents = Contents(f"{len(given):,} images from an array", OWN_TERMS, given, keys=keys, reading=reading)

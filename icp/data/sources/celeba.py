@@ -52,14 +52,14 @@ def recognise(path: Path) -> bool:
 def load(path: Path | None, preprocessing: Preprocessing, reading: int = READING) -> Dataset:
     watched: list[str | Path] = []
     if path is None:
-        build = partial(_from_parquet, None, preprocessing)
+        build = partial(_from_parquet, None, preprocessing, reading)
     elif images := _find_images(path):
         lists = _find_lists(path, images)
         watched = [*lists, *([images] if images.is_file() else (f"{images}/{name}" for name in _image_names(images)))]
-        build = partial(_from_files, images, lists, preprocessing)
+        build = partial(_from_files, images, lists, preprocessing, reading)
     elif shards := parquet.find(path, "image"):
         watched = [*shards]
-        build = partial(_from_parquet, shards, preprocessing)
+        build = partial(_from_parquet, shards, preprocessing, reading)
     else:
         raise UserError(
             f"Found no CelebA images in {path}. Give the folder that holds {IMAGES}.zip, {IMAGES}/ or "
@@ -109,11 +109,11 @@ def _find_lists(path: Path, images: Path) -> list[Path]:
     return [file for file in dict.fromkeys(candidates) if file.is_file()]
 
 
-def _from_files(images: Path, lists: list[Path], preprocessing: Preprocessing, write: Write) -> Contents:
+def _from_files(images: Path, lists: list[Path], preprocessing: Preprocessing, reading: int, write: Write) -> Contents:
     texts = {file.name: file.read_bytes() for file in reversed(lists)}
     if images.is_dir():
         names = _image_names(images)
-        return _with_lists(names, ((name, images / name) for name in names), texts, preprocessing, write)
+        return _with_lists(names, ((name, images / name) for name in names), texts, preprocessing, reading, write)
     texts = archives.read(images, LISTS) | texts  # Kaggle's zip holds its lists
     with archives.reporting_damage(images), zipfile.ZipFile(images) as zipped:
         found = [(name, entry) for entry in zipped.namelist() if IMAGE_NAME.fullmatch(name := entry.split("/")[-1])]
@@ -124,11 +124,18 @@ def _from_files(images: Path, lists: list[Path], preprocessing: Preprocessing, w
                 "For other images, use the folder recipe."
             )
         names = sorted(members)
-        return _with_lists(names, ((name, zipped.read(members[name])) for name in names), texts, preprocessing, write)
+        return _with_lists(
+            names, ((name, zipped.read(members[name])) for name in names), texts, preprocessing, reading, write
+        )
 
 
 def _with_lists(
-    names: list[str], images: Iterable[Named], texts: dict[str, bytes], preprocessing: Preprocessing, write: Write
+    names: list[str],
+    images: Iterable[Named],
+    texts: dict[str, bytes],
+    preprocessing: Preprocessing,
+    reading: int,
+    write: Write,
 ) -> Contents:
     contents = Contents("", TERMS, np.full(len(names), TRAIN), files=names)
     if partition := _read_list(texts, PARTITION):
@@ -142,7 +149,7 @@ def _with_lists(
         contents.attributes = _by_image(attributes, list(map(truths, attributes.columns.values())), names) > 0
     else:
         contents.notices.append(f"Found no {ATTRIBUTES}.txt, so these images have no attributes.")
-    return _decode(contents, images, preprocessing, write)
+    return _decode(contents, images, preprocessing, reading, write)
 
 
 def _read_list(texts: dict[str, bytes], stem: str) -> Table | None:
@@ -167,7 +174,7 @@ def _by_image(table: Table, columns: Sequence[Sequence[int | None]], names: list
     return np.array(columns, np.int8).T[[rows[Path(name).stem] for name in names]]
 
 
-def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, write: Write) -> Contents:
+def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, reading: int, write: Write) -> Contents:
     found = shards or parquet.download(*HUB, "11.7 GB", TERMS)
     contents = Contents("", TERMS, parquet.splits(found))
     contents.attribute_names = [column.name for column in parquet.schema(found[0]) if column.type == pa.bool_()]
@@ -179,12 +186,14 @@ def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, write
             contents.files.append(name)
             yield name, content
 
-    return _decode(contents, images(), preprocessing, write)
+    return _decode(contents, images(), preprocessing, reading, write)
 
 
-def _decode(contents: Contents, images: Iterable[Named], preprocessing: Preprocessing, write: Write) -> Contents:
+def _decode(
+    contents: Contents, images: Iterable[Named], preprocessing: Preprocessing, reading: int, write: Write
+) -> Contents:
     """Write the images, and cut `contents` down to those that could be read."""
-    kept, contents.keys, skipped = decode(images, len(contents.split), preprocessing, write)
+    kept, contents.keys, skipped = decode(images, len(contents.split), preprocessing, write, reading)
     contents.subject = "CelebA" if kept.sum() == TOTAL else f"{kept.sum():,}-image CelebA subset"
     contents.split = contents.split[kept]
     contents.attributes = None if contents.attributes is None else contents.attributes[kept]

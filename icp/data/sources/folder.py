@@ -81,7 +81,9 @@ def _build(
         files, split = files + extra, np.concatenate([split, np.full(len(extra), NO_LABEL)])
         notices.append(f"{len(extra):,} images, such as {extra[0]}, are in no class. --semi learns from them.")
     preprocessing, doubts = with_one_range(preprocessing, _high_depth_files(tree, files))
-    kept, keys, skipped = decode(((file, tree.source(file)) for file in files), len(files), preprocessing, write)
+    kept, keys, skipped = decode(
+        ((file, tree.source(file)) for file in files), len(files), preprocessing, write, reading
+    )
     count, given = len(keys), split[kept]
     contents = Contents(f"{count:,} image{'s' * (count != 1)} from a folder", OWN_TERMS, given, keys=keys)
     contents.files, contents.levels = list(compress(files, kept)), list(preprocessing.levels)

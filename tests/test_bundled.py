@@ -1,0 +1,44 @@
+"""The names of the bundled models."""
+
+import pytest
+from icp_app.registry import BUNDLED
+
+import icp
+from icp.base.errors import nearest
+from icp.cli import main
+from icp.model import bundled, hub
+
+
+def test_celeba_is_the_newest_face_model_and_each_folder_keeps_its_own_name():
+    newest = "celeba-v3" if (BUNDLED / "celeba-v3").exists() else "celeba-128"
+    assert hub.locate("bundled:celeba") == BUNDLED / newest / "icp"
+    assert hub.locate("bundled:dsprites") == BUNDLED / "dsprites/icp-tc"
+    assert icp.load("bundled:celeba/icp").preprocessing.size == 64
+
+
+def test_the_list_has_every_folder(capsys):
+    main(["models"])
+    names = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
+    assert "bundled:celeba" in names and set(map(bundled.locate, names)) == set(BUNDLED.glob("*/*"))
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("bundled:celba", "bundled:celeba"),
+        ("bundled:celeba-128/betavae", "bundled:celeba-128/beta-vae"),
+        ("bundled:../checkpoints/celeba/icp", "bundled:celeba/icp"),
+        ("bundle:celeba", "bundled:celeba"),
+        ("cifar10", "bundled:cifar10"),
+    ],
+)
+def test_a_wrong_name_gets_the_nearest(wrong, right):
+    with pytest.raises(icp.UserError, match=f"Did you mean '{right}'"):
+        icp.load(wrong)
+
+
+def test_the_nearest_name_may_hold_the_wrong_one_and_may_be_none():
+    names = ["smiling", "eyeglasses", "blond hair", "black hair"]
+    for wrong, right in {"smile": 0, "glasses": 1, "Blonde": 2, "black_hair": 3}.items():
+        assert nearest(wrong, names) == f" Did you mean {names[right]!r}?"
+    assert nearest("xyz", names) == ""
