@@ -18,7 +18,7 @@ from torchvision import transforms
 from icp.config.settings import Settings
 from icp.data import Dataset
 from icp.networks.layers import LastUpsample
-from icp.training.loop.step import Learner
+from icp.training.loop.learner import Learner
 
 
 class Items(loading.Dataset):

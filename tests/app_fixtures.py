@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import icp
+from icp.model.files import write_model
+from icp.model.latents import Latents
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -45,9 +48,13 @@ def paint(path, seed):
 
 @contextmanager
 def editing(model):
-    config = json.loads((model / "config.json").read_text())
+    """A model's config, with all of its latents in it, to change in place."""
+    loaded, config = icp.load(model), json.loads((model / "config.json").read_text())
+    config["latents"] = asdict(loaded.latents)
     yield config
-    (model / "config.json").write_text(json.dumps(config))
+    loaded.latents = Latents.from_json(config["latents"])
+    write_model(loaded, model)
+    (model / "config.json").write_text(json.dumps(config | {"latents": loaded.latents.stored()[0]}))
 
 
 def tiny_models(base):

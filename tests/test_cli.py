@@ -14,7 +14,7 @@ from toys import run_icp
 
 import icp
 from icp.cli import main
-from icp.config.options import Options
+from icp.config.options import FLAGS, Options
 from icp.training.runs.planning import plan
 
 
@@ -27,6 +27,14 @@ def test_help_does_not_import_the_heavy_libraries():
     result = subprocess.run([sys.executable, "-X", "importtime", "-m", "icp", "--help"], capture_output=True, text=True)
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "traverse" in result.stdout and "tyro" in imported and not {"torch", "numpy", "gradio"} & imported
+
+
+def test_the_help_of_train_has_groups_every_flag_and_no_empty_default(capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "--help"])
+    text = capsys.readouterr().out
+    assert "loss-weights options" in text and "None" not in text and "(default" not in text
+    assert all(f"--{name.replace('_', '-')} " in text for name in FLAGS)
 
 
 def test_evaluate(autoencoder, discs, capsys):
@@ -70,7 +78,7 @@ def test_traverse(autoencoder, discs, tmp_path, capsys):
         ("train dsprites --out {tmp}/o --fit pad", "for the folder recipe"),
         ("train folder --data {discs} --out {tmp}/o --lr nan", "--lr must be"),
         ("train folder --data {discs} --out {tmp}/o --backbone vgg16", "no network 'vgg16'"),
-        ("train folder --data {discs} --out {tmp}/o --labelled-fraction 0.5", "for classifiers"),
+        ("train folder --data {discs} --out {tmp}/o --labelled-fraction 0.5", "for --task classify"),
         ("train folder --data {discs} --out {tmp}/o --image-size 4000", "512"),
         ("train folder --data {discs} --out {tmp}/taken.png", "taken.png"),
         ("evaluate {tmp}/none", "no such folder"),

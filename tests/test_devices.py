@@ -12,6 +12,7 @@ import icp
 from icp.base import devices
 from icp.networks.layers import average_to
 from icp.training.loop import step
+from icp.training.loop.learner import Learner
 from icp.training.loop.machine import Machine
 from icp.training.loop.processes import arrange
 
@@ -94,7 +95,7 @@ def test_a_failed_capture_trains_on_to_the_same_weights(discs, tmp_path, monkeyp
 def test_running_out_of_memory_saves_gives_a_remedy_and_resumes(discs, tmp_path, monkeypatch, capsys):
     (whole,) = icp.train("folder", data=discs, out=tmp_path / "a", **SMALL)
     assert f"Training on {whole.info['run']['hardware']}" in capsys.readouterr().err
-    forward, calls = step.Learner.forward, []
+    forward, calls = Learner.forward, []
 
     def greedy(*arguments):
         if len(calls) == 5:
@@ -102,7 +103,7 @@ def test_running_out_of_memory_saves_gives_a_remedy_and_resumes(discs, tmp_path,
         calls.append(1)
         return forward(*arguments)
 
-    monkeypatch.setattr(step.Learner, "forward", greedy)
+    monkeypatch.setattr(Learner, "forward", greedy)
     with pytest.raises(icp.UserError, match=r"out of memory.*--batch-size"):
         icp.train("folder", data=discs, out=tmp_path / "b", **SMALL)
     monkeypatch.undo()

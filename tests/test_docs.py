@@ -10,7 +10,7 @@ from toys import ROOT, blocks, draw_discs
 
 import icp
 from icp.cli import COMMANDS, main
-from icp.config.options import Options
+from icp.cli.flags import Flags, options_of
 from icp.config.settings import Settings
 from icp.training.runs.planning import plan
 
@@ -72,7 +72,7 @@ def test_all_other_commands_are_valid(monkeypatch):
         monkeypatch.setitem(COMMANDS, name, functools.wraps(command)(lambda *_, **__: None))
     for words in (words for page in set(PAGES) - {"runs", "without-labels"} for words in commands(page)):
         main(words)
-        assert words[0] != "train" or plan(words[1], tyro.cli(Options, args=words[2:]))
+        assert words[0] != "train" or plan(words[1], options_of(tyro.cli(Flags, args=words[2:])))
 
 
 def test_links_between_the_docs_lead_somewhere():
@@ -87,6 +87,6 @@ def test_links_between_the_docs_lead_somewhere():
 def test_a_bundled_models_command_gives_its_settings_today(folder):
     info = icp.load(folder).info
     _, _, recipe, *flags = shlex.split(info["run"]["command"])
-    (each,) = plan(recipe, tyro.cli(Options, args=flags))
+    (each,) = plan(recipe, options_of(tyro.cli(Flags, args=flags)))
     assert each.settings == Settings.from_json(info["training"])
     assert info["run"]["command"] in (folder / "README.md").read_text()

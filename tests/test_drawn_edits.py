@@ -10,7 +10,7 @@ from icp.compat.drawn_edits.faces import GIVEN, FacePool, teachable
 from icp.compat.drawn_edits.retouchings import RETOUCHINGS
 from icp.config.options import Options
 from icp.data.dataset import Contents, Dataset
-from icp.training.loop.initial import _can_be_taught
+from icp.training.loop.initial import build_model
 from icp.training.loop.machine import Machine
 from icp.training.loop.run import Run
 from icp.training.runs.planning import plan
@@ -65,8 +65,9 @@ def test_teaching_begins_part_way_and_moves_each_direction(faces, tmp_path):
     assert not [name for name in run.stepper.learner.state_dict() if "pools" in name]
 
 
-def test_a_method_without_competition_is_taught_only_in_a_long_run():
+def test_a_method_without_competition_is_taught_only_in_a_long_run(faces):
     def taught(steps):
-        return [_can_be_taught(each.settings) for each in plan("celeba", Options(steps=steps))]
+        plans = plan("celeba", Options(steps=steps, image_size=SIDE))
+        return [bool(build_model(each.settings, faces).architecture.edits) for each in plans]
 
     assert taught(600) == [True, False] and taught(None) == [True, True]

@@ -42,8 +42,8 @@ def layers(name):
     task, network = name.split("/")
     parts = METHODS["icp"].parts(*(2 * [{"resnet20": 256, "vgg16": 512, "googlenet": 1024}.get(network, 456)]))
     with torch.device("meta"):
-        detail = parts[1].width if network == "sharp" else 0
-        model = icp.Model(Architecture(task, network, parts, True, Preprocessing(64, 3), ("a", "b"), detail=detail))
+        staged = {"detail": parts[1].width, "variant": "residual"} if network == "sharp" else {}
+        model = icp.Model(Architecture(task, network, parts, True, Preprocessing(64, 3), ("a", "b"), **staged))
     shapes = [(key, tuple(tensor.shape)) for key, tensor in model.state_dict().items()]
     return hashlib.sha256(repr(shapes).encode()).hexdigest()[:16]
 

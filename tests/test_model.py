@@ -148,7 +148,8 @@ def test_six_images_train_and_three_get_a_message(tmp_path):
 
 def test_half_weights_are_stored_and_scored_as_such(discs, tmp_path):
     (model,) = icp.train("folder", data=discs, out=tmp_path, half_weights=True, **SMALL)
-    assert {tensor.dtype for tensor in load_file(tmp_path / "icp/seed-0/model.safetensors").values()} == {torch.half}
+    stored = load_file(tmp_path / "icp/seed-0/model.safetensors")
+    assert {stored[name].dtype for name in model.state_dict()} == {torch.half}
     assert icp.evaluate(model, discs, "test")["mse"] == pytest.approx(model.metrics["mse"], rel=1e-5)
 
 
@@ -183,9 +184,9 @@ def edit_weights(change):
     return lambda folder: (path := folder / "model.safetensors").write_bytes(change(path.read_bytes()))
 
 
-def drop_a_tensor(folder):
+def drop_a_tensor(folder, prefix="solvers"):
     weights = {name: tensor.clone() for name, tensor in load_file(folder / "model.safetensors").items()}
-    weights.popitem()
+    del weights[next(name for name in weights if name.startswith(prefix))]
     save_file(weights, folder / "model.safetensors")
 
 
@@ -202,6 +203,7 @@ def drop_a_tensor(folder):
         (edit_weights(lambda content: content[:-100]), "damaged"),
         (edit_weights(lambda content: content[:-4] + b"\0\0\0\1"), "checksum"),
         (drop_a_tensor, "Missing key"),
+        (lambda folder: drop_a_tensor(folder, "latents"), "has no tensor latents"),
     ],
 )
 def test_a_damaged_foreign_or_newer_model_is_refused(autoencoder, tmp_path, damage, message):

@@ -1,15 +1,14 @@
 """Every default is sound, and every mistake in an option or argument gets a message."""
 
 import math
-from dataclasses import fields
-from itertools import product
 
 import numpy as np
 import pytest
 
 import icp
-from icp.config import config_files, recipes
-from icp.config.options import Options
+from icp.base.datasets import DATASETS
+from icp.config import recipes
+from icp.config.options import FLAGS, KEYS, Options
 from icp.objective.methods import METHODS
 from icp.training.runs.planning import plan
 
@@ -31,9 +30,9 @@ def first_step(tmp_path, monkeypatch):
 
 
 def test_no_default_rewards_total_correlation():
-    for recipe, classify in [*product(recipes.RECIPES, [False]), ("folder", True)]:
-        for preset in recipes.presets(recipe, None, Options(classify=classify).task_in(recipe)):
-            for each in plan(recipe, Options(data="photos", preset=preset, classify=classify, method=tuple(METHODS))):
+    for recipe, task in ((name, task) for name in DATASETS for task in recipes.recipe_of(name).tasks):
+        for preset in recipes.presets(recipe, None, task):
+            for each in plan(recipe, Options(data="photos", preset=preset, task=task, method=tuple(METHODS))):
                 if "tc" in each.settings.method:
                     assert each.settings.beta > each.settings.kl_weight > 0, each.command
 
@@ -48,7 +47,7 @@ def test_a_low_beta_of_the_users_does_not_reward_it_either_and_is_noticed():
 
 @pytest.mark.parametrize(
     "name",
-    [field.name for field in fields(Options) if field.type is not bool] + ["parts", "encoder", "decoder", "stepz"],
+    [name for name, each in FLAGS.items() if each.kind is not bool] + ["parts", "encoder", "decoder", "terms", "stepz"],
 )
 def test_an_odd_option_is_refused_or_reaches_the_first_step(name, discs, tmp_path, first_step):
     small = {"data": discs, "out": tmp_path, "preset": "quick", "method": "icp", "image_size": 8}
@@ -93,7 +92,7 @@ def test_an_odd_argument_gets_a_message_and_never_another_error(autoencoder, cal
     assert refused >= 6
 
 
-@pytest.mark.parametrize("name", sorted({*config_files.SETTINGS, "task", "parts", "freeze"}))
+@pytest.mark.parametrize("name", sorted({*(KEYS.keys() - FLAGS), "task", "parts", "freeze"}))
 def test_an_odd_setting_in_a_config_is_refused_or_reaches_the_first_step(name, discs, tmp_path, first_step):
     small = {"data": discs, "out": tmp_path, "preset": "quick", "image_size": 8}
     for value in [*ODD, True, {"a": 1}, [{"a": 1}]]:

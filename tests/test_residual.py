@@ -1,21 +1,20 @@
 """The `sharp` preset: a sketch from z and detail from y, the perceptual loss, and edits."""
 
-import json
-
 import pytest
 import torch
 from hub_server import HubServer
+from safetensors.torch import load_file
 from toys import ROOT, make_run, run_icp
 
 import icp
 from icp.config.options import Options
 from icp.networks.perception import REPOSITORY, Perception
-from icp.objective.staged import one_pass
-from icp.objective.terms.copying import explained
 from icp.objective.terms.perceptual import distance
 from icp.training.loop.fit import fit
 from icp.training.loop.machine import Machine
 from icp.training.runs.planning import plan
+from icp.variants.residual.copying import explained
+from icp.variants.variant import Inputs
 
 EQUATION_3 = {"synergy", "infomax/y", "bottleneck/z", "solo/z", "solo/y", "independence/y", "independence/z"}
 
@@ -61,6 +60,8 @@ def test_z_draws_the_picture_and_y_adds_what_it_left_out(sharp, discs):
     codes = sharp.encode(discs / "red/0.png")
     codes[:, sharp.detail] = 0
     torch.testing.assert_close(sharp.decode(codes), sharp.decode(codes, "z"))
+    sketch = sharp.variant.sketch(sharp.solvers, sharp.encode(discs / "red/0.png"))
+    torch.testing.assert_close(sketch.clamp(0, 1), sharp.decode(codes))
 
 
 def test_an_edit_is_the_new_sketch_with_no_more_than_its_detail(sharp, discs):
@@ -82,7 +83,7 @@ def test_a_model_without_detail_edits_by_decoding(autoencoder):
 
 def test_a_saved_model_holds_no_pictures_detail_unless_asked(sharp, discs, tmp_path):
     sharp.save(tmp_path / "copy")
-    examples = torch.tensor(json.loads((tmp_path / "copy/config.json").read_text())["latents"]["examples"])
+    examples = load_file(tmp_path / "copy/model.safetensors")["latents.examples"]
     assert examples[:, sharp.span("z")].any() and not examples[:, sharp.detail].any()
     assert not sharp.sample(3)[:, sharp.detail].any()
     options = {"image_size": 8, "steps": 1, "method": "icp", "z_width": 2, "detailed_examples": True}
@@ -154,14 +155,7 @@ def test_late_in_a_run_the_details_own_solver_no_longer_shapes_it(discs, tmp_pat
     learner, reached = run.stepper.learner, []
     for step in (55, 56):
         learner.before_step(step)
-        codes = one_pass(
-            learner.encoder,
-            run.model.solvers,
-            run.model.parts,
-            torch.rand(4, 3, 16, 16),
-            None,
-            None,
-            learner.detail_solo.value,
-        )
+        images = torch.rand(4, 3, 16, 16)
+        codes = learner.forward_pass.codes(learner.encoder, learner.objective, Inputs(images, images, None, None, None))
         reached.append(bool(torch.autograd.grad(codes.outputs["y"].sum(), codes["y"])[0].any()))
     assert reached == [True, False]

@@ -18,10 +18,10 @@ from icp.objective import correlation
 from icp.objective.codes import Batch, Codes, Posterior
 from icp.objective.methods import METHODS
 from icp.objective.terms.factorising import shuffled
-from icp.objective.terms.parting import Parting
 from icp.objective.terms.term import Limits
 from icp.training.loop.machine import Machine
 from icp.training.runs.planning import plan
+from icp.variants.sequential.term import SolvedIndependence
 
 FEATURES = torch.randn(12, 6, generator=torch.Generator().manual_seed(0))
 MEAN, STD = FEATURES[:, :3], (FEATURES[:, 3:] / 2).exp()
@@ -124,7 +124,7 @@ def test_the_squeeze_moves_geometrically_and_weighs_only_the_bottleneck():
 
 def test_parting_clears_the_second_part_of_the_first_and_never_moves_the_first():
     torch.manual_seed(0)
-    term, layer = Parting((icp.Part("z", 1, "bottleneck"), icp.Part("y", 1)), 1.0, start=5), nn.Linear(2, 1)
+    term, layer = SolvedIndependence((icp.Part("z", 1, "bottleneck"), icp.Part("y", 1)), 1.0, start=5), nn.Linear(2, 1)
     nn.init.constant_(layer.weight, 0.7)
     optimiser, shares = torch.optim.Adam(layer.parameters(), 0.01), []
     for step in range(200):
@@ -143,7 +143,7 @@ def test_parting_clears_the_second_part_of_the_first_and_never_moves_the_first()
 
 def test_parting_counts_each_pair_of_dimensions_that_copy_one_another():
     torch.manual_seed(0)
-    term = Parting((icp.Part("z", 1, "bottleneck"), icp.Part("y", 3)), 1.0, start=0)
+    term = SolvedIndependence((icp.Part("z", 1, "bottleneck"), icp.Part("y", 3)), 1.0, start=0)
     z, a, b, c = torch.randn(4, 4096, 1)
     for columns, pairs in [((a, b, c), 0), ((a, b, -3 * a), 1), ((a, a + 1, 2 * a), 3)]:
         losses = term(Codes({"z": z, "y": torch.cat(columns, 1)}, {"z": Posterior(z, z)}, {}, {}), Batch(z, z))

@@ -9,8 +9,8 @@ from PIL import Image
 from toys import make_run
 
 from benchmarks.plain import Plain
-from icp.config import recipes
 from icp.config.options import Options
+from icp.config.presets import BACKBONE_WIDTHS
 from icp.networks.autoencoders import AUTOENCODERS
 from icp.networks.backbones import BACKBONES
 from icp.networks.layers import Moments
@@ -86,7 +86,7 @@ def test_bf16_needs_hardware_and_the_flag_forces_fp32(machine):
 
 
 @pytest.mark.parametrize("method", CLASSIFIERS)
-@pytest.mark.parametrize("backbone", recipes.BACKBONE_WIDTHS)
+@pytest.mark.parametrize("backbone", BACKBONE_WIDTHS)
 def test_every_backbone_trains_with_every_method(discs, tmp_path, machine, backbone, method):
     options = {"classify": True, "preset": "paper", "backbone": backbone, "method": (method,), "batch_size": 2}
     run = make_run(discs, tmp_path, machine, **options)

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from recording import interrupted
 from torch import nn
 
 import icp
@@ -73,3 +74,41 @@ def test_mistakes_in_a_term_are_named():
         objective(Pull("synergy"))(torch.zeros(8, 6), IMAGES, LABELS)
     with pytest.raises(icp.UserError, match=r"icp\.Term"):
         objective(lambda codes, batch: {})
+
+
+class Anchor(icp.Term):
+    """It draws y towards a learned point, and counts its steps."""
+
+    def __init__(self, weight=1.0):
+        super().__init__()
+        self.weight, self.point = weight, torch.nn.Parameter(torch.tensor(3.0))
+        self.register_buffer("steps", torch.zeros(()))
+
+    def forward(self, codes, batch):
+        return {"anchor/y": ((codes["y"] - self.point - self.steps / 100).square().mean(), self.weight)}
+
+    def after_step(self):
+        self.steps += 1
+
+
+def test_a_run_with_the_users_terms_trains_resumes_and_repeats(discs, tmp_path, capsys):
+    def train(out, **more):
+        small = {"preset": "quick", "method": "icp", "image_size": 8, "steps": 8, "config": {"optimiser": "muon"}}
+        return icp.train("folder", data=discs, out=tmp_path / out, **small | more)[0]
+
+    term = Anchor(1e4)
+    plain, whole = train("plain"), train("whole", terms=[term])
+    assert whole.examples[:, whole.span("y")].mean() > plain.examples[:, plain.span("y")].mean() + 0.05
+    assert (term.point, term.steps) == (3, 0) and "terms=TERMS" in whole.info["run"]["command"]
+    with interrupted(4):
+        train("broken", terms=[term])
+    for other in ([], [Anchor(2.0)]):
+        with pytest.raises(icp.UserError, match="terms was"):
+            train("broken", terms=other)
+    resumed = train("broken", terms=[term])
+    assert "from step 4" in capsys.readouterr().err and all(map(torch.equal, resumed.parameters(), whole.parameters()))
+    assert icp.load(tmp_path / "whole/icp/seed-0").info == whole.info
+    with pytest.raises(icp.UserError, match="own terms"):
+        train("again", config=tmp_path / "whole/icp/seed-0")
+    with pytest.raises(icp.UserError, match="reads the part 'y', but this code has z"):
+        train("rival", terms=[term], method="beta-vae")

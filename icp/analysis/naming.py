@@ -9,7 +9,6 @@ from ..base.errors import caution
 from ..data import Dataset
 from ..model.core import Model
 from ..model.latents import Dimension, Direction, Latents
-from ..networks.detail import Painter
 from .passes import affordable, encode_rows, spread
 
 NAME_STRENGTH = 0.1  # a name must explain this share of the factor's entropy
@@ -43,7 +42,7 @@ def measure(model: Model, data: Dataset, thorough: bool = True, detailed_example
     mean, sigma = codes.mean(0), (codes.var(0, correction=0) + std.square().mean(0)).sqrt()
     low, high = np.quantile(draws.numpy(), [0.001, 0.999], axis=0)
     effects = [_dimension_effect(model, bases, j, float(mean[j]), float(sigma[j])) for j in range(model.detail.start)]
-    effects += [0.0] * model.architecture.detail  # each moves a few pixels, and is not measured
+    effects += [0.0] * (model.width - model.detail.start)  # each moves a few pixels, and is not measured
     coarse = codes[:, : model.detail.start].numpy()
     names = _names(coarse, data, rows) if thorough else {}
     strongest = max(effects)
@@ -104,10 +103,7 @@ def _directions(model: Model, bases: Tensor, codes: np.ndarray, data: Dataset, r
         return []
     columns = dict(zip(data.attribute_names, data.attributes[rows].T, strict=True))
     controls = [np.ones(len(rows)), *(columns[name] for name in CONFOUNDS if name in columns)]
-    painter = model.solvers[0]
-    taught = (
-        dict(zip(model.architecture.edits, painter.directions, strict=True)) if isinstance(painter, Painter) else {}
-    )
+    taught = model.variant.learned_directions(model.architecture, model.solvers)
     found = []
     for name in DIRECTIONS if data.preprocessing.faces else data.attribute_names:
         has = columns.get(name)

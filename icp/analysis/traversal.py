@@ -60,7 +60,7 @@ def traverse(
     base = model.examples[0] if code is None else code_rows(code)
     codes = traversal_codes(model, base, strongest(model, part=part) if dimensions is None else dimensions, frames)
     rows, start = codes.flatten(0, 1), base.flatten()
-    edited = model.architecture.detail and part in (None, "joint")
+    edited = part in (None, "joint")
     return (model.edit(start, rows - start) if edited else model.decode(rows, part)).unflatten(0, codes.shape[:2])
 
 

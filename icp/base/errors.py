@@ -31,6 +31,6 @@ def nearest(name: object, choices: Iterable[str]) -> str:
     return f" Did you mean {known[found[0]]!r}?" if found else ""
 
 
-def check_number(name: str, value: Any, least: int, most: int = LARGEST, whole: bool = False) -> None:
+def check_number(name: str, value: Any, least: float, most: float = LARGEST, whole: bool = False) -> None:
     if not isinstance(value, Integral if whole else Real) or value < least or not value <= most:
         raise UserError(f"{name} must be a {'whole ' * whole}number from {least:,} to {most:,}, not {value!r}.")

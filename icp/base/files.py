@@ -11,6 +11,7 @@ from typing import Any
 from .errors import UserError
 
 PARTIAL = ".partial-"
+SHORT = 100  # characters of JSON that stay on one line
 
 
 @contextmanager
@@ -33,7 +34,19 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_bytes(path, (json.dumps(value, indent=1, allow_nan=False) + "\n").encode())
+    write_bytes(path, (_laid_out(json.loads(json.dumps(value, allow_nan=False))) + "\n").encode())
+
+
+def _laid_out(value: Any, margin: str = "") -> str:
+    """JSON for people to read: what is long has a line for each key, or for each record or row of a list."""
+    flat, inner = json.dumps(value), margin + " "
+    if len(flat) > SHORT and isinstance(value, dict):
+        lines = [f"{inner}{json.dumps(key)}: {_laid_out(each, inner)}" for key, each in value.items()]
+    elif len(flat) > SHORT and isinstance(value, list) and isinstance(value[0], dict | list):
+        lines = [inner + json.dumps(each) for each in value]
+    else:
+        return flat
+    return "\n".join([flat[0], ",\n".join(lines), margin + flat[-1]])
 
 
 def refuse_existing(path: Path) -> None:

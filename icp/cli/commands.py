@@ -10,12 +10,11 @@ import tyro
 from ..base.devices import Device, choose
 from ..base.errors import UserError
 from ..base.files import atomic, refuse_existing
-from ..config.options import Options
+from .flags import Flags, Recipe, options_of
 
 if TYPE_CHECKING:
     from ..publishing.saved import Model
 
-Recipe = Literal["celeba", "dsprites", "faces3d", "shapes3d", "mpi3d", "cifar10", "cifar100", "folder"]
 ModelName = Annotated[
     str, tyro.conf.arg(metavar="MODEL", help="A model's folder, a Hub id such as USER/NAME, or bundled:NAME.")
 ]
@@ -24,14 +23,14 @@ Files = Annotated[list[Path], tyro.conf.arg(metavar="FILE", help="Images, or fol
 Split = Literal["train", "validation", "test", "all"]
 
 
-def train(recipe: Recipe, /, options: Annotated[Options, tyro.conf.arg(name="")]) -> None:
+def train(recipe: Recipe, /, flags: Flags) -> None:
     """Train a recipe's models, or go on training them."""
     from ..training.api import start
 
-    start(recipe, options)
+    start(recipe, options_of(flags))
 
 
-def study(recipe: Recipe, /, options: Annotated[Options, tyro.conf.arg(name="")], trials: int = 3) -> None:
+def study(recipe: Recipe, /, flags: Flags, trials: int = 3) -> None:
     """Compare methods at disentangling, with equal tuning, or go on doing so. The default is eight, and five seeds.
 
     Args:
@@ -39,7 +38,7 @@ def study(recipe: Recipe, /, options: Annotated[Options, tyro.conf.arg(name="")]
     """
     from ..training.study import study
 
-    print(study(recipe, options, trials))
+    print(study(recipe, options_of(flags), trials))
 
 
 def evaluate(

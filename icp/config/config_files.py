@@ -1,8 +1,6 @@
 """`--config`: options and settings from TOML, from a dict, or from the config.json of a run."""
 
-import difflib
 import os
-import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -11,19 +9,18 @@ from typing import Any
 
 from ..base.devices import processor
 from ..base.errors import UserError
+from ..base.setting import check_keys
 from ..base.storage import check_version, read_json
+from ..compat.settings import cpu_of
 from ..networks.own import Own
 from ..objective.methods import METHODS
 from ..objective.parts import Part
 from ..objective.tasks import TASKS
-from .options import Options
-from .recipes import CLASSIFYING, Preset
-from .settings import Settings, Tuning
-
-FLAGS = {each.name for each in fields(Options)} - {"config"}
-SETTINGS = {each.name for each in fields(Tuning)} - FLAGS
-YES_OR_NO = {each.name for each in (*fields(Options), *fields(Tuning)) if each.type is bool}
-KEYS = sorted({*FLAGS, *SETTINGS, "parts", "recipe"})
+from .groups import SETTINGS
+from .options import FLAGS, KEYS, Options
+from .preset import Preset
+from .recipes import recipe_of
+from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -40,11 +37,11 @@ class Config:
         self, recipe: str, options: Options, parts: Sequence[Part] | None
     ) -> tuple[Options, Sequence[Part] | None]:
         """`options` and `parts`, with this config's wherever they are silent."""
-        own = replace(self.options, classify=False) if recipe in CLASSIFYING else self.options
+        own = self.options.but(classify=False) if TASKS[recipe_of(recipe).default_task].labelled else self.options
         if options.task or options.classify:
-            own = replace(own, task=None, classify=False)
+            own = own.but(task=None, classify=False)
         if parts is not None:
-            return options.over(replace(own, method=())), parts
+            return options.over(own.but(method=None)), parts
         known = options.method and all(isinstance(name, str) and name in METHODS for name in options.method)
         return options.over(own), None if known else self.parts
 
@@ -62,12 +59,14 @@ class Config:
             replace(settings, earlier=self.run.earlier) if self.run and settings.steps == self.run.steps else settings
         )
 
-    def check_given(self, has_origin: bool, own: Own) -> None:
+    def check_given(self, has_origin: bool, own: Own, has_terms: bool) -> None:
         """What a config.json cannot hold must be given again."""
         if self.run and self.run.start and not has_origin:
             raise UserError("The run of this config started from another model. Name that one with --init-from.")
         if self.run and (lacking := own.lacks(self.run.encoder, self.run.decoder)):
             raise UserError(f"The run of this config had its trainer's own {lacking[0]}. Give it again, to icp.train.")
+        if self.run and self.run.terms and not has_terms:
+            raise UserError("The run of this config had its trainer's own terms. Give them again, to icp.train.")
 
 
 def read_config(source: str | os.PathLike[str] | Mapping[str, Any] | None) -> Config:
@@ -87,23 +86,18 @@ def read_config(source: str | os.PathLike[str] | Mapping[str, Any] | None) -> Co
         raise UserError(f"{path} is not TOML in UTF-8: {error}.") from error
 
 
-def check_keys(keys: Sequence[str], known: Sequence[str] = tuple(KEYS)) -> None:
-    for key in keys:
-        if key not in known:
-            (nearest,) = difflib.get_close_matches(key, known, 1, cutoff=0)
-            raise UserError(f"There is no option {key!r}. The nearest is {nearest!r}.")
-
-
 def _from_keys(written: Mapping[str, Any]) -> Config:
     values = {str(key).lower().replace("-", "_"): value for key, value in written.items()}
     if len(values) < len(written):
         raise UserError("The config has one key twice, in two spellings. Keep one.")
-    check_keys(list(values))
+    check_keys(values, {*KEYS, "parts", "recipe"} - {"config"})
     for key, value in values.items():
-        if value is not None and isinstance(value, bool) != (key in YES_OR_NO):
-            raise UserError(f"{key} {'must' if key in YES_OR_NO else 'cannot'} be true or false, and is {value!r}.")
+        switch = key in KEYS and KEYS[key].kind is bool
+        if value is not None and isinstance(value, bool) != switch:
+            raise UserError(f"{key} {'must' if switch else 'cannot'} be true or false, and is {value!r}.")
     options = Options(**{key: value for key, value in values.items() if key in FLAGS})
-    tuning = {key: tuple(each) if isinstance(each, list) else each for key, each in values.items() if key in SETTINGS}
+    rest = {key: value for key, value in values.items() if key in SETTINGS and key not in FLAGS}
+    tuning = {key: tuple(value) if isinstance(value, list) else value for key, value in rest.items()}
     return Config(options, tuning, _parts(values.get("parts")))
 
 
@@ -123,16 +117,16 @@ def _from_run(config: Any, path: Path) -> Config:
     check_version(config, path)
     try:
         check_keys(list(config["training"]), [each.name for each in fields(Settings)])
-        run, hardware = Settings.from_json(config["training"]), str(config["run"]["hardware"])
+        run = Settings.from_json(config["training"])
+        cpu = config["run"].get("cpu") or cpu_of(str(config["run"]["hardware"]))
+        # Sums depend on the threads and the precision, so on the same processor those are repeated too.
+        values = {"threads": cpu["threads"], "fp32": cpu["fp32"]} if cpu.get("processor") == processor() else {}
         reading = config["data"].get("reading", 1)
     except (KeyError, TypeError, AttributeError) as error:
         raise UserError(f"The settings in {path} are damaged ({error!r}).") from error
-    tuning = {each.name: getattr(run, each.name) for each in fields(Tuning) if each.name != "task"}
-    values: dict[str, Any] = {"method": run.method, "seed": run.seed, "preset": run.preset, "task": run.task}
+    tuning = {each.name: getattr(run, each.name) for each in SETTINGS.values() if each.name != "task"}
+    values |= {"method": run.method, "seed": run.seed, "preset": run.preset, "task": run.task}
     values |= {name: tuning[name] for name in ("backbone", "freeze", "image_size", "channels")}
-    # Sums depend on the threads and the precision, so on the same processor those are repeated too.
-    if same := re.fullmatch(rf"{re.escape(processor())}, (\d+) threads?, (\w+)", hardware):
-        values |= {"threads": int(same[1]), "fp32": same[2] == "fp32"}
     return Config(
         Options(**values).over(widths(run)), tuning, None if run.method in METHODS else run.parts, run, reading
     )

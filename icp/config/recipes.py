@@ -1,224 +1,103 @@
-"""The presets of each recipe, as typed records."""
+"""For each kind of data, the presets of each task that it serves. `base.datasets` names each data set's recipe."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
-from ..objective.methods import METHODS
-from ..objective.parts import Correlation, Part
-from .settings import Optimiser, Settings, Tuning
+from ..base.datasets import DATASETS
+from ..base.errors import UserError
+from . import presets as p
+from .options import Options
+from .preset import Preset
 
-BACKBONE_WIDTHS = {"vgg16": 512, "googlenet": 1024, "resnet20": 256, "densenet40": 456}
-LEAST_DETAIL = 64  # numbers; a narrower y is no map of a picture
-KL_SHARE = 0.25  # of a β below `kl_weight`, this much weighs the KL, and the rest total correlation
-CIFAR_EPOCH = 45_000 // 128
-
-
-@dataclass(frozen=True, kw_only=True)
-class Weights:
-    """One method's own weights. Equal β is not a fair comparison, so each method has its own."""
-
-    beta: float | None = None
-    kl_weight: float | None = None
-    solver_weight: float | None = None
-    z_width: int | None = None
-    correlation: Correlation | None = None
-    information: float | None = None
-    squeeze: tuple[float, ...] | None = None
-    optimiser: Optimiser | None = None
-
-    def scaled(self, by: float) -> "Weights":
-        return replace(self, beta=self.beta and self.beta * by, kl_weight=self.kl_weight and self.kl_weight * by)
+Presets = Callable[[str | None, bool], dict[str, Preset]]  # a backbone, and whether it is frozen -> presets by name
 
 
-@dataclass(frozen=True, kw_only=True)
-class Preset(Tuning):
-    """The defaults of a run. `full_weight_after` is `full_weight_from` as a share of the steps."""
+@dataclass(frozen=True)
+class Recipe:
+    """The default task comes first, and so does each task's default preset. `own_data` is the user's to give."""
 
-    z_width: int
-    y_width: int
-    full_weight_after: float | None = None
-    methods: tuple[str, ...] = ("icp", "beta-vae")  # trained unless the user names others
-    weights: Mapping[str, Weights] = field(default_factory=dict)
+    tasks: Mapping[str, Presets]
+    own_data: bool = False
 
-    def at_size(self, size: int | None) -> "Preset":
-        """A detail map grows with the picture, and the smallest pictures have nothing for a perceptual loss to see."""
-        if self.parting and size:
-            return self._scaled((size / self.image_size) ** 2)
-        if self.backbone != "sharp" or size is None:
-            return self
-        width = max(min(self.y_width, size**2), size**2 // 16, LEAST_DETAIL)
-        return replace(self, y_width=width, perceptual=self.perceptual if size >= 32 else 0.0)
+    @property
+    def default_task(self) -> str:
+        return next(iter(self.tasks))
 
-    def _scaled(self, area: float) -> "Preset":
-        """The pixel loss is a sum, so what is weighed against it keeps in step with the picture's area."""
-        alpha, beta, gamma, kl_weight = (each * area for each in (self.alpha, self.beta, self.gamma, self.kl_weight))
-        weights = {method: own.scaled(area) for method, own in self.weights.items()}
-        return replace(self, weights=weights, alpha=alpha, beta=beta, gamma=gamma, kl_weight=kl_weight)
-
-    def for_method(self, method: str) -> "Preset":
-        own = asdict(self.weights.get(method, Weights()))
-        return replace(self, **{name: value for name, value in own.items() if value is not None})
-
-    def settings(
-        self,
-        recipe: str,
-        name: str,
-        method: str,
-        seed: int,
-        parts: tuple[Part, ...],
-        competition: bool,
-        **networks: str,
-    ) -> Settings:
-        tuning = {each.name: getattr(self, each.name) for each in fields(Tuning)}
-        tuning.update(networks)
-        if self.full_weight_after:
-            tuning["full_weight_from"] = round(self.full_weight_after * self.steps)
-        sharp = self.backbone == "sharp" or networks.get("encoder", "").endswith(":sharp")
-        if sharp and method in METHODS and METHODS[method].full_width:
-            tuning["detail"] = self.y_width
-        settings = Settings(
-            recipe=recipe, preset=name, method=method, seed=seed, parts=parts, competition=competition, **tuning
-        )
-        return replace(settings, kl_weight=KL_SHARE * self.beta) if settings.rewards_correlation else settings
+    def task_of(self, options: Options) -> str:
+        return options.task or ("classify" if options.classify else self.default_task)
 
 
-# fmt: off
-FACTORS = Preset(channels=1, likelihood="bernoulli", z_width=10, y_width=2, steps=10_000)
-# Two phases. Under a low solver weight the bottleneck is tight, and each large factor settles in one dimension. The
-# full weight then sharpens those and brings unused ones into use for detail. β and kl_weight are the second phase's.
-# The weights for total correlation were tuned with the mixture's estimate, and lean on its excess.
-FACES = replace(
-    FACTORS, backbone="lean-deep", lr=2e-3, alpha=0.25, gamma=0.25,
-    solver_weight=0.25, full_weight_after=0.6, beta=4.0, kl_weight=0.5,
-    weights={"beta-tcvae": Weights(beta=1.5, kl_weight=0.25, correlation="mixture"),
-             "icp-tc": Weights(beta=3.0, correlation="mixture")},
-)
-SPRITES = replace(
-    FACTORS, backbone="broadcast", steps=5_000, optimiser="muon", lr=1e-2,
-    solver_weight=0.2, full_weight_after=0.3, beta=2.0, kl_weight=0.4,
-    weights={"beta-tcvae": Weights(beta=1.2, kl_weight=0.2, correlation="mixture"),
-             "icp-tc": Weights(beta=2.4, correlation="mixture")},
-)
-# The bottleneck starts many times tighter than it ends, so the largest factors settle first, and y joins as it opens.
-# A method with one solver has half of the weights of its form with two. FactorVAE and DIP-VAE have β-VAE's KL.
-RIVALS = {"factor-vae": Weights(beta=2.0), "dip-vae-i": Weights(beta=0.5), "dip-vae-ii": Weights(beta=1.0),
-          "annealed-vae": Weights(beta=100.0)}
-TC_FACES = Weights(beta=3.0, kl_weight=0.25, information=1.0, squeeze=(6, 5, 4, 4, 3, 1, 1))
-PARTED_FACES = replace(
-    FACTORS, backbone="perceptron", z_width=5, y_width=7, steps=10_000, optimiser="muon", lr=0.015, weight_decay=0.1,
-    schedule="linear", alpha=0.05, gamma=5.0, parting=0.67, beta=1.6, kl_weight=1.6, squeeze=(15, 9, 5, 4, 3, 1, 1),
-    capacity=14.0, weights={"icp": Weights(beta=3.2), "icp-tc": TC_FACES, "beta-tcvae": TC_FACES.scaled(0.5), **RIVALS},
-)
-# A plain KL turned a sprite's x and y onto two dimensions only under Adam, and with many to choose from.
-TC_SPRITES = replace(TC_FACES, beta=2.0, squeeze=(20, 20, 20, 1, 1, 1), z_width=5, optimiser="muon")
-PARTED_SPRITES = replace(
-    PARTED_FACES, backbone="small-broadcast", z_width=10, y_width=6, steps=5_000, optimiser="adam", lr=1e-2,
-    gamma=3.0, parting=0.5, beta=0.8, kl_weight=0.8, squeeze=(120, 120, 120, 1, 1, 1), capacity=16.0,
-    weights={"icp": Weights(beta=1.6), "icp-tc": TC_SPRITES, "beta-tcvae": TC_SPRITES.scaled(0.5), **RIVALS},
-)
-PARTED_SCENES = replace(PARTED_FACES, backbone="lean-deep", channels=3, z_width=8, y_width=4, steps=30_000, lr=4e-3)
-PHOTOS = Preset(
-    z_width=60, y_width=4, steps=4_000, lr=2e-3, batch_size=32, mirror=True, beta=0.5, gamma=0.5,
-    weights={"beta-vae": Weights(beta=0.25)},
-)
-SHARP = Preset(
-    backbone="sharp", image_size=128, z_width=128, y_width=1024, steps=4_000, batch_size=32, mirror=True,
-    optimiser="muon", lr=4e-3, weight_decay=0.01, schedule="linear", beta=0.5, gamma=0.05, perceptual=1.0,
-    weights={"beta-vae": Weights(beta=0.005), "beta-tcvae": Weights(beta=0.02, kl_weight=0.005)},
-)
-SHARP_FACES = replace(SHARP, crop=148 / 178, focus=True, teaching=1.0)
+def _fixed(**presets: Preset) -> Presets:
+    return lambda backbone, freeze: presets
 
-# The baselines have the weights of their own papers, as ICP's paper takes their results from those.
-PAPER_BETAS = {"beta-vae": 4.0, "beta-tcvae": 6.0, "factor-vae": 35.0, "dip-vae-i": 10.0, "dip-vae-ii": 10.0,
-               "annealed-vae": 1000.0}
-PAPER_FACTORS = replace(
-    FACTORS, backbone="paper64", lr=5e-4, schedule="steps", checks=50,
-    weights={name: Weights(beta=beta, solver_weight=1.0) for name, beta in PAPER_BETAS.items()},
-)
-PAPER_PHOTOS = Preset(
-    backbone="paper128", image_size=128, crop=None, z_width=32, y_width=32, alpha=5.0, beta=5.0,
-    steps=1_500_000, lr=5e-4, schedule="steps", checks=50,
-)
 
-CLASSIFY = Preset(
-    task="classify", methods=("icp", "baseline"), image_size=32, z_width=64, y_width=64, steps=6_000,
-    optimiser="sgd", batch_size=128, weight_decay=5e-4, mirror=True, shift=0.125, alpha=0.01, beta=0.001, gamma=0.01,
-)
-CIFAR = replace(CLASSIFY, optimiser="muon", lr=6e-3, weight_decay=0.1, smoothing=0.1, shift=3 / 32, erase=0.25)
-OWN_CLASSES = replace(CIFAR, image_size=64, batch_size=32, steps=1_500, lr=3e-3)
-PRETRAINED = replace(OWN_CLASSES, image_size=128, steps=150, optimiser="adam", weight_decay=0.0, erase=0.0)
-FROZEN = Preset(
-    task="classify", methods=("icp", "baseline"), backbone="timm/vit_small_patch14_dinov2.lvd142m", freeze=True,
-    image_size=128, z_width=64, y_width=64, steps=300, batch_size=128, lr=2e-3, weight_decay=0.1, smoothing=0.1,
-    noise=0.5, alpha=0.01, beta=0.001, gamma=0.01, checks=5, weights={"baseline": Weights(z_width=128)},
-)
-FROZEN_CIFAR = replace(FROZEN, image_size=32, steps=2_000, smoothing=0.0)
+def _classifiers(quick: Preset, frozen: Preset, classes: int | None = None) -> Presets:
+    def presets(backbone: str | None, freeze: bool) -> dict[str, Preset]:
+        if freeze:
+            return {"quick": frozen}
+        if backbone and "/" in backbone:
+            return {"quick": p.PRETRAINED, "paper": p.PRETRAINED}
+        paper = p.paper_classifier(backbone or "resnet20", classes)
+        return {"quick": p.as_wide_as(quick, backbone), "paper": p.as_wide_as(paper, paper.backbone)}
 
-EMBED = Preset(
-    task="embed", pretext="simclr", methods=("icp", "baseline"), backbone="lean-wide", image_size=32, z_width=128,
-    y_width=128, steps=5_000, batch_size=128, optimiser="muon", lr=1e-2, weight_decay=0.1, schedule="linear",
-    mirror=True, view_scale=0.75, alpha=0.1, beta=0.002, gamma=0.1,
-    weights=dict.fromkeys(("baseline", "vib"), Weights(z_width=256)),
-)
-# fmt: on
+    return presets
 
-SCENES = {
-    "quick": replace(FACES, channels=3),
-    "parted": PARTED_SCENES,
-    "paper": replace(PAPER_FACTORS, channels=3, steps=300_000, beta=4.0),
+
+def _cifar(classes: int) -> Recipe:
+    return Recipe(
+        {
+            "classify": _classifiers(p.CIFAR, p.FROZEN_CIFAR, classes),
+            "reconstruct": _fixed(quick=replace(p.PHOTOS, image_size=32)),
+            "embed": _fixed(quick=p.EMBED),
+        }
+    )
+
+
+def _factors(quick: Preset, parted: Preset, paper: Preset) -> Recipe:
+    embed = replace(p.EMBED, channels=quick.channels, mirror=False)
+    return Recipe({"reconstruct": _fixed(quick=quick, parted=parted, paper=paper), "embed": _fixed(quick=embed)})
+
+
+RECIPES = {
+    "faces": Recipe(
+        {
+            "reconstruct": _fixed(
+                sharp=p.SHARP_FACES, quick=replace(p.PHOTOS, crop=148 / 178, steps=8_000), paper=p.PAPER_PHOTOS
+            ),
+            "embed": _fixed(quick=replace(p.EMBED, image_size=64, crop=148 / 178)),
+        }
+    ),
+    "sprites": _factors(
+        p.SPRITES,
+        p.PARTED_SPRITES,
+        replace(p.PAPER_FACTORS, steps=350_000, beta=10.0, solver_weight=0.5, full_weight_from=250_000),
+    ),
+    "rendered-faces": _factors(p.FACES, p.PARTED_FACES, replace(p.PAPER_FACTORS, steps=100_000, beta=4.0)),
+    "scenes": _factors(
+        replace(p.FACES, channels=3), p.PARTED_SCENES, replace(p.PAPER_FACTORS, channels=3, steps=300_000, beta=4.0)
+    ),
+    "ten-classes": _cifar(10),
+    "hundred-classes": _cifar(100),
+    "own-images": Recipe(
+        {
+            "reconstruct": _fixed(sharp=p.SHARP, quick=p.PHOTOS, paper=p.PAPER_PHOTOS),
+            "classify": _classifiers(p.OWN_CLASSES, p.FROZEN),
+            "embed": _fixed(quick=replace(p.EMBED, image_size=64, batch_size=64, steps=2_000)),
+        },
+        own_data=True,
+    ),
 }
-AUTOENCODER_PRESETS = {
-    "celeba": {"sharp": SHARP_FACES, "quick": replace(PHOTOS, crop=148 / 178, steps=8_000), "paper": PAPER_PHOTOS},
-    "dsprites": {
-        "quick": SPRITES,
-        "parted": PARTED_SPRITES,
-        "paper": replace(PAPER_FACTORS, steps=350_000, beta=10.0, solver_weight=0.5, full_weight_from=250_000),
-    },
-    "faces3d": {"quick": FACES, "parted": PARTED_FACES, "paper": replace(PAPER_FACTORS, steps=100_000, beta=4.0)},
-    "shapes3d": SCENES,
-    "mpi3d": SCENES,
-    "folder": {"sharp": SHARP, "quick": PHOTOS, "paper": PAPER_PHOTOS},
-}
-EMBEDDERS = {
-    "celeba": replace(EMBED, image_size=64, crop=148 / 178),
-    "folder": replace(EMBED, image_size=64, batch_size=64, steps=2_000),
-    **dict.fromkeys(("shapes3d", "mpi3d"), replace(EMBED, mirror=False)),
-    **dict.fromkeys(("dsprites", "faces3d"), replace(EMBED, channels=1, mirror=False)),
-}
-RECIPES = ("celeba", "dsprites", "faces3d", "shapes3d", "mpi3d", "cifar10", "cifar100", "folder")
-CLASSIFYING = set(RECIPES) - set(AUTOENCODER_PRESETS)
 
 
-def presets(recipe: str, backbone: str | None, task: str, freeze: bool = False) -> dict[str, Preset]:
-    """A recipe's presets for a task by name, the default first."""
-    if task == "reconstruct":
-        return AUTOENCODER_PRESETS.get(recipe, {"quick": replace(PHOTOS, image_size=32)})
-    if task == "embed":
-        return {"quick": EMBEDDERS.get(recipe, EMBED)}
-    own = recipe not in CLASSIFYING
-    if freeze:
-        return {"quick": FROZEN if own else FROZEN_CIFAR}
-    if backbone and "/" in backbone:
-        return {"quick": PRETRAINED, "paper": PRETRAINED}
-    quick, paper = OWN_CLASSES if own else CIFAR, _paper_classifier(recipe, backbone or "resnet20")
-    return {"quick": _as_wide_as(quick, backbone), "paper": _as_wide_as(paper, paper.backbone)}
+def recipe_of(data: str) -> Recipe:
+    if not isinstance(data, str) or data not in DATASETS:
+        raise UserError(f"There is no recipe {data!r}. Use one of {', '.join(DATASETS)}.")
+    return RECIPES[DATASETS[data].recipe]
 
 
-def _as_wide_as(preset: Preset, backbone: str | None) -> Preset:
-    width = BACKBONE_WIDTHS.get(backbone or "", preset.z_width)
-    return replace(preset, z_width=width, y_width=width)
-
-
-def _paper_classifier(recipe: str, backbone: str) -> Preset:
-    epochs, drops = 200, (100, 150)
-    if backbone == "densenet40":
-        epochs, drops = 300, (150, 225)
-    elif (backbone, recipe) == ("vgg16", "cifar10"):
-        epochs, drops = 90, (30, 60)
-    preset = replace(CLASSIFY, backbone=backbone, lr=0.1, schedule="steps", solver_weight=0.1, checks=epochs)
-    preset = replace(preset, steps=epochs * CIFAR_EPOCH, drops=tuple(drop * CIFAR_EPOCH for drop in drops))
-    if recipe == "cifar100":
-        preset = replace(preset, rotate=15.0)
-        if backbone in ("vgg16", "densenet40"):
-            preset = replace(preset, alpha=0.001, beta=0.0001, gamma=0.001)
-    return preset
+def presets(data: str, backbone: str | None, task: str, freeze: bool = False) -> dict[str, Preset]:
+    """A data set's presets for a task by name, the default first."""
+    if task not in recipe_of(data).tasks:
+        serving = [name for name in DATASETS if task in recipe_of(name).tasks]
+        raise UserError(f"{data} has nothing to {task} by. Use --task {task} with one of {', '.join(serving)}.")
+    return recipe_of(data).tasks[task](backbone, freeze)

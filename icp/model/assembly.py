@@ -1,4 +1,4 @@
-"""A model's networks: those of its task, unless its encoder came from another task or a network is the user's own."""
+"""A model's networks: those of its variant, unless its encoder came from another task or one is the user's own."""
 
 from dataclasses import replace
 
@@ -6,10 +6,10 @@ import torch
 from torch import nn
 
 from ..base.errors import UserError
-from ..networks.detail import StagedEncoder
 from ..networks.own import Own
 from ..objective.architecture import Architecture
 from ..objective.tasks import TASKS, Task
+from ..variants.registry import VARIANTS
 
 
 def networks(architecture: Architecture, task: Task, own: Own) -> tuple[nn.Module, nn.ModuleList]:
@@ -19,7 +19,8 @@ def networks(architecture: Architecture, task: Task, own: Own) -> tuple[nn.Modul
         call = "".join(f", {name}=..." for name in needed)
         needs = f"its trainer's own {' and '.join(needed)}, whose code is not in its files" if needed else "no network"
         raise UserError(f"This model needs {needs}. Open it in Python with icp.load(MODEL{call}).")
-    encoder, solvers = (_laid_out(each) for each in task.networks(architecture.plain))
+    plain = architecture.plain
+    encoder, solvers = (_laid_out(each) for each in VARIANTS[plain.variant].networks(plain, task))
     view, parts = architecture.preprocessing, architecture.parts
     if own.encoder is not None:
         encoder = own.new_encoder(architecture.features, view)
@@ -36,8 +37,7 @@ def networks(architecture: Architecture, task: Task, own: Own) -> tuple[nn.Modul
 def _borrowed(architecture: Architecture) -> nn.Module:
     name, _, network = architecture.encoder.partition(":")
     theirs = replace(architecture, task=name, network=network, encoder="", labels=architecture.labels or ("unused",))
-    encoder, _ = TASKS[name].of(theirs).networks(theirs)
-    return encoder.standing_alone() if isinstance(encoder, StagedEncoder) else encoder
+    return VARIANTS[theirs.variant].encoder_alone(theirs, TASKS[name].of(theirs))
 
 
 def _laid_out(network: nn.Module) -> nn.Module:

@@ -11,7 +11,6 @@ from ..base.errors import UserError, check_number
 from ..base.inputs import Images
 from ..base.memory import check_fits
 from ..metrics.figures import Scores
-from ..networks.detail import Painter
 from ..networks.frozen import Frozen
 from ..networks.own import Own
 from ..networks.trunks import Trunk
@@ -20,6 +19,7 @@ from ..objective.codes import split
 from ..objective.methods import title
 from ..objective.parts import JOINT
 from ..objective.tasks import TASKS
+from ..variants.registry import VARIANTS
 from .assembly import networks
 from .calibration import Calibration
 from .latents import Dimension, Direction, Latents
@@ -49,6 +49,7 @@ class Model(nn.Module):
         self.calibration: Calibration | None = None
         self.learned_from: np.ndarray | None = None  # the sorted keys of its training pictures, where it has them
         self.solving = TASKS[architecture.task].of(architecture)
+        self.variant = VARIANTS[architecture.variant]
         self.encoder, self.solvers = networks(architecture, self.solving, own or Own())
         self.eval()
 
@@ -109,7 +110,7 @@ class Model(nn.Module):
     @property
     def detail(self) -> slice:
         """Where the codes hold a map of fine detail, which is nearly a copy of the picture. It is empty if nowhere."""
-        return slice(self.width - self.architecture.detail, self.width)
+        return self.variant.detail(self.architecture)
 
     def prepare(self, images: Images) -> Tensor:
         """What the model really sees: N×C×H×W in [0, 1]."""
@@ -140,9 +141,7 @@ class Model(nn.Module):
 
     def decode(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
         """N×C×H×W in [0, 1]. With `part`, from that part alone; the codes may then be just that part's."""
-        if not self.draws:
-            kind, use = ("a classifier", "classify") if self.classifies else ("an encoder", "encode")
-            raise UserError(f"This model is {kind} and has no decoder. Use {use}, or load another model.")
+        self._must_draw()
         return self.solving.answer(self.solve(codes, part)).contiguous()
 
     @torch.no_grad()
@@ -155,16 +154,13 @@ class Model(nn.Module):
                 f"Codes must be N×{self.width}, and the change {self.width} or N×{self.width}, "
                 f"not {tuple(before.shape)} and {tuple(step.shape)}."
             )
-        after, painter = before + step, self.solvers[0]
-        if not isinstance(painter, Painter):
-            return self.decode(after)
-        before, after = before[:, : painter.width].to(self.device), after.to(self.device)
-        shared, count = painter.sketch(before) if len(before) == 1 else None, inputs.batch_size(self.preprocessing)
-        pairs = zip(before.expand(len(after), -1).split(count), after.split(count), strict=True)
-        pictures = torch.cat(
-            [painter.edit(painter.sketch(old) if shared is None else shared, new).cpu() for old, new in pairs]
-        )
-        return self.solving.answer(pictures).contiguous()
+        self._must_draw()
+        chunks = (before + step).split(count := inputs.batch_size(self.preprocessing))
+        starts = [before] * len(chunks) if len(before) == 1 else before.split(count)
+        pairs = ((old.to(self.device), new.to(self.device)) for old, new in zip(starts, chunks, strict=True))
+        return self.solving.answer(
+            torch.cat([self.variant.edit(self.solvers, *pair).cpu() for pair in pairs])
+        ).contiguous()
 
     def classify(self, images: Images, part: str | None = None) -> Tensor:
         """N×classes probabilities, in the order of `labels`. With `part`, from that part alone."""
@@ -182,6 +178,11 @@ class Model(nn.Module):
         traits = self._features(images) if self.trunk else self.encode(images)
         logits = self.solve(self.encode(traits) if self.trunk else traits)
         return self.calibration.score(traits, logits) >= self.calibration.threshold
+
+    def _must_draw(self) -> None:
+        if not self.draws:
+            kind, use = ("a classifier", "classify") if self.classifies else ("an encoder", "encode")
+            raise UserError(f"This model is {kind} and has no decoder. Use {use}, or load another model.")
 
     def _must_classify(self) -> None:
         if not self.classifies:
@@ -232,5 +233,4 @@ class Model(nn.Module):
         one alone then gives the joint decoder codes that it never saw, so the part that MIG describes is shown.
         """
         scored = (name for name, scores in self.metrics.get("parts", {}).items() if "mig" in scores)
-        apart = self.architecture.detail or self.info["training"].get("parting")
-        return next(scored, None) if self.architecture.competition and not apart else None
+        return next(scored, None) if self.architecture.competition and not self.variant.parts_differ else None

@@ -7,18 +7,23 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..base.errors import UserError
 from ..base.files import write_json
 from ..base.storage import FORMAT_VERSION, check_version, read_json, read_tensors, write_tensors
 from ..networks.own import Own
 from ..objective.architecture import Architecture
+from ..variants.registry import choose
 from .calibration import Calibration
 from .core import Model
-from .latents import Latents
+from .latents import ARRAYS, Latents
 
 AnyModel = TypeVar("AnyModel", bound=Model)
+# The tensors of model.safetensors that are not weights.
 CENTRES = "calibration.centres"
+LATENTS = "latents."
+LEARNED_FROM = "data.learned_from"
 REMEDY = "Copy or download the model again."
 
 
@@ -28,16 +33,17 @@ def write_model(model: Model, folder: Path) -> None:
     halves = {name: tensor.half() for name, tensor in weights.items() if tensor.is_floating_point()}
     if all(torch.equal(half.float(), weights[name]) for name, half in halves.items()):
         weights |= halves
-    keys = model.learned_from
+    latents, arrays = model.latents.stored()
+    weights |= {LATENTS + name: tensor for name, tensor in arrays.items()}
+    if model.learned_from is not None:
+        weights[LEARNED_FROM] = torch.tensor(model.learned_from.astype("<u8").view("<i8"))
     record: dict[str, object] = {}
-    if keys is not None:
-        record["learned_from"] = base64.b64encode(keys.astype("<u8").tobytes()).decode()
     if model.calibration:
         record["calibration"] = numbers = asdict(model.calibration)
         weights[CENTRES] = numbers.pop("centres")
     write_tensors(folder / "model.safetensors", weights, record)
     config = {"format_version": FORMAT_VERSION, **asdict(model.architecture), **model.info}
-    write_json(folder / "config.json", config | {"latents": asdict(model.latents)})
+    write_json(folder / "config.json", config | {"latents": latents})
 
 
 def read_model(folder: Path, kind: type[AnyModel], own: Own) -> AnyModel:
@@ -46,13 +52,22 @@ def read_model(folder: Path, kind: type[AnyModel], own: Own) -> AnyModel:
     check_version(config, folder / "config.json")
     weights, record = read_tensors(folder / "model.safetensors", REMEDY)
     try:
-        with torch.random.fork_rng(devices=[]):
-            model = kind(Architecture.from_json(config), own)
         if not all(isinstance(config[key], dict) for key in ("data", "training", "run")):
             raise TypeError("data, training and run must be records")
+        variant = config.get("variant") or choose(config["training"] | config)  # formats 1 and 2 did not name it
+        with torch.random.fork_rng(devices=[]):
+            model = kind(Architecture.from_json(config | {"variant": variant}), own)
         model.info = {"data": config["data"], "training": config["training"], "run": config["run"]}
-        model.latents = Latents.from_json(config["latents"])
-        if "learned_from" in record:
+        arrays = _take(weights, LATENTS)
+        if config["format_version"] < 3:
+            model.latents = Latents.from_json(config["latents"])
+        elif missing := sorted({*ARRAYS} - arrays.keys()):
+            raise UserError(f"{folder / 'model.safetensors'} has no tensor {LATENTS}{missing[0]}. {REMEDY}")
+        else:
+            model.latents = Latents.from_stored(config["latents"], arrays, model.parts)
+        if LEARNED_FROM in weights:
+            model.learned_from = weights.pop(LEARNED_FROM).numpy().view("<u8")
+        elif "learned_from" in record:  # format 2
             model.learned_from = np.frombuffer(base64.b64decode(record["learned_from"]), "<u8")
         if "calibration" in record:
             model.calibration = Calibration(centres=weights.pop(CENTRES), **record["calibration"])
@@ -75,3 +90,8 @@ def read_model(folder: Path, kind: type[AnyModel], own: Own) -> AnyModel:
     if (folder / "metrics.json").exists():
         model.metrics = read_json(folder / "metrics.json")
     return model
+
+
+def _take(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    """Remove the tensors whose names start with `prefix`, and give them by the rest of their names."""
+    return {name.removeprefix(prefix): tensors.pop(name) for name in list(tensors) if name.startswith(prefix)}

@@ -1,7 +1,17 @@
-"""What is known about a model's dimensions. `naming` measures it, and the model's config keeps it."""
+"""What is known about a model's dimensions. `naming` measures it, and the model's files keep it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..objective.parts import Part
+
+# What is saved as tensors: these fields of the dimensions, with the directions' vectors and the examples.
+COLUMNS = ("mean", "std", "low", "high", "effect", "visible", "strength")
+ARRAYS = (*COLUMNS, "directions", "examples")
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,33 @@ class Latents:
     directions: list[Direction] = field(default_factory=list)
     examples: list[list[float]] = field(default_factory=list)
 
+    def stored(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """Its words, for config.json, and its arrays. Those are float64, so that they come back as they were."""
+        arrays: dict[str, Any] = {name: [getattr(each, name) for each in self.dimensions] for name in COLUMNS}
+        arrays |= {"directions": [each.vector for each in self.directions], "examples": self.examples}
+        words = {
+            "names": {str(each.index): each.name for each in self.dimensions if each.name},
+            "directions": [{k: v for k, v in asdict(each).items() if k != "vector"} for each in self.directions],
+        }
+        kinds = {name: torch.bool if name == "visible" else torch.float64 for name in arrays}
+        return words, {name: torch.tensor(values, dtype=kinds[name]) for name, values in arrays.items()}
+
+    @classmethod
+    def from_stored(cls, words: Mapping[str, Any], tensors: Mapping[str, Tensor], parts: Sequence[Part]) -> "Latents":
+        labels = [(part.name, f"{part.name}{number}") for part in parts for number in range(part.width)]
+        names = dict(words["names"])
+        rows = zip(labels, *(tensors[name].tolist() for name in COLUMNS), strict=True)
+        dimensions = [
+            Dimension(index, part, label, name=names.get(str(index)), **dict(zip(COLUMNS, row, strict=True)))
+            for index, ((part, label), *row) in enumerate(rows)
+        ]
+        pairs = zip(words["directions"], tensors["directions"].tolist(), strict=True)
+        return cls(
+            dimensions, [Direction(**each, vector=vector) for each, vector in pairs], tensors["examples"].tolist()
+        )
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Latents":
+        """Formats 1 and 2 kept all of it in config.json."""
         dimensions = [Dimension(**dimension) for dimension in fields["dimensions"]]
         return cls(dimensions, [Direction(**direction) for direction in fields["directions"]], fields["examples"])

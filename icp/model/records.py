@@ -13,6 +13,14 @@ class DataRecord(TypedDict):
     reading: NotRequired[int]  # see `data.splits.READING`; 1 if absent
 
 
+class CpuRecord(TypedDict):
+    """What a run needs, to be repeated to the last bit on the same processor."""
+
+    processor: str
+    threads: int
+    fp32: bool
+
+
 class RunRecord(TypedDict):
     command: str
     steps: int
@@ -21,6 +29,7 @@ class RunRecord(TypedDict):
     hardware: str
     parameters: int
     history: list[Check]
+    cpu: NotRequired[CpuRecord]  # if all of it was trained by one process, on one CPU
     origin: NotRequired[str]  # a sentence on the model that it started from
     labels: NotRequired[str]  # a sentence on how many labels it used, if some training images had none
 

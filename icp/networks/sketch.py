@@ -41,7 +41,7 @@ class Sketcher(nn.Module):
 
 
 class Sketch(Autoencoder):
-    """Wider and deeper than `lean`. `detail.py` adds the second stage, for a code that has numbers to spare for it."""
+    """Wider and deeper than `lean`. The residual variant adds a second stage, for a code with numbers to spare."""
 
     def encoder(self, features: int) -> nn.Module:
         side = ceil(self.size / 32)

@@ -1,9 +1,8 @@
-"""All that is needed to rebuild a model's networks, as plain data. The task that it names builds them."""
+"""All that is needed to rebuild a model's networks, as plain data. Its variant and task build them."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
-from ..base.errors import UserError
 from ..base.images import Preprocessing
 from ..networks.trunks import Trunk
 from .parts import Part, check_parts
@@ -34,12 +33,10 @@ class Architecture:
     encoder: str = ""
     decoder: str = ""
     face_map: bool | None = None
+    variant: str = "standard"
 
     def __post_init__(self) -> None:
         check_parts(self.parts)
-        widths = [part.width for part in self.parts]
-        if self.detail and not (0 < self.detail < widths[0] if len(widths) == 1 else widths[1:] == [self.detail]):
-            raise UserError(f"A detail of {self.detail} numbers must be the second of two parts, or the end of one.")
 
     @classmethod
     def from_json(cls, config: dict[str, Any]) -> "Architecture":
@@ -55,11 +52,8 @@ class Architecture:
     @property
     def plain(self) -> "Architecture":
         """With its task's own networks."""
-        return replace(self, encoder="", decoder="", detail=0) if self.encoder or self.decoder else self
-
-    @property
-    def maps_faces(self) -> bool:
-        return self.preprocessing.faces if self.face_map is None else self.face_map
+        borrows = self.encoder or self.decoder
+        return replace(self, encoder="", decoder="", detail=0, variant="standard") if borrows else self
 
     @property
     def features(self) -> int:

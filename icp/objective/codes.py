@@ -11,6 +11,10 @@ from ..base.errors import UserError
 from .parts import Part
 
 
+class MissingPart(UserError, KeyError):
+    __str__ = Exception.__str__  # a KeyError would put its message in quotes
+
+
 class Posterior(NamedTuple):
     """Both are N×width. A deterministic part has no log-variance."""
 
@@ -38,6 +42,11 @@ class Codes:
     second_view: dict[str, Posterior]
 
     def __getitem__(self, part: str) -> Tensor:
+        if part not in self.samples:
+            raise MissingPart(
+                f"A term reads the part {part!r}, but this code has {', '.join(self.samples)}. "
+                'Name a method that has it, such as method="icp".'
+            )
         return self.samples[part]
 
     def gaussian(self, part: str) -> tuple[Tensor, Tensor]:

@@ -14,7 +14,7 @@ from .parts import JOINT, Estimator, Part, check_parts
 from .tasks import Task
 from .terms import TERMS
 from .terms.infomax import POOLED
-from .terms.term import Limits, Scheduled, Setup, Term
+from .terms.term import Limits, Scheduled, Setup, Term, check_terms
 
 MOVED = {"critics": "terms.infomax.critics", "predictors": "terms.independence.predictors"}
 
@@ -40,6 +40,7 @@ class Objective(nn.Module):
     `solver_weight` may be a function of the step. `channels` is that of the images, which the `js` discriminator sees.
     If the inputs are vectors and not images, `vector` is their length.
     `builtin` names the library's terms to use, and `terms` adds your own. `limits` is for the recipes.
+    `solvers` takes the place of the task's new ones: the joint solver and then, under competition, each part's own.
     """
 
     alpha, critics = _of_term("infomax", "alpha"), _of_term("infomax", "critics")
@@ -63,13 +64,13 @@ class Objective(nn.Module):
         builtin: Sequence[str] = EQUATION_3,
         terms: Sequence[Term] = (),
         limits: Limits | None = None,
+        solvers: nn.ModuleList | None = None,
     ) -> None:
         super().__init__()
         check_parts(parts)
         if not (builtin or terms) or not set(builtin) <= TERMS.keys():
             raise UserError(f"builtin must name one or more of {', '.join(TERMS)}, but is {builtin!r}.")
-        if not all(isinstance(term, Term) for term in terms):
-            raise UserError("Each of `terms` must be an instance of a subclass of icp.Term.")
+        check_terms(terms)
         if not isinstance(task, Task):
             raise UserError(f"The task must be an icp.Classify or an icp.Reconstruct, not {task!r}.")
         for name, weight in {"alpha": alpha, "beta": beta, "gamma": gamma, "kl_weight": kl_weight}.items():
@@ -81,7 +82,7 @@ class Objective(nn.Module):
         self.parts, self.task = tuple(parts), task
         self.competition = competition and len(parts) > 1
         self.features = sum(part.features for part in parts)
-        self.solvers = task.solvers(parts, self.competition)
+        self.solvers = task.solvers(parts, self.competition) if solvers is None else solvers
         self._weight = Scheduled(solver_weight)
         limits, weights = limits or Limits(), (alpha, beta, gamma, self._weight, kl_weight)
         self._squeeze = Scheduled(limits.squeeze) if limits.squeeze else None

@@ -59,7 +59,7 @@ def _notes(model: Model) -> list[str]:
             "`model.familiar(images)` says whether pictures are like those that it learned from. For that it holds "
             f"{len(model.calibration.centres):,} averages of groups of them, and nothing of any single one."
         )
-    if model.draws and (count := model.architecture.detail):
+    if model.draws and (count := model.width - model.detail.start):
         kept = bool(model.examples[:, model.detail].any())
         examples = "The examples keep it." if kept else "The examples and pictures here are without it."
         notes.append(

@@ -83,7 +83,7 @@ def weights(model: Model) -> Image.Image:
 def information(model: Model) -> Image.Image:
     found = model.metrics["information"]
     title = "What each dimension tells of each factor"
-    matrix = np.pad(found["matrix"], ((0, 0), (0, model.architecture.detail)))
+    matrix = np.pad(found["matrix"], ((0, 0), (0, model.width - model.detail.start)))
     return _by_dimension(model, matrix, found["factors"], title, "I / H(factor), binned")
 
 

@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..compat.settings import ADDED
 from ..config import config_files
 from ..config.options import Options
 from ..networks.own import Network, Own
 from ..objective.parts import Part
+from ..objective.terms import Term
 from ..publishing.saved import Model, load
 from .launch import launch
 from .runs import extending, folders
 from .runs.planning import plan
 from .runs.plans import Job, Plan
-
-ADDED = ("correlation", "labelled_share")  # the settings whose defaults are not what the first release did
 
 
 def train(
@@ -24,6 +24,7 @@ def train(
     parts: Sequence[Part] | None = None,
     encoder: Network | None = None,
     decoder: Network | None = None,
+    terms: Sequence[Term] = (),
     **options: Any,
 ) -> list[Model]:
     """`icp train RECIPE` from Python: each flag is a keyword. Gives a model for each swept value, method and seed.
@@ -32,22 +33,28 @@ def train(
 
     `parts` trains a competition among any number of your own parts, under the name `method` (default "custom").
     `encoder(features)` and `decoder(width)` build your own networks; a module is taken too, and copied.
+    `terms` adds your own `icp.Term`s to each run's objective. Each run trains and saves copies of them.
     For the folder recipe, `data` may be a torch Dataset, an array of images, or a pair of images and labels.
     `config` may be a dict.
     """
-    config_files.check_keys(list(options), sorted({*config_files.FLAGS, "config"}))
     own = Own(encoder, decoder)
-    return [load(folder, **own.given) for folder in start(recipe, Options(**options), parts, own)]
+    return [load(folder, **own.given) for folder in start(recipe, Options(**options), parts, own, terms)]
 
 
-def start(recipe: str, options: Options, parts: Sequence[Part] | None = None, own: Own | None = None) -> list[Path]:
+def start(
+    recipe: str,
+    options: Options,
+    parts: Sequence[Part] | None = None,
+    own: Own | None = None,
+    terms: Sequence[Term] = (),
+) -> list[Path]:
     """Train, and give each run's folder."""
     read = config_files.read_config(options.config)
-    plans, asked = plan(recipe, options, parts, own, read), options.over(read.options)
+    plans, asked = plan(recipe, options, parts, own, read, terms), options.over(read.options)
     # `quick` was once every recipe's default, and its runs go on under the commands that began them.
     begun = [folders.settings_of(each.folder) for each in plans]
     if asked.preset is None and any(old and old.preset == "quick" for old in begun):
-        plans = plan(recipe, replace(options, preset="quick"), parts, own, read)
+        plans = plan(recipe, options.but(preset="quick"), parts, own, read, terms)
     plans = [_as_begun(each, asked.extend) for each in plans]
     repos = _repos(plans, asked.push_to_hub)
     how = asked.fp32, asked.threads, asked.save_every

@@ -154,6 +154,8 @@ def _train(plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, 
                 _say(f"Resuming {each.folder} from step {run.progress.steps:,}.")
             elif main and run.borrowed:
                 _say(f"{each.folder}: {run.borrowed}")
+            if main and each.choice:
+                _say(f"{each.folder}: {each.choice}")
             if main and run.labels_used:
                 _say(f"{each.folder}: {run.labels_used}")
         machine.team.wait()

@@ -5,12 +5,14 @@ from pathlib import Path
 
 from ..analysis.disentangling import validation_mig
 from ..base.errors import UserError, check_number
+from ..base.setting import flag
 from ..config.config_files import read_config
 from ..config.options import SWEPT, Options, PresetName
 from ..config.recipes import presets
-from ..config.settings import Settings, flag
+from ..config.settings import Settings
 from ..data.progress import notify
 from ..objective.methods import METHODS
+from ..objective.tasks import TASKS
 from ..publishing.report.study import Trial, write_study
 from ..publishing.saved import load
 from .api import start
@@ -31,9 +33,9 @@ def study(recipe: str, options: Options, trials: int) -> str:
     methods = list(dict.fromkeys(asked.method or STUDIED))
     _check(asked, methods)
     if not asked.preset and PRESET in presets(recipe, None, "reconstruct"):
-        options = replace(options, preset=PRESET)
-    usual = [plan(recipe, replace(options, method=(name,), seed=seeds[:1]))[0].settings for name in methods]
-    if usual[0].task != "reconstruct":
+        options = options.but(preset=PRESET)
+    usual = [plan(recipe, options.but(method=(name,), seed=seeds[:1]))[0].settings for name in methods]
+    if not TASKS[usual[0].task].draws:
         raise UserError("A study compares models that reconstruct. Use dsprites, faces3d, shapes3d, mpi3d or folder.")
     data = open_data(usual[0], asked.data)
     if data.factors is None or len(data.splits["validation"]) < 20:
@@ -44,8 +46,8 @@ def study(recipe: str, options: Options, trials: int) -> str:
 
     def train(method: str, value: float, seeds: tuple[int, ...]) -> list[Path]:
         tuned = METHODS[method].tuned
-        chosen = replace(options, method=(method,), seed=seeds, out=out / f"{tuned}-{value:g}")
-        return start(recipe, replace(chosen, **{tuned: (value,)}))  # type: ignore[arg-type]
+        chosen = options.but(method=(method,), seed=seeds, out=out / f"{tuned}-{value:g}")
+        return start(recipe, chosen.but(**{tuned: (value,)}))
 
     found = []
     for settings in usual:

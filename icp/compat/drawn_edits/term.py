@@ -6,14 +6,34 @@ import torch
 from torch import Tensor, nn
 
 from ...data import Dataset
-from ...networks.detail import StagedEncoder, mean_only
 from ...networks.perception import Perception
+from ...objective.architecture import Architecture
 from ...objective.codes import Batch, Codes
+from ...objective.terms.context import RunContext
 from ...objective.terms.perceptual import PER_VALUE, WINDOW, distance
 from ...objective.terms.term import Losses, Scheduled, Term
-from .faces import GIVEN, FacePool
+from ...variants.residual.networks import ResidualEncoder, mean_only
+from .faces import GIVEN, FacePool, teachable
+from .settings import DrawnEditSettings
 
+STARTS = 0.4  # as a share of the steps
+STEADY_STEPS = 4_000
 LEAST, FULL, MOST = 0.5, 1.3, 2.0  # slider positions: those taught run from least to most, and full shows all of it
+
+
+def attributes(settings: DrawnEditSettings, architecture: Architecture, steps: int, data: Dataset) -> tuple[str, ...]:
+    """Those that a run learns. They upset a sketch that has no solver of its own, and only a long run recovers."""
+    can_learn = architecture.network == "sharp" and architecture.detail
+    steady = architecture.competition or steps >= STEADY_STEPS
+    return teachable(data) if settings.teaching and can_learn and steady else ()
+
+
+def for_run(settings: DrawnEditSettings, run: RunContext) -> list[Term]:
+    if not (names := run.architecture.edits):
+        return []
+    assert isinstance(run.encoder, ResidualEncoder) and run.data is not None
+    perception = Perception() if run.settings.perceptual else None
+    return [DrawnEdits(run.encoder, run.data, names, settings.teaching, round(STARTS * run.steps), perception)]
 
 
 class DrawnEdits(Term):
@@ -21,7 +41,7 @@ class DrawnEdits(Term):
 
     def __init__(
         self,
-        encoder: StagedEncoder,
+        encoder: ResidualEncoder,
         data: Dataset,
         names: tuple[str, ...],
         weight: float,
@@ -39,12 +59,12 @@ class DrawnEdits(Term):
         self.weight.move_to(step)
 
     def forward(self, codes: Codes, batch: Batch) -> Losses:
-        painter = self.borrowed[0].painter
+        decoder = self.borrowed[0].decoder
         if not self.begun and not batch.images.is_cuda:  # a captured graph must hold the work from the first step
-            return {"teaching": painter.taught.sum() * 0}
+            return {"teaching": decoder.directions.sum() * 0}
         start, sketches, amounts, wanted = self._examples(batch.generator)
-        change = (amounts[..., None] * painter.directions[:, None]).flatten(0, 1)
-        drawn = painter.edit(sketches, start + nn.functional.pad(change, (0, start.shape[1] - painter.width)))
+        change = (amounts[..., None] * decoder.directions[:, None]).flatten(0, 1)
+        drawn = decoder.edit(sketches, start + nn.functional.pad(change, (0, start.shape[1] - decoder.width)))
         loss = (drawn.float() - wanted).square().sum() / len(wanted)
         if self.perception:
             with torch.no_grad():

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..codes import Batch, Codes, split
+from ..methods import SOLVING
 from ..parts import JOINT, Part
 from ..terms.term import Losses, Scheduled, Term
 from .pretext import Pretext, follow, follower_of
@@ -14,6 +15,8 @@ from .pretext import Pretext, follow, follower_of
 
 class Agreement(Term):
     """A batch holds the first view of every image, and then the second. Each solver has a pretext to itself."""
+
+    replaces = SOLVING
 
     def __init__(
         self, kind: type[Pretext], encoder: nn.Module, parts: Sequence[Part], competition: bool, weight: Scheduled

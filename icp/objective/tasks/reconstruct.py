@@ -16,8 +16,6 @@ from ...base.errors import UserError
 from ...metrics.figures import Scores
 from ...networks.autoencoder import Autoencoder
 from ...networks.autoencoders import AUTOENCODERS
-from ...networks.detail import StagedEncoder
-from .. import staged
 from ..architecture import Architecture
 from .pixels import FaceLoss, PixelLoss
 from .task import Answers, Task
@@ -48,26 +46,24 @@ class Reconstruct(Task):
 
     @classmethod
     def of(cls, architecture: Architecture, smoothing: float = 0.0) -> Self:
-        decoder = _autoencoder(architecture).decoder
+        decoder = autoencoder(architecture).decoder
         kind = _OnFaces if architecture.focus else cls
         return cast(Self, kind(decoder, architecture.likelihood, partial(decoder, solo=True)))
 
     def networks(self, architecture: Architecture) -> tuple[nn.Module, nn.ModuleList]:
-        if architecture.detail:
-            return staged.networks(architecture, _autoencoder(architecture))
-        encoder = _autoencoder(architecture).encoder_of([part.features for part in architecture.parts])
+        encoder = autoencoder(architecture).encoder_of([part.features for part in architecture.parts])
         return encoder, self.solvers(architecture.parts, architecture.competition)
 
     def initialise(
         self, architecture: Architecture, encoder: nn.Module, solvers: nn.ModuleList, sample: Tensor
     ) -> None:
-        colour = torch.std_mean(sample, (0, 2, 3))[1]
-        output, picture = self._raw(colour), sample.mean(0)
-        if isinstance(encoder, StagedEncoder):
-            staged.initialise(_autoencoder(architecture), encoder, solvers, output)
-        else:
-            _autoencoder(architecture).initialise(encoder, solvers, output, torch.tensor(architecture.log_variances))
-            _autoencoder(architecture).fit(encoder, solvers, picture, self._raw(picture))
+        networks, picture = autoencoder(architecture), sample.mean(0)
+        networks.initialise(encoder, solvers, self.mean_colour(sample), torch.tensor(architecture.log_variances))
+        networks.fit(encoder, solvers, picture, self._raw(picture))
+
+    def mean_colour(self, images: Tensor) -> Tensor:
+        """A decoder's raw output for each channel's mean."""
+        return self._raw(torch.std_mean(images, (0, 2, 3))[1])
 
     def solver(self, width: int, solo: bool) -> nn.Module:
         return (self.solo_decoder if solo and self.solo_decoder else self.decoder)(width)
@@ -117,7 +113,7 @@ class _OnFaces(Reconstruct):
         return FaceLoss.apply(output, target) / len(target)
 
 
-def _autoencoder(architecture: Architecture) -> Autoencoder:
+def autoencoder(architecture: Architecture) -> Autoencoder:
     if architecture.network not in AUTOENCODERS:
         known = ", ".join(AUTOENCODERS)
         raise UserError(f"There is no network {architecture.network!r} to reconstruct with. Use {known}.")

@@ -10,6 +10,7 @@ from ...base.framing import FACE
 from ...networks.perception import Perception
 from ..codes import Batch, Codes
 from ..parts import JOINT
+from .context import RunContext
 from .term import Losses, Term
 
 WINDOW = 64  # pixels. Each step compares one window, since the whole picture would cost more than the model.
@@ -39,6 +40,14 @@ class Perceptual(Term):
             found = self.perception(window(codes.outputs[name], top, left, side))
             losses["perceptual" if name == JOINT else f"perceptual/{name}"] = distance(found, wanted), weight
         return losses
+
+
+def for_run(run: RunContext) -> list[Term]:
+    if not run.settings.perceptual:
+        return []
+    # The first part's own pictures are the only others that people look at.
+    solvers = [JOINT, run.architecture.parts[0].name] if run.architecture.competition else [JOINT]
+    return [Perceptual(Perception(), run.settings.perceptual, solvers, run.architecture.focus)]
 
 
 def window(images: Tensor, top: Tensor, left: Tensor, side: int) -> Tensor:

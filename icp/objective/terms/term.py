@@ -1,11 +1,12 @@
 """What every term is, and what the built-in ones are made from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
+from ...base.errors import UserError
 from ..codes import Batch, Codes
 from ..parts import Correlation, Estimator, Part
 from ..tasks import Task
@@ -26,6 +27,7 @@ class Term(nn.Module):
     """
 
     two_views = False  # whether it reads `codes.second_view`
+    replaces: tuple[str, ...] = ()  # the built-in terms of a run's method that it takes the place of
     squeezed = False  # whether the weights of its losses follow `Limits.squeeze`
 
     def forward(self, codes: Codes, batch: Batch) -> Losses:
@@ -40,6 +42,11 @@ class Term(nn.Module):
 
     def after_step(self) -> None:
         """Work that follows the optimiser's step, such as a moving average."""
+
+
+def check_terms(terms: Sequence[Term]) -> None:
+    if not isinstance(terms, Collection | nn.ModuleList) or not all(isinstance(term, Term) for term in terms):
+        raise UserError("`terms` must be a list, and each of them an instance of a subclass of icp.Term.")
 
 
 class Scheduled(nn.Module):

@@ -1,11 +1,13 @@
 """The model that a run starts from."""
 
+from dataclasses import replace
+
 import torch
 
 from ...analysis.features import features
 from ...analysis.passes import spread
 from ...base.inputs import to_float
-from ...compat.drawn_edits.faces import teachable
+from ...compat.drawn_edits import term as drawn_edits
 from ...config.settings import Settings
 from ...data import Dataset
 from ...model.core import Model
@@ -13,8 +15,7 @@ from ...networks import pretrained, trunks
 from ...networks.frozen import Frozen
 from ...networks.own import Own
 from ...objective.architecture import Architecture
-
-STEADY_STEPS = 4_000
+from ...variants.registry import VARIANTS
 
 
 def build_model(
@@ -37,11 +38,14 @@ def build_model(
         likelihood=settings.likelihood,
         focus=settings.focus,
         detail=settings.detail,
-        edits=teachable(data) if _can_be_taught(settings) else (),
         trunk=trunks.describe(settings.backbone, settings.image_size) if settings.freeze else None,
         encoder=settings.encoder,
         decoder=settings.decoder,
-        face_map=origin.architecture.maps_faces if origin and settings.detail else None,
+        variant=settings.variant,
+        **(VARIANTS[settings.variant].inherited(origin.architecture) if origin else {}),
+    )
+    architecture = replace(
+        architecture, edits=drawn_edits.attributes(settings, architecture, settings.first_steps, data)
     )
     model = Model(architecture, own)
     if isinstance(model.encoder, Frozen):
@@ -57,12 +61,5 @@ def build_model(
             (spare if settings.encoder else model).encoder,
             (spare if settings.decoder else model).solvers,
         )
-        model.solving.initialise(plain, encoder, solvers, sample)
+        spare.variant.initialise(plain, model.solving, encoder, solvers, sample)
     return model
-
-
-def _can_be_taught(settings: Settings) -> bool:
-    """Teaching upsets a sketch that has no solver of its own, and only a long run recovers."""
-    return bool(
-        settings.teaching and settings.detail and (settings.competition or settings.first_steps >= STEADY_STEPS)
-    )

@@ -12,6 +12,7 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 
 from ...base.devices import Device, choose, processor
 from ...data import Dataset
+from ...model.records import CpuRecord
 from .processes import Team
 
 DEVICE_SHARE = 0.5  # of a GPU's free memory, for the data
@@ -55,6 +56,12 @@ class Machine:
         """Whether steps are captured. Several processes must exchange gradients, which is left uncaptured."""
         return self.device.type == "cuda" and self.team.size == 1
 
+    @property
+    def cpu(self) -> CpuRecord | None:
+        if self.device.type != "cpu" or self.team.size > 1:
+            return None
+        return {"processor": processor(), "threads": torch.get_num_threads(), "fp32": not self.bf16}
+
     def place(self, data: Dataset) -> Dataset:
         """On the GPU if it fits there."""
         fits = self.device.type == "cuda" and data.nbytes < DEVICE_SHARE * torch.cuda.mem_get_info(self.device)[0]
@@ -87,13 +94,6 @@ def _keep_freed_memory() -> None:
 
 
 def _threads_left_to_launcher() -> bool:
-    """`accelerate launch` and torchrun set OMP_NUM_THREADS=1 when the user has not. The user's own value stands."""
+    """`accelerate launch` and torchrun set OMP_NUM_THREADS=1 when the user has not, which leaves cores idle."""
     launched = "ACCELERATE_DYNAMO_BACKEND" in os.environ or "LOCAL_RANK" in os.environ
-    if not launched or os.environ.get("OMP_NUM_THREADS") != "1":
-        return False
-    try:
-        launcher = psutil.Process(os.getppid())
-        chosen = any("num_cpu_threads" in word.replace("-", "_") for word in launcher.cmdline())
-        return not chosen and "OMP_NUM_THREADS" not in launcher.environ()
-    except psutil.Error:
-        return False
+    return launched and os.environ.get("OMP_NUM_THREADS") == "1"

@@ -25,6 +25,7 @@ def check_memory(settings: Settings, images: int, machine: Machine) -> None:
     if not (settings.from_hub or settings.encoder or settings.decoder):
         view = Preprocessing(settings.image_size, settings.channels)
         shape = settings.task, settings.backbone, settings.parts, settings.competition, view, ("a", "b")
+        architecture = Architecture(*shape, detail=settings.detail, variant=settings.variant)
         with torch.device("meta"):
-            weights = sum(each.numel() for each in Model(Architecture(*shape, detail=settings.detail)).parameters())
+            weights = sum(each.numel() for each in Model(architecture).parameters())
         check_fits(step + weights * BYTES_A_WEIGHT, f"Training {weights:,} weights", REMEDY, available)

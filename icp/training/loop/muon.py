@@ -33,7 +33,7 @@ class Muon(torch.optim.AdamW):
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in group["params"]:
-                if weight.grad is not None and min(len(weight), weight[0].numel()) >= NARROWEST:
+                if weight.grad is not None and weight.ndim > 1 and min(len(weight), weight[0].numel()) >= NARROWEST:
                     direction = self._direction(weight, weight.grad)
                     weight.addcmul_(direction.add_(weight, alpha=group["weight_decay"]), group["lr"], value=-1)
                     weight.grad = None  # which makes AdamW pass it over

@@ -24,8 +24,9 @@ from ..runs.state import STATE, Progress, restore_state, save_state
 from ..runs.tracking import Logs
 from .batches import Batches
 from .initial import build_model
+from .learner import Learner
 from .machine import Machine
-from .step import Learner, Stepper
+from .step import Stepper
 
 FEWEST_CHECKED = 128
 SETTLED = 40  # steps. Before that, batch norm's averages lag, and healthy codes can look collapsed.
@@ -52,7 +53,7 @@ class Run:
             origin = plan.origin
             self.model = build_model(self.settings, data, machine.device, plan.own, origin.model if origin else None)
             self.borrowed = origin.lend(self.model) if origin else None
-            self.stepper = Stepper(Learner(self.model, self.settings, data), machine)
+            self.stepper = Stepper(Learner(self.model, self.settings, data, plan.terms), machine)
             vectors = inputs_of(self.model, data, data.learnable) if self.model.trunk else None
             share = machine.team.rank, machine.team.size
             self.batches = Batches(placed, self.settings, *share, vectors)
@@ -155,6 +156,8 @@ class Run:
             "parameters": sum(parameter.numel() for parameter in model.parameters()),
             "history": progress.history,
         }
+        if (cpu := self.machine.cpu) and progress.hardware == [self.machine.describe()]:
+            record["cpu"] = cpu
         if self.labels_used:
             record["labels"] = self.labels_used
         model.info = {**folders.identity(self.plan, self.data), "run": record}

@@ -1,73 +1,16 @@
 """One optimiser step. On a GPU it is captured once and replayed, since launches, not arithmetic, bound it."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ...base.errors import caution
-from ...base.inputs import to_float
-from ...config.settings import Settings
-from ...data import Dataset
-from ...model.core import Model
-from ...networks.detail import StagedEncoder
-from ...objective import staged
-from ...objective.objective import Objective
-from ...objective.terms.term import Scheduled
-from . import augment
 from .batches import derive_seed
-from .extras import builtin_terms, extra_terms, limits, parting_step
+from .learner import Learner
 from .machine import Machine
 from .muon import Muon
 
 EAGER_STEPS = 3  # before capture, so that the optimiser's state exists and cuDNN has chosen its kernels
 PRETRAINED_RATE = 0.1  # a pretrained trunk learns at this share of the rate
-
-
-class Learner(nn.Module):
-    """The model's encoder and solvers with the objective's critics: all that has weights to train."""
-
-    def __init__(self, model: Model, settings: Settings, data: Dataset | None = None) -> None:
-        super().__init__()
-        self.settings = settings
-        self.encoder = model.encoder
-        self.objective = Objective(
-            model.parts,
-            model.solving.of(model.architecture, settings.smoothing),
-            competition=settings.competition,
-            alpha=settings.alpha,
-            beta=settings.beta,
-            gamma=settings.gamma,
-            solver_weight=settings.weight,
-            kl_weight=settings.kl_weight,
-            infomax=settings.infomax,
-            channels=settings.channels,
-            vector=model.trunk.width if model.trunk else None,
-            builtin=builtin_terms(settings),
-            terms=extra_terms(model, settings, data),
-            limits=limits(settings),
-        )
-        self.objective.solvers = model.solvers
-        self.detail_solo = Scheduled(lambda step: staged.DETAIL_SOLO * (step < parting_step(settings)))
-
-    def before_step(self, step: int) -> None:
-        self.detail_solo.move_to(step)
-        self.objective.before_step(step)
-
-    def forward(
-        self, generator: torch.Generator, bf16: bool, pixels: Tensor, labels: Tensor | None = None
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        settings, clean = self.settings, to_float(pixels)
-        clean = torch.cat([clean, clean]) if settings.pretext else clean  # which become two views of each
-        images, views = augment.inputs(clean, labels, generator, settings)
-        again = augment.second_view(clean, generator, settings) if self.objective.two_views else None
-        with torch.autocast(images.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
-            if isinstance(self.encoder, StagedEncoder) and self.objective.task.draws:
-                solvers, solo = self.objective.solvers, self.detail_solo.value
-                codes = staged.one_pass(self.encoder, solvers, settings.parts, views, again, generator, solo)
-                return self.objective(codes, images, generator=generator)
-            if again is None:
-                return self.objective(self.encoder(views), images, labels, generator=generator)
-            features, second = self.encoder(torch.cat([views, again])).chunk(2)
-            return self.objective(features, images, labels, second_view=second, generator=generator)
 
 
 class Stepper:

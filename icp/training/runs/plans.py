@@ -7,6 +7,7 @@ from ...base.devices import Device
 from ...config.options import Spread
 from ...config.settings import Settings
 from ...networks.own import Own
+from ...objective.terms import Term
 from .warm_start import Origin
 
 
@@ -14,7 +15,8 @@ from .warm_start import Origin
 class Plan:
     """One run: its settings, its folder, and a command that makes it again.
 
-    It may start from an `origin`, have the user's `own` networks, and repeat a run with a known `reading` of the data.
+    It may start from an `origin`, have the user's `own` networks and `terms`, and repeat a run with a known
+    `reading` of the data.
     """
 
     settings: Settings
@@ -23,6 +25,8 @@ class Plan:
     origin: Origin | None = None
     own: Own = field(default_factory=Own)
     reading: int | None = None
+    terms: tuple[Term, ...] = ()
+    choice: str = ""  # a sentence on its variant, if that was chosen for the user
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from ...base.errors import UserError
 from ...base.storage import checksum
 from ...config import recipes
 from ...config.config_files import widths
-from ...config.options import Options, PresetName
+from ...config.options import Options
+from ...config.preset import Preset
 from ...config.settings import Settings
 from ...model.core import Model
 from ...networks.own import OWN, Own
@@ -19,6 +20,7 @@ from ...objective.methods import METHODS
 from ...objective.parts import Part
 from ...objective.tasks import TASKS
 from ...publishing.saved import load
+from ...variants.registry import VARIANTS
 
 GENTLE = 0.25  # of the preset's rate, for a model that already does the task
 
@@ -43,30 +45,29 @@ class Origin:
         """`options` and `parts`, with this model's method, networks and sizes wherever they are silent."""
         old = self.settings
         own = Options(image_size=old.image_size, channels=3 if old.channels == 3 else 1).over(widths(old))
-        if old.detail and options.image_size not in (None, old.image_size):
-            own = replace(own, y_width=())  # a detail map follows the picture's size
+        if self.model.variant.width_follows_size and options.image_size not in (None, old.image_size):
+            own = own.but(y_width=None)
         if task == old.task:
-            own = replace(own, backbone=old.backbone, freeze=old.freeze and options.backbone in (None, old.backbone))
+            own = own.but(backbone=old.backbone, freeze=old.freeze and options.backbone in (None, old.backbone))
             if old.preset in recipes.presets(recipe, old.backbone, task, old.freeze):
-                own = replace(own, preset=cast(PresetName, old.preset))
+                own = own.but(preset=old.preset)
         elif old.freeze:
             raise UserError("A model on a frozen trunk can only start another classifier. Add --classify.")
         elif TASKS[task].draws:
-            own = replace(own, preset="quick")
+            own = own.but(preset="quick")
         if parts is None and not options.method:
             parts = None if old.method in METHODS else old.parts
             renamed = self.model.draws and not TASKS[task].draws
-            own = replace(own, method=(_as_classifier(old.method) if renamed else old.method,))
+            own = own.but(method=(_as_classifier(old.method) if renamed else old.method,))
         return options.over(own), parts
 
-    def tune(self, preset: recipes.Preset) -> recipes.Preset:
+    def tune(self, preset: Preset) -> Preset:
         """A model that does the task already needs neither the full rate nor a first phase."""
         if preset.task != self.settings.task:
             return preset
         if preset.full_weight_after:
             preset = replace(preset, full_weight_after=None, solver_weight=1.0)
-        if preset.squeeze:
-            preset = replace(preset, squeeze=(), parting=min(preset.parting, 1e-9))
+        preset = replace(preset, squeeze=(), **VARIANTS[preset.variant].warm_start)
         old, rate = self.settings, preset.lr * (1 if preset.freeze else GENTLE)
         perceptual = preset.perceptual if old.perceptual else 0.0
         return replace(preset, lr=rate, likelihood=old.likelihood, pretext=old.pretext, perceptual=perceptual)
@@ -82,8 +83,8 @@ class Origin:
         """Copy the weights that fit into `model`, and say what they were."""
         alike = (model.task, model.labels) == (self.model.task, self.model.labels)
         given, wanted = self.model.state_dict(), model.state_dict()
-        if model.task != self.model.task:  # a detail map's encoder draws the sketch, which was the decoder's
-            given |= {name.replace("solvers.0.sketch.", "encoder.sketch."): tensor for name, tensor in given.items()}
+        if model.task != self.model.task:
+            given |= self.model.variant.weights_alone(given)
         weights = [name for name, tensor in wanted.items() if tensor.is_floating_point() and tensor.numel()]
         offered = [name for name in weights if alike or name.startswith("encoder.")]
         fitting = [name for name in offered if name in given and given[name].shape == wanted[name].shape]

@@ -8,16 +8,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...networks.detail import CELL, Map
-from ..codes import Batch, Codes
-from ..parts import Part
-from .term import Losses, Scheduled, Term
+from ...objective.codes import Batch, Codes
+from ...objective.parts import Part
+from ...objective.terms.term import Losses, Scheduled, Term
+from .networks import DetailGrid
 
 
 class Copying(Term):
     """From step `start`: the share of the detail that is a linear function of the sketch's colour in the same cell."""
 
-    def __init__(self, parts: tuple[Part, ...], grid: Map, gamma: float, start: int) -> None:
+    def __init__(self, parts: tuple[Part, ...], grid: DetailGrid, gamma: float, start: int) -> None:
         super().__init__()
         self.parts, self.borrowed = parts, (grid,)
         self.weight = Scheduled(lambda step: gamma * parts[1].width * (step >= start))
@@ -28,7 +28,7 @@ class Copying(Term):
     def forward(self, codes: Codes, batch: Batch) -> Losses:
         first, second = (part.name for part in self.parts)
         with torch.autocast(batch.images.device.type, enabled=False):
-            colours = F.avg_pool2d(codes.outputs[first].detach().float(), CELL, ceil_mode=True)
+            colours = F.avg_pool2d(codes.outputs[first].detach().float(), self.borrowed[0].cell, ceil_mode=True)
             share = explained(batch.gather(colours), self.borrowed[0](batch.gather(codes[second].float())))
         return {f"copying/{second}": (share, self.weight.value)}
 

@@ -10,10 +10,10 @@ import math
 import torch
 from torch import Tensor
 
-from ..codes import Batch, Codes
-from ..parts import JOINT, Part
-from .independence import standardise
-from .term import Losses, Scheduled, Term
+from ...objective.codes import Batch, Codes
+from ...objective.parts import JOINT, Part
+from ...objective.terms.independence import standardise
+from ...objective.terms.term import Losses, Scheduled, Term
 
 WAVES = 96  # the predictor's random Fourier features
 BANDWIDTH = 1.5
@@ -24,13 +24,14 @@ JOINING = 100  # steps, over which the joint solver comes to read it in full
 NOISE = 0.1  # of the second part's spread. It drowns whatever that part might keep too faintly for the predictor.
 
 
-class Parting(Term):
+class SolvedIndependence(Term):
     """γ times the variance of the standardised second part that the first one predicts.
 
     The joint solver reads that part from step `start`. Its dimensions are held to a variance of 1, or they would then
     shrink away, and to no correlation, or they would copy one another to average out the noise.
     """
 
+    replaces = ("independence",)
     frequencies: Tensor
     phases: Tensor
     moments: Tensor

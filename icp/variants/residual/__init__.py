@@ -1,0 +1,1 @@
+"""z draws a sketch, and y encodes what the sketch left out."""

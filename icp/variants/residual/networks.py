@@ -1,0 +1,156 @@
+"""What every family of residual networks shares: the detail's grid, and an encoder and decoder of two stages.
+
+A wide code that sees the image would make the sketch needless. This one sees only the image less its sketch.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from math import ceil
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ...base.framing import importance
+from ...networks.autoencoder import LOG_VARIANCE
+from ...networks.sketch import BRANCH, Sketcher
+
+GAIN = 8.0  # brings what a sketch leaves out to about unit size
+MOVED = 0.03  # a change this large in the sketch's edges fades the detail there to about a third
+
+Draw = Callable[[Tensor, Tensor | None], Tensor]  # a mean and its log-variance, if it has one -> a sample
+
+
+class DetailGrid(nn.Module):
+    """Lays `width` numbers out on a grid of cells, `cell` pixels wide. On a face, its own cells get the most."""
+
+    places: Tensor
+
+    def __init__(self, size: int, width: int, faces: bool, cell: int) -> None:
+        super().__init__()
+        self.cell, self.side = cell, ceil(size / cell)
+        self.depth = ceil(width / self.side**2) * (2 if faces else 1)
+        # Other pictures get an even map, in which the middle only wins ties.
+        density = importance(self.side) ** (0.55 if faces else 1e-4)
+        turns = (torch.arange(self.depth) + 0.5) / density[..., None]
+        self.register_buffer("places", turns.flatten().argsort(stable=True)[:width].sort().values)
+
+    def read(self, maps: Tensor) -> Tensor:
+        """N×depth×side×side -> N×width."""
+        return maps.permute(0, 2, 3, 1).flatten(1).index_select(1, self.places)
+
+    def forward(self, codes: Tensor) -> Tensor:
+        """N×width -> N×depth×side×side, with 0 where no number lies."""
+        filled = codes.new_zeros(codes.shape[0], self.side**2 * self.depth).index_copy(1, self.places, codes)
+        return filled.unflatten(1, (self.side, self.side, self.depth)).permute(0, 3, 1, 2)
+
+
+class ResidualDecoder(nn.Module, ABC):
+    """The joint decoder: a sketch from the code's first `width` numbers, plus the detail that the others hold.
+
+    `sketch.plan` gives maps that tell the detail's layers what lies where, and `sketch.draw` makes their picture.
+    """
+
+    def __init__(self, width: int, grid: DetailGrid, sketch: Sketcher) -> None:
+        super().__init__()
+        self.width, self.grid, self.sketch = width, grid, sketch
+
+    @property
+    def directions(self) -> Tensor:
+        """K×width: the steps that it was trained to follow, for the architecture's `edits`."""
+        return torch.empty(0, self.width)
+
+    @abstractmethod
+    def detail(self, codes: Tensor, plan: Tensor) -> Tensor:
+        """N×C×H×W that the detail's own numbers add to the sketch that has this plan. Zeros must add nothing."""
+
+    def forward(self, codes: Tensor) -> Tensor:
+        plan = self.sketch.plan(codes[:, : self.width])
+        return self.sketch.draw(plan) + self.detail(codes[:, self.width :], plan)
+
+    def edit(self, before: Tensor, codes: Tensor) -> Tensor:
+        """The pictures of `codes`, without the detail wherever their sketch's edges are not those of the one `before`.
+
+        The old mouth would show through a new smile. A change of colour alone moves no edge, and keeps the detail.
+        """
+        plan = self.sketch.plan(codes[:, : self.width])
+        after = self.sketch.draw(plan)
+        change = F.avg_pool2d((after.detach() - before).float().mean(1, keepdim=True), 2, ceil_mode=True)
+        keep = (-_blur((change - _blur(change)).square()) / MOVED**2).exp()
+        return after + F.interpolate(keep, after.shape[2:], mode="bilinear") * self.detail(codes[:, self.width :], plan)
+
+
+def _blur(maps: Tensor) -> Tensor:
+    for _ in range(2):
+        maps = F.avg_pool2d(F.pad(maps, (1, 1, 1, 1), mode="replicate"), 3, 1)
+    return maps
+
+
+class SketchAlone(nn.Module):
+    """The first part's own decoder is the decoder's sketch. A tuple holds it, so that its weights are saved once."""
+
+    def __init__(self, decoder: ResidualDecoder) -> None:
+        super().__init__()
+        self.borrowed = (decoder.sketch,)
+
+    def forward(self, codes: Tensor) -> Tensor:
+        return self.borrowed[0](codes)
+
+
+class Stages(NamedTuple):
+    """One pass of a `ResidualEncoder`: its output, the N×D code that was drawn from it, its sketch and its picture."""
+
+    features: Tensor
+    code: Tensor
+    sketch: Tensor
+    picture: Tensor
+
+
+class ResidualEncoder(nn.Module):
+    """Encodes the picture, draws that code's sketch, and then encodes what the sketch left out.
+
+    `second` turns that rest into the grid's maps: the means, and then any log-variances.
+    `noisy` says for each stage whether it has log-variances, and `one_part` that both stages are one part.
+    """
+
+    def __init__(
+        self, first: nn.Module, second: nn.Module, decoder: ResidualDecoder, noisy: tuple[bool, bool], one_part: bool
+    ) -> None:
+        super().__init__()
+        self.first, self.second, self.borrowed, self.noisy, self.one_part = first, second, (decoder,), noisy, one_part
+
+    @property
+    def decoder(self) -> ResidualDecoder:
+        return self.borrowed[0]
+
+    def standing_alone(self) -> Self:
+        """For a model without the decoder: it holds what it needs of that as its own."""
+        self.sketch, self.grid = self.decoder.sketch, self.decoder.grid
+        return self
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self._encode(images, mean_only)[0]
+
+    def stages(self, images: Tensor, draw: Draw) -> Stages:
+        features, code, sketch, plan = self._encode(images, draw)
+        return Stages(features, code, sketch, sketch + self.decoder.detail(code[:, self.decoder.width :], plan))
+
+    def _encode(self, images: Tensor, draw: Draw) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        mean, *others = self.first(images).float().chunk(1 + self.noisy[0], 1)
+        spread = others[0] if others else None
+        code = draw(mean, spread)
+        plan = self.decoder.sketch.plan(code)
+        sketch = self.decoder.sketch.draw(plan)
+        missing = -images.shape[-1] % self.decoder.grid.cell
+        rest = (images - sketch) * GAIN
+        maps = self.second(F.pad(rest, (0, missing, 0, missing)) if missing else rest).float()
+        fine, *others = map(self.decoder.grid.read, maps.chunk(1 + self.noisy[1], 1))
+        fine_spread = others[0] * BRANCH + LOG_VARIANCE if others else None
+        columns = (mean, fine, spread, fine_spread) if self.one_part else (mean, spread, fine, fine_spread)
+        features = torch.cat([column for column in columns if column is not None], 1)
+        return features, torch.cat([code, draw(fine, fine_spread)], 1), sketch, plan
+
+
+def mean_only(mean: Tensor, log_variance: Tensor | None) -> Tensor:
+    return mean

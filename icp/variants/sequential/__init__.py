@@ -1,0 +1,1 @@
+"""y joins late, and a solved regression keeps it from z."""

@@ -1,0 +1,1 @@
+"""The paper's own: one encoder gives all parts, which compete from the first step."""
