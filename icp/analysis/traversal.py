@@ -80,7 +80,7 @@ def save_traversal(
     dimensions = strongest(model, part=part) if dimensions is None else dimensions
     images = traverse(model, code, dimensions, frames=FRAMES[suffix], part=part)
     titles = [model.dimensions[index].title for index in dimensions]
-    with atomic(path) as scratch:
+    with atomic(path, new=True) as scratch:
         if suffix == ".png":
             grid(images, titles).save(scratch)
         else:

@@ -14,6 +14,7 @@ from .errors import UserError, caution
 ANY = "any"  # the kind of a range that the user stated, which holds for every type of value
 SLACK = 0.05  # as a share of a range: how far resampling may have pushed floats out of it
 FILLED = 0.25  # the least share of a range that values must reach, for it to be taken as theirs
+NARROW = 1 / 8  # of a range: values that span less of it lie on an offset, as a CT scan's may on 32,768
 TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 REMEDY = "If that is wrong, state the values of black and white with --pixel-range LOW HIGH, or pixel_range in Python."
 
@@ -48,8 +49,11 @@ def stated(pixel_range: Any) -> tuple[Levels, ...]:
     return (Levels(ANY, float(ends[0]), float(ends[1])),)
 
 
-def guess(kind: str, low: float, high: float) -> tuple[Levels, str | None]:
-    """The usual range that values from `low` to `high` fill, or else their own; and, if it is in doubt, what to say."""
+def guess(kind: str, low: float, high: float, offsets: bool = True) -> tuple[Levels, str | None]:
+    """The usual range that values from `low` to `high` fill, or else their own; and, if it is in doubt, what to say.
+
+    Without `offsets`, values that lie close together far from black are left so, as the first two readings left them.
+    """
     sure: list[tuple[float, float]] = [(0, 255), (0, 65535)]
     if kind.startswith("float"):
         sure, doubtful = [(0, 1), (-1, 1), *sure], []
@@ -64,6 +68,8 @@ def guess(kind: str, low: float, high: float) -> tuple[Levels, str | None]:
             break
     else:
         levels = Levels(kind, min(low, 0.0), max(high, 0.0) if low == high else high)
+    if offsets and levels.high != 1 and 0 < high - low < NARROW * (levels.high - levels.low):
+        levels = Levels(kind, low, high)
     doubt = (
         f"These {kind} values run from {low:g} to {high:g}, and nothing says what white is, "
         f"so {levels.low:g} is taken for black and {levels.high:g} for white. {REMEDY}"

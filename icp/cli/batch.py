@@ -1,5 +1,6 @@
 """The commands that go through many pictures. One that cannot be read is named, and the rest go on."""
 
+import errno
 import math
 import os
 import sys
@@ -12,18 +13,22 @@ from json import dumps
 from pathlib import Path
 
 import torch
+from PIL import Image
 from torch import Tensor
 
 from ..base import inputs
 from ..base.errors import UserError
-from ..base.files import atomic, refuse_existing, write_bytes
+from ..base.files import Taken, atomic, refuse_existing, write_bytes
 from ..base.images import UnreadableImage
 from ..data.formats.tree import Tree, open_tree
 from ..data.progress import bar, notify
 from ..model.core import Model
+from ..objective.parts import JOINT
 from ..publishing.tables import spreadsheet
 
 AT_ONCE = 32
+# What may be wrong with one file's name, as opposed to the disk, which would fail the others too.
+BAD_NAME = (errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL, errno.EEXIST, errno.ENOTDIR)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +64,7 @@ def classify(model: Model, paths: Sequence[Path], out: Path | None, json: bool, 
         notify("This model cannot tell whether a picture is none of its classes.")
     if out and answers:
         causes = {file.name: error.cause for file, error in errors.items()}
-        write_bytes(out, spreadsheet([_row(model, each.name, answers, causes) for each in files]))
+        write_bytes(out, spreadsheet([_row(model, each.name, answers, causes) for each in files]), new=True)
         notify(f"Wrote {len(answers):,} answers to {out}")
     if json and answers:
         _print_json(answers, familiar)
@@ -71,7 +76,8 @@ def classify(model: Model, paths: Sequence[Path], out: Path | None, json: bool, 
 
 def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None, edits: Sequence[str]) -> None:
     model.decode(torch.empty(0, model.width), part)
-    change, errors = _change(model, edits), dict[File, UnreadableImage]()
+    change, errors = _change(model, edits, part), dict[File, UnreadableImage]()
+    unwritten = []
     if model.preprocessing.faces:
         notify("This model takes the centre of each picture, and expects a face framed as in CelebA.")
     with ExitStack() as stack:
@@ -81,17 +87,30 @@ def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None
             codes = model.encode(images)
             drawn = model.decode(codes + change, part) if part or not edits else model.edit(codes, change)
             for file, image in zip(read, drawn, strict=True):
-                with atomic(targets[file.name]) as scratch:
-                    inputs.to_picture(image).save(scratch)
-    if len(errors) < len(files):
-        notify(f"Wrote {len(files) - len(errors):,} pictures to {out}")
-    finish(files, errors)
+                unwritten += save(inputs.to_picture(image), targets[file.name])
+    if written := len(files) - len(errors) - len(unwritten):
+        notify(f"Wrote {written:,} pictures to {out}")
+    finish(files, errors, unwritten)
+
+
+def save(picture: Image.Image, path: Path) -> list[str]:
+    """Write a new PNG, or else give the cause, if it lies in this one name."""
+    try:
+        with atomic(path, new=True) as scratch:
+            picture.save(scratch, "PNG")
+    except Taken as error:
+        return [str(error)]
+    except OSError as error:
+        if error.errno not in BAD_NAME:
+            raise
+        return [f"Cannot write {path}: {error.strerror}."]
+    return []
 
 
 def listed(paths: Sequence[Path], stack: ExitStack) -> list[File]:
     files = []
     for path in paths:
-        if path.is_dir() or (path.suffix.lower() == ".zip" and path.exists()):
+        if os.path.isdir(path) or (path.suffix.lower() == ".zip" and os.path.exists(path)):
             tree = stack.enter_context(open_tree(path))
             files += [File(str(path / name), name, tree) for name in tree.images]
         else:
@@ -121,10 +140,10 @@ def batches(
                 yield read, torch.cat(images)
 
 
-def finish(files: Sequence[File], errors: dict[File, UnreadableImage]) -> None:
-    """It is an error if a file that was named outright failed, or if all did."""
-    if named := [str(error) for file, error in errors.items() if not file.tree]:
-        raise UserError("\n".join(named))
+def finish(files: Sequence[File], errors: dict[File, UnreadableImage], unwritten: Sequence[str] = ()) -> None:
+    """It is an error if a file that was named outright failed, or all did, or a result could not be written."""
+    if failures := [*(str(error) for file, error in errors.items() if not file.tree), *unwritten]:
+        raise UserError("\n".join(failures))
     if len(errors) == len(files):
         raise UserError(f"None of the {len(files):,} images could be read.")
 
@@ -132,10 +151,16 @@ def finish(files: Sequence[File], errors: dict[File, UnreadableImage]) -> None:
 def _verdicts(model: Model, images: Tensor) -> list[Verdict]:
     seen = model.trunk.features(images.to(model.device)) if model.trunk else images
     known = model.familiar(seen).tolist() if model.calibration else [None] * len(seen)
-    rankings = (
-        sorted(zip(model.labels, row, strict=True), key=lambda pair: -pair[1]) for row in model.classify(seen).tolist()
-    )
-    return [Verdict(dict(ranking), familiar) for ranking, familiar in zip(rankings, known, strict=True)]
+    rows = model.classify(seen).tolist()
+    return [Verdict(_ranking(model.labels, row), familiar) for row, familiar in zip(rows, known, strict=True)]
+
+
+def _ranking(labels: Sequence[str], shares: Sequence[float]) -> dict[str, float]:
+    """An earlier release let two classes have one name, and their shares are added."""
+    by_name = dict.fromkeys(labels, 0.0)
+    for label, share in zip(labels, shares, strict=True):
+        by_name[label] += share
+    return dict(sorted(by_name.items(), key=lambda pair: -pair[1]))
 
 
 def _row(model: Model, name: str, answers: dict[str, Verdict], causes: dict[str, str]) -> dict[str, object]:
@@ -162,7 +187,7 @@ def _print_json(answers: dict[str, Verdict], familiar: bool) -> None:
         print(f"None of these classes: {', '.join(strangers)}. --familiar puts that in the JSON.", file=sys.stderr)
 
 
-def _change(model: Model, edits: Sequence[str]) -> Tensor:
+def _change(model: Model, edits: Sequence[str], part: str | None) -> Tensor:
     """An attribute moves by its own steps, and a dimension by its standard deviations."""
     steps = {each.name.casefold(): torch.tensor(each.vector) for each in model.directions}
     names = [*steps, f"a dimension such as {model.dimensions[0].label}"]
@@ -178,6 +203,8 @@ def _change(model: Model, edits: Sequence[str]) -> Tensor:
             amount = math.nan
         if not abs(amount) <= 100:
             raise UserError(f"--edit {edit} must be NAME=AMOUNT, from -100 to 100. NAME is one of {', '.join(names)}.")
+        if part not in (None, JOINT) and not step[model.span(str(part))].any():
+            raise UserError(f"--edit {edit} changes nothing in the part {part}. Leave out --part, or edit {part}.")
         change += amount * step
     return change
 
@@ -197,6 +224,8 @@ def _targets(files: Sequence[File], out: Path) -> dict[str, Path]:
     for name, count in Counter(str(target).casefold() for target in targets).items():
         if count > 1:
             raise UserError(f"Several pictures would be written to {name}. Give their folders one at a time.")
+    if os.path.lexists(out) and not out.is_dir():
+        raise UserError(f"{out} is a file. Give a folder as --out.")
     for target in targets:
         refuse_existing(target)
     return {file.name: target for file, target in zip(files, targets, strict=True)}

@@ -201,7 +201,7 @@ def encode(
     for name in ("files", "labels", "factors", "attributes"):
         if (values := getattr(images, name)) is not None and len(values):
             arrays[name] = np.asarray(values)[rows]
-    with atomic(out) as scratch, scratch.open("wb") as file:
+    with atomic(out, new=True) as scratch, scratch.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
     print(f"Wrote {len(rows):,} codes to {out}", file=sys.stderr)
 

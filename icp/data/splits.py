@@ -53,13 +53,13 @@ def _start(given: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, li
     return split, missing, np.zeros(len(split), np.int64) if labels is None else labels
 
 
-def split_notices(given: np.ndarray, split: np.ndarray, keys: np.ndarray, names: list[str]) -> list[str]:
-    """A notice if the `given` splits could not be kept, or if some pictures are in two splits."""
+def split_notices(given: np.ndarray, split: np.ndarray, keys: np.ndarray, names: list[str], lost: bool) -> list[str]:
+    """A notice if the `given` splits cannot be kept, or if a picture is in two and no content was `lost`."""
     if TRAIN not in given and VALIDATION in given and TEST in given:
         return ["The data has validation and test images but no training ones, so it is all split anew."]
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     again = np.flatnonzero(split != split[first[group]])
-    if not len(again):
+    if lost or not len(again):
         return []
     one, other = (f"{names[row]} ({(*SPLITS, 'unlabelled')[split[row]]})" for row in (first[group[again[0]]], again[0]))
     return [

@@ -50,7 +50,7 @@ def export(model: Model, folder: str | os.PathLike[str]) -> list[Path]:
     metadata = {key: json.dumps(value) for key, value in about.items()} | {"terms": model.info["data"]["terms"]}
     metadata |= {"preparation": preparation.in_words(view), "preparation_code": preparation.as_code(view)}
     for path, content in zip(paths, [_graph(*each, metadata) for each in graphs.values()], strict=True):
-        write_bytes(path, content)
+        write_bytes(path, content, new=True)
     return paths
 
 

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from ...base.errors import UserError
 
 SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
+DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 
 
 def is_archive(path: Path) -> bool:
@@ -21,9 +22,10 @@ def is_archive(path: Path) -> bool:
 def reporting_damage(archive: Path) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, NotImplementedError) as error:
+    except (*DAMAGE, UnicodeDecodeError) as error:
+        cause = (str(error) or "it ends early").splitlines()[0].rstrip(":")
         raise UserError(
-            f"{archive} is truncated, damaged or not an archive ({str(error).splitlines()[0].rstrip(':')}). "
+            f"{archive} is truncated, damaged or not an archive ({cause}). "
             "Download it again: a failed download often leaves part of the file, or an error page under its name."
         ) from error
 

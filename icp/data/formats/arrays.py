@@ -30,7 +30,7 @@ ROLES |= {name: name for name in ("factors", "factor_names", "label_names")}
 
 
 @dataclass
-class Stored:
+class Gathered:
     """The `pictures` of all splits, each one's `split`, and the other `arrays`, joined in the same order."""
 
     pictures: Iterable[ImageSource | HighDepthImage]
@@ -47,11 +47,11 @@ def load(path: Path, view: Preprocessing, classes: bool, reading: int) -> Datase
     return cached("folder", view, from_file, path=path, watched=[path], variant=(view, classes, reading))
 
 
-def build(stored: Stored, path: Path, view: Preprocessing, classes: bool, reading: int, write: Write) -> Contents:
-    view, doubts = with_one_range(view, stored.pictures if stored.high_depth else ())
+def build(stored: Gathered, path: Path, view: Preprocessing, classes: bool, reading: int, write: Write) -> Contents:
+    view, doubts = with_one_range(view, stored.pictures if stored.high_depth else (), reading)
     given, arrays = stored.split, stored.arrays
     names = [f"{path.name}[{row}]" for row in range(len(given))]
-    kept, keys, notices = decode(zip(names, stored.pictures, strict=True), len(given), view, write, reading)
+    kept, keys, notices, lost = decode(zip(names, stored.pictures, strict=True), len(given), view, write, reading)
     if not kept.all():
         raise UserError(notices[0].replace("Skipped", "Cannot read", 1))
     contents = Contents(f"{len(given):,} images from an array", OWN_TERMS, given, keys=keys, reading=reading)
@@ -70,11 +70,11 @@ def build(stored: Stored, path: Path, view: Preprocessing, classes: bool, readin
     if "factors" in arrays:
         add_factors(contents, arrays, path)
     contents.own_test, contents.split = bool((given == TEST).any()), by_picture(given, keys, contents.labels)
-    contents.notices += [*doubts, *notices, *split_notices(given, contents.split, keys, names)]
+    contents.notices += [*doubts, *notices, *split_notices(given, contents.split, keys, names, lost)]
     return contents
 
 
-def _read(path: Path, view: Preprocessing, reading: int) -> Stored:
+def _read(path: Path, view: Preprocessing, reading: int) -> Gathered:
     """Nothing is unpickled."""
     try:
         file = np.load(path, mmap_mode="r", allow_pickle=False)
@@ -94,7 +94,7 @@ def _read(path: Path, view: Preprocessing, reading: int) -> Stored:
     return gather(found, path, view, reading)
 
 
-def gather(found: Mapping[str, np.ndarray], path: Path, view: Preprocessing, reading: int) -> Stored:
+def gather(found: Mapping[str, np.ndarray], path: Path, view: Preprocessing, reading: int) -> Gathered:
     """From arrays by their keys, such as x_train and x_test."""
     parts, names = _by_split(found, path, reading)
     if not parts or not all("images" in part for part in parts.values()):
@@ -122,7 +122,7 @@ def gather(found: Mapping[str, np.ndarray], path: Path, view: Preprocessing, rea
     unread = ", ".join(key for key in found if not _meaning(key)[1])
     said = f"These arrays in {path.name} are not read: {unread}. Keys are like images, labels, x_train and y_test."
     deep = any(each.dtype != np.uint8 for each in stacks)
-    return Stored(_Pictures(stacks), deep, joined | names, given, [said] if unread else [])
+    return Gathered(_Pictures(stacks), deep, joined | names, given, [said] if unread else [])
 
 
 def _meaning(key: str) -> tuple[int, str | None]:

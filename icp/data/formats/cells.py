@@ -59,24 +59,24 @@ def truths(cells: Sequence[str]) -> list[bool | None]:
     """Each cell as yes or no, or None if it is neither."""
     meanings = {}
     for cell in set(cells):
-        word = f"{_values(cell)['.']:g}" if "." in _values(cell) else plain(cell).lower()
+        word = f"{_values(cell)['.']:g}" if "." in _values(cell) and not _unit(cell) else plain(cell).lower()
         meanings[cell] = word in YES or (False if word in NO else None)
     return [meanings[cell] for cell in cells]
 
 
 def numbers(cells: Sequence[str], points: bool) -> np.ndarray | None:
-    """The column's numbers, or None if it is text. They may have a unit, and any usual separators.
+    """The column's numbers, or None if it is text. They may share a unit, and any usual separators.
 
     1,234 is read as the column's other numbers are written. With no such hint, 1.234 has a decimal point if the table
     is of a kind that uses `points`, and otherwise the two meanings must put the column in the same order.
     """
     meanings = {cell: _values(cell) for cell in cells}
-    if texts := [cell for cell, found in meanings.items() if not found]:
-        if sum(bool(meanings[cell]) for cell in cells) < 0.75 * len(cells):
-            return None
+    units = {cell: _unit(cell) for cell, found in meanings.items() if found}
+    usual = Counter(units[cell] for cell in cells if cell in units).most_common(1)
+    if not usual or usual[0][1] < 0.75 * len(cells):
+        return None
+    if texts := [cell for cell in meanings if units.get(cell) != usual[0][0]]:
         raise UserError(f"it holds numbers, and also {texts[0]!r}")
-    if len({match.group(2, 6) for cell in meanings if (match := _amount(cell))} - {("", "")}) > 1:
-        return None  # 5 cm and 2 m, or 1st and 2nd
     hints = {point for found in meanings.values() if len(found) == 1 for point in found}
     by_point, by_comma = (
         np.array([meanings[cell].get(one, meanings[cell].get(other)) for cell in cells]) for one, other in (".,", ",.")
@@ -86,7 +86,7 @@ def numbers(cells: Sequence[str], points: bool) -> np.ndarray | None:
         return by_comma
     if hints == {"."} or (points and not any("," in cell for cell in doubtful)):
         return by_point
-    if not np.array_equal(*(np.unique(each, return_inverse=True)[1] for each in (by_point, by_comma))):
+    if (np.unique_inverse(by_point).inverse_indices != np.unique_inverse(by_comma).inverse_indices).any():
         one, other = sorted(meanings[doubtful[0]].values())
         raise UserError(f"{doubtful[0]} may be {one:g} or {other:g}. Write the numbers without thousands separators")
     return by_point
@@ -112,6 +112,10 @@ def spellings(cells: Sequence[str], what: str) -> tuple[dict[str, str], list[str
 
 def _amount(cell: str) -> re.Match[str] | None:
     return AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell).replace("−", "-").replace("’", "'"))
+
+
+def _unit(cell: str) -> str:
+    return match[2] + match[6] if (match := _amount(cell)) else ""
 
 
 def _values(cell: str) -> dict[str, float]:

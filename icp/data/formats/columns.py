@@ -27,7 +27,7 @@ class Column:
 
 def describe(contents: Contents, rows: Rows, points: bool) -> list[Category]:
     """Give `contents` the factors and attributes of its files, and a notice for each column that is neither."""
-    factors, attributes, categories = {}, {}, []
+    factors, attributes, categories = dict[str, np.ndarray](), dict[str, np.ndarray](), []
     for heading in dict.fromkeys(heading for cells in rows.values() for heading in cells):
         cells = [rows.get(file, {}).get(heading, "") for file in contents.files]
         blank = blanks(cells)
@@ -71,9 +71,9 @@ def _read(heading: str, cells: Sequence[str], points: bool) -> Column:
     elif re.fullmatch(r"(.*_)?id", heading) and len(set(cells)) > len(cells) / 2:
         raise UserError("it is an id")
     elif (amounts := numbers(cells, points)) is not None:
-        distinct = np.unique(amounts)
+        distinct, firsts = np.unique(amounts, return_index=True)
         few = len(distinct) <= min(BINS, len(cells) / 2) and (distinct % 1 == 0).all()
-        column = Column(classes_of(amounts), [f"{name}: {each:.0f}" for each in distinct] if few else [])
+        column = Column(classes_of(amounts), [f"{name}: {cells[row].lower()}" for row in firsts] if few else [])
     else:
         column = _texts(name, cells)
     if len(np.unique(column.values)) < 2:

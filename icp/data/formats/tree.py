@@ -1,13 +1,16 @@
 """The files under a folder, or in a zip, by their relative names."""
 
+import json
 import os
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...base.errors import UserError
+from ...base.files import MANIFEST
+from ...base.images import UnreadableImage
 from ..progress import notify
 from . import archives
 
@@ -34,44 +37,59 @@ class Tree:
         return self.read(name) if self.archive else self.path / name
 
     def read(self, name: str, count: int = -1) -> bytes:
+        """A member of a zip that cannot be unpacked is an `UnreadableImage`, and spoils no other."""
         if not (self.archive and self.members):
             with (self.path / name).open("rb") as file:
                 return file.read(count)
-        with archives.reporting_damage(self.path), self.archive.open(self.members[name]) as member:
-            return member.read(count)
+        entry = self.members[name]
+        if entry.flag_bits & 1 or entry.file_size > LARGEST_MEMBER:
+            raise UnreadableImage(name, "it is encrypted or over 2 GB. Unpack the zip, and give the folder")
+        try:
+            with self.archive.open(entry) as member:
+                return member.read(count)
+        except NotImplementedError as error:
+            raise UnreadableImage(
+                name, "its compression is unsupported. Unpack the zip, and give the folder"
+            ) from error
+        except (*archives.DAMAGE, OSError, ValueError) as error:
+            raise UnreadableImage(name, f"it is damaged in the zip ({error}). Copy or pack it again") from error
 
     def watched(self) -> list[str]:
         return [str(self.path)] if self.archive else [f"{self.path}/{name}" for name in (*self.images, *self.tables)]
 
 
 @contextmanager
-def open_tree(path: Path) -> Iterator[Tree]:
+def open_tree(path: Path, reports: bool = False) -> Iterator[Tree]:
+    """The plots of this program's own `reports` are no data, unless a run once took them for it."""
     if path.is_dir():
         if _holds_model(path):
             raise UserError(f"{path} holds a trained model, not data. Give a folder of images as --data.")
-        yield Tree(path, *_by_kind(list(_walk(path, "", ()))))
+        yield _sorted(Tree(path, [], []), list(_walk(path, "", ())), reports)
         return
-    try:
-        with archives.reporting_damage(path):
-            archive = zipfile.ZipFile(path, metadata_encoding="utf-8")  # a Mac does not mark its names as UTF-8
-    except UnicodeDecodeError as error:
-        raise UserError(f"The file names in {path} are not UTF-8. Unpack it, and give the folder.") from error
+    with archives.reporting_damage(path):
+        archive = zipfile.ZipFile(path)
     with archive:
         members = _members(archive)
-        yield Tree(path, *_by_kind(list(members)), archive, members)
+        yield _sorted(Tree(path, [], [], archive, members), list(members), reports)
 
 
-def _by_kind(names: list[str]) -> tuple[list[str], list[str]]:
-    images = sorted(name for name in names if name.lower().endswith(SUFFIXES))
-    return images, sorted(set(names) - set(images))
+def _sorted(tree: Tree, names: list[str], reports: bool) -> Tree:
+    """`tree` with the images and the tables among `names`."""
+    plots: set[str] = set()
+    for name in names:
+        if name.endswith(MANIFEST) and not reports:
+            with suppress(OSError, ValueError, TypeError):
+                plots.update(name.removesuffix(MANIFEST) + file for file in json.loads(tree.read(name)))
+    images = sorted(name for name in names if name.lower().endswith(SUFFIXES) and name not in plots)
+    return replace(tree, images=images, tables=sorted(name for name in names if name.lower().endswith(METADATA)))
 
 
 def _is_wanted(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) or name.lower() in METADATA
+    return name.lower().endswith(SUFFIXES) or name.lower() in (*METADATA, MANIFEST)
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
+    return (name.startswith(".") and name != MANIFEST) or name.lower() in SYSTEM_FOLDERS
 
 
 def _holds_model(folder: Path) -> bool:
@@ -99,7 +117,7 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
 
 def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     """As `_walk` would find them, once unpacked. Zipping a folder adds that folder's name, which is dropped."""
-    entries = {entry.filename.replace("\\", "/").removeprefix("./"): entry for entry in archive.infolist()}
+    entries = {_name(entry).replace("\\", "/").removeprefix("./"): entry for entry in archive.infolist()}
     models = tuple(name.removesuffix("model.safetensors") for name in entries if name.endswith("/model.safetensors"))
     members = {
         name: entry
@@ -108,11 +126,16 @@ def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
         and not any(map(_is_hidden, name.split("/")))
         and not name.startswith(models)
     }
-    for name, entry in members.items():
-        if entry.flag_bits & 1 or entry.file_size > LARGEST_MEMBER:
-            raise UserError(f"{name} in {archive.filename} is encrypted or over 2 GB. Unpack it, and give the folder.")
-    tops = {name.partition("/")[0] for name in members}
+    data = [name for name in members if not name.endswith(MANIFEST)]
+    tops = {name.partition("/")[0] for name in data}
     # One folder of bare images is kept, since its name may be their class.
-    if len(tops) == 1 and any(name.count("/") > 1 for name in members):
+    if len(tops) == 1 and any(name.count("/") > 1 for name in data):
         return {name.partition("/")[2]: entry for name, entry in members.items()}
     return members
+
+
+def _name(entry: zipfile.ZipInfo) -> str:
+    """A Mac does not mark its names as UTF-8. Other bytes are kept, as in the name of a file on the disk."""
+    if entry.flag_bits & 0x800 or entry.filename != entry.orig_filename.replace(os.sep, "/"):
+        return entry.filename  # marked, or taken from a field for Unicode
+    return entry.filename.encode("cp437").decode(errors="surrogateescape")

@@ -193,7 +193,7 @@ def _decode(
     contents: Contents, images: Iterable[Named], preprocessing: Preprocessing, reading: int, write: Write
 ) -> Contents:
     """Write the images, and cut `contents` down to those that could be read."""
-    kept, contents.keys, skipped = decode(images, len(contents.split), preprocessing, write, reading)
+    kept, contents.keys, skipped, _ = decode(images, len(contents.split), preprocessing, write, reading)
     contents.subject = "CelebA" if kept.sum() == TOTAL else f"{kept.sum():,}-image CelebA subset"
     contents.split = contents.split[kept]
     contents.attributes = None if contents.attributes is None else contents.attributes[kept]

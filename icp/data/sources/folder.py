@@ -11,11 +11,11 @@ import numpy as np
 
 from ...base.bit_depth import may_be_high_depth
 from ...base.errors import UserError
-from ...base.images import Preprocessing
+from ...base.images import Preprocessing, UnreadableImage
 from ..attributes import keep_categories, shared_classes
 from ..cache import Write, cached
 from ..dataset import OWN_TERMS, Contents, Dataset
-from ..decoding import decode, with_one_range
+from ..decoding import Named, decode, with_one_range
 from ..formats import arrays, columns, reading2
 from ..formats.layout import Layout, class_folders, folder_names, is_unlabelled, read_layout
 from ..formats.metadata import Metadata, read_metadata
@@ -32,7 +32,7 @@ def load(
     if path.is_file() and path.suffix.lower() in arrays.SUFFIXES:
         data = arrays.load(path, preprocessing, classes, reading)
     elif path.is_dir() or path.suffix.lower() == ".zip":
-        with open_tree(path) as tree:
+        with open_tree(path, reports=reading < 3) as tree:
             if not tree.images:
                 raise UserError(f"Found no images in {path}. Give one that holds files such as .jpg, .png or .heic.")
 
@@ -80,10 +80,8 @@ def _build(
     if extra:
         files, split = files + extra, np.concatenate([split, np.full(len(extra), NO_LABEL)])
         notices.append(f"{len(extra):,} images, such as {extra[0]}, are in no class. --semi learns from them.")
-    preprocessing, doubts = with_one_range(preprocessing, _high_depth_files(tree, files))
-    kept, keys, skipped = decode(
-        ((file, tree.source(file)) for file in files), len(files), preprocessing, write, reading
-    )
+    preprocessing, doubts = with_one_range(preprocessing, _high_depth_files(tree, files), reading)
+    kept, keys, skipped, lost = decode(_sources(tree, files), len(files), preprocessing, write, reading)
     count, given = len(keys), split[kept]
     contents = Contents(f"{count:,} image{'s' * (count != 1)} from a folder", OWN_TERMS, given, keys=keys)
     contents.files, contents.levels = list(compress(files, kept)), list(preprocessing.levels)
@@ -94,7 +92,7 @@ def _build(
             kept
         ]
     contents.split = by_picture(given, keys, contents.labels) if reading > 1 else complete(given, contents.labels)
-    contents.notices = [*notices, *doubts, *skipped, *split_notices(given, contents.split, keys, contents.files)]
+    contents.notices = [*notices, *doubts, *skipped, *split_notices(given, contents.split, keys, contents.files, lost)]
     if reading > 2:
         categories = columns.describe(contents, table.rows, table.points)
     else:
@@ -137,9 +135,17 @@ def _labels(
     return class_folders(files, layout, reading)
 
 
+def _sources(tree: Tree, files: list[str]) -> Iterator[Named]:
+    for file in files:
+        try:
+            yield file, tree.source(file)
+        except UnreadableImage as error:
+            yield file, error
+
+
 def _high_depth_files(tree: Tree, files: list[str]) -> Iterator[Path | bytes]:
     for file in files:
-        with suppress(OSError):  # decoding names it
+        with suppress(OSError, UnreadableImage):  # decoding names it
             if may_be_high_depth(tree.read(file, 32)):
                 yield tree.source(file)
 

@@ -44,7 +44,7 @@ def load(data: Any, preprocessing: Preprocessing, classes: bool, reading: int) -
         _check_memory(len(data), preprocessing)
         with _repeatably():
             items = Items(data, classes)
-            stored = arrays.Stored(items, items.high_depth, items.arrays, np.full(len(data), TRAIN))
+            stored = arrays.Gathered(items, items.high_depth, items.arrays, np.full(len(data), TRAIN))
             contents = arrays.build(stored, NAME, preprocessing, classes, reading, pixels.append)
     else:
         raise UserError(f"The data must be {FORMS}, with a length above 0, not {type(data).__name__}.")
@@ -100,7 +100,7 @@ def _array(values: Any) -> np.ndarray:
         values = values.detach().cpu()
         return (values.float() if values.is_floating_point() else values).numpy()
     if isinstance(values, np.ma.MaskedArray) and values.ndim < 3 and values.dtype.kind in "iuf":
-        return values.astype(float).filled(np.nan)  # labels or factors, some of them missing
+        return np.ma.filled(values.astype(float), np.nan)  # labels or factors, some of them missing
     try:
         return np.asarray(values)
     except (ValueError, RuntimeError) as error:

@@ -5,7 +5,7 @@ import statistics
 from pathlib import Path
 
 from ...base.errors import UserError
-from ...base.files import write_bytes, write_json
+from ...base.files import MANIFEST, write_bytes, write_json
 from ...base.storage import read_json
 from ...metrics.figures import FIGURES
 from ..plots import plane, png
@@ -14,7 +14,6 @@ from . import curves
 from .paper import published
 from .runs import Group, collect, distinctions, varying
 
-MANIFEST = ".icp-report.json"
 PART_FIGURES = ("accuracy", "mse", "linear_probe", "knn", "mig_binned", "effective_rank", "active_dimensions")
 NOTE = (
     "Figures are the mean ± the standard deviation over seeds. MIG and DCI are over the grid of factors, and the rest "
