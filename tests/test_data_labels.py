@@ -132,6 +132,11 @@ def test_numbers_in_doubt_are_no_factor(table, capsys, cells, message):
     assert table(separator=";", size=cells).factors is None and message in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("separator", "mass", "angle"), [("\t", "1,200", "0.5"), (";", "1.200", "0,5")])
+def test_another_column_shows_which_mark_is_the_decimal_one(table, separator, mass, angle):
+    assert table(separator=separator, mass=["5", "999", mass], angle=["0", angle]).factors[:3, 0].tolist() == [0, 1, 2]
+
+
 @pytest.mark.parametrize(
     "form",
     [

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 from pyarrow.csv import ConvertOptions
@@ -64,11 +64,11 @@ def truths(cells: Sequence[str]) -> list[bool | None]:
     return [meanings[cell] for cell in cells]
 
 
-def numbers(cells: Sequence[str], points: bool) -> np.ndarray | None:
+def numbers(cells: Sequence[str], points: bool, beside: Iterable[str] = ()) -> np.ndarray | None:
     """The column's numbers, or None if it is text. They may share a unit, and any usual separators.
 
-    1,234 is read as the column's other numbers are written. With no such hint, 1.234 has a decimal point if the table
-    is of a kind that uses `points`, and otherwise the two meanings must put the column in the same order.
+    1,234 is read as the column's other numbers are written, or else the cells `beside` it. With no such hint, 1.234 has
+    a decimal point if the table is of a kind that uses `points`, and otherwise both meanings must give the same order.
     """
     meanings = {cell: _values(cell) for cell in cells}
     units = {cell: _unit(cell) for cell, found in meanings.items() if found}
@@ -77,11 +77,13 @@ def numbers(cells: Sequence[str], points: bool) -> np.ndarray | None:
         return None
     if texts := [cell for cell in meanings if units.get(cell) != usual[0][0]]:
         raise UserError(f"it holds numbers, and also {texts[0]!r}")
-    hints = {point for found in meanings.values() if len(found) == 1 for point in found}
     by_point, by_comma = (
         np.array([meanings[cell].get(one, meanings[cell].get(other)) for cell in cells]) for one, other in (".,", ",.")
     )
     doubtful = [cell for cell, found in meanings.items() if len(set(found.values())) > 1]
+    hints = _decimal_marks(meanings)
+    if doubtful and not hints and _decimal_marks(beside) == (expected := {"." if points else ","}):
+        hints = expected
     if hints == {","}:
         return by_comma
     if hints == {"."} or (points and not any("," in cell for cell in doubtful)):
@@ -112,6 +114,11 @@ def spellings(cells: Sequence[str], what: str) -> tuple[dict[str, str], list[str
 
 def _amount(cell: str) -> re.Match[str] | None:
     return AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell).replace("−", "-").replace("’", "'"))
+
+
+def _decimal_marks(cells: Iterable[str]) -> set[str]:
+    """Of those cells that can be read in only one way."""
+    return {point for found in map(_values, set(cells)) if len(found) == 1 for point in found}
 
 
 def _unit(cell: str) -> str:

@@ -35,7 +35,7 @@ def describe(contents: Contents, rows: Rows, points: bool) -> list[Category]:
         lacking = f"it has no value for {contents.files[known.argmin()]}"
         lacking += f", only {cells[known.argmin()]!r}" if cells[known.argmin()] else ""
         try:
-            column = _read(heading, [cell for cell in cells if cell not in blank], points)
+            column = _read(heading, [cell for cell in cells if cell not in blank], points, rows)
             if not known.all() and not column.names:
                 raise UserError(lacking)
         except UserError as cause:
@@ -64,13 +64,13 @@ def classes_of(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_inverse=True)[1].astype(np.int64)
 
 
-def _read(heading: str, cells: Sequence[str], points: bool) -> Column:
+def _read(heading: str, cells: Sequence[str], points: bool, rows: Rows) -> Column:
     name, answers = heading.replace("_", " "), truths(cells)
     if None not in answers and not {"0", "-1"} <= set(cells):  # −1, 0 and 1 are three values
         column = Column(np.array(answers, bool), ["", name])
     elif re.fullmatch(r"(.*_)?id", heading) and len(set(cells)) > len(cells) / 2:
         raise UserError("it is an id")
-    elif (amounts := numbers(cells, points)) is not None:
+    elif (amounts := numbers(cells, points, (cell for row in rows.values() for cell in row.values()))) is not None:
         distinct, firsts = np.unique(amounts, return_index=True)
         few = len(distinct) <= min(BINS, len(cells) / 2) and (distinct % 1 == 0).all()
         column = Column(classes_of(amounts), [f"{name}: {cells[row].lower()}" for row in firsts] if few else [])

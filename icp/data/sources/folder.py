@@ -127,7 +127,9 @@ def _labels(
         return found or (folder_names(files, layout), [])
     if found and any(found[0]):
         return found
-    if found or (table.notices and not table.rows and not any("/" in name for name in layout.inner)):
+    if found:
+        raise UserError(" ".join(["metadata.csv gives no image a label.", *found[1]]))
+    if table.notices and not table.rows and not any("/" in name for name in layout.inner):
         raise UserError(f"metadata.csv gives no image a label. Its file_name column should hold names like {files[0]}.")
     if table.rows and not any("/" in name for name in layout.inner):
         others = f" Its other columns are {', '.join(table.headings)}." if table.headings else ""
