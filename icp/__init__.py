@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .publishing.saved import Model, load
     from .training.api import train
     from .training.in_memory import teach
+    from .training.prior.adding import add_prior
 
 __all__ = [
     "FIGURES",
@@ -33,6 +34,7 @@ __all__ = [
     "Reconstruct",
     "Term",
     "UserError",
+    "add_prior",
     "data",
     "evaluate",
     "export",
@@ -55,6 +57,7 @@ _HOMES = {
     "Reconstruct": "objective.tasks",
     "Term": "objective.terms",
     "UserError": "base.errors",
+    "add_prior": "training.prior.adding",
     "evaluate": "analysis.evaluation",
     "export": "publishing.onnx_files",
     "load": "publishing.saved",

@@ -1,6 +1,7 @@
 """Running a model over rows of a data set: their codes, answers and targets."""
 
 import unicodedata
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -46,6 +47,13 @@ def inputs_of(model: Model, data: Dataset, rows: np.ndarray) -> Tensor:
     if isinstance(model.encoder, Frozen):
         return model.encoder.standard(features(model.encoder.trunk, data, rows, model.device))
     return inputs.to_float(data.batch(rows))
+
+
+def image_batches(model: Model, data: Dataset, rows: np.ndarray) -> Iterator[Tensor]:
+    """These rows' images in [0, 1] on the model's device, a few at a time."""
+    count = inputs.batch_size(model.preprocessing)
+    for start in range(0, len(rows), count):
+        yield inputs.to_float(data.batch(rows[start : start + count])).to(model.device)
 
 
 def encode_rows(model: Model, data: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor]:

@@ -38,13 +38,16 @@ def checkpoint(model: Model, data: Dataset, rows: np.ndarray, step: int) -> Chec
     codes = mean + std * torch.randn(mean.shape, generator=torch.Generator().manual_seed(0))
     for part in model.parts:
         span = model.span(part.name)
+        truth = targets(model, data, rows, part.name if model.architecture.competition else JOINT)
+        target, point["ceiling"] = model.solving.bound([(_alone(model, codes, part.name), truth)])
+        if model.draws and model.architecture.competition:  # a part's own decoder may miss what the joint one reads
+            target = max(target, model.solving.bound([(_jointly(model, codes, part.name), truth)])[0])
         side: Literal["upper", "lower"]
         if part.stochastic:
             bound, side = metrics.kl_bound(mean[:, span], std[:, span].clamp(min=1e-30)), "upper"
         else:
             bound, side = metrics.probe_bound(pool(images).cpu(), codes[:PLANE_ROWS, span]), "lower"
-        truth = targets(model, data, rows, part.name if model.architecture.competition else JOINT)
-        target, point["ceiling"] = model.solving.bound([(_alone(model, codes, part.name), truth)])
+            bound = max(bound, target) if model.draws else bound  # t is then x, of which the probe sees no detail
         point["parts"][part.name] = {"input": round(bound, 4), "input_bound": side, "target": round(target, 4)}
     return point
 
@@ -56,8 +59,11 @@ def collapses(model: Model, mean: Tensor, std: Tensor) -> dict[str, str]:
 
 
 def _alone(model: Model, codes: Tensor, part: str) -> Tensor:
-    """The answer from one part. In mid-run a model has not measured its means, so the batch's stand in."""
-    if model.architecture.competition:
-        return model.solve(codes, part)
+    """The answer from one part."""
+    return model.solve(codes, part) if model.architecture.competition else _jointly(model, codes, part)
+
+
+def _jointly(model: Model, codes: Tensor, part: str) -> Tensor:
+    """The joint solver's. In mid-run a model has not measured the other parts' means, so the batch's stand in."""
     span = model.span(part)
     return model.solve(codes.mean(0).repeat(len(codes), 1).slice_scatter(codes[:, span], 1, span.start, span.stop))

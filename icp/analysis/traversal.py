@@ -32,7 +32,7 @@ def strongest(model: Model, count: int = 8, part: str | None = None) -> list[int
 
 
 def traversal_codes(model: Model, code: Tensor, dimensions: Sequence[int], frames: int) -> Tensor:
-    """K×frames×D: `code`, with one dimension in each row run from the low to the high end of its range."""
+    """K×frames×D: `code`, with one dimension in each row run from one end of its range to the other."""
     check_number("frames", frames, 2, whole=True)
     if code.numel() != model.width or not isinstance(dimensions, Sized) or not len(dimensions):
         raise UserError(f"A traversal needs one code of {model.width} numbers, and a list of dimensions.")
@@ -42,7 +42,7 @@ def traversal_codes(model: Model, code: Tensor, dimensions: Sequence[int], frame
     for row, index in enumerate(dimensions):
         if index not in range(model.width) or isinstance(index, float):
             raise UserError(f"There is no dimension {index}. This model has 0 to {model.width - 1}.")
-        codes[row, :, index] = torch.linspace(model.dimensions[index].low, model.dimensions[index].high, frames)
+        codes[row, :, index] = torch.linspace(*model.dimensions[index].ends, frames)
     return codes
 
 

@@ -19,6 +19,7 @@ __all__ = ["main"]
 
 COMMANDS: dict[str, Callable[..., Any]] = {
     "train": commands.train,
+    "add-prior": commands.add_prior,
     "study": commands.study,
     "evaluate": commands.evaluate,
     "traverse": commands.traverse,

@@ -1,7 +1,6 @@
 """The commands that go through many pictures. One that cannot be read is named, and the rest go on."""
 
 import errno
-import math
 import os
 import sys
 from collections import Counter
@@ -23,8 +22,8 @@ from ..base.images import UnreadableImage
 from ..data.formats.tree import Tree, open_tree
 from ..data.progress import bar, notify
 from ..model.core import Model
-from ..objective.parts import JOINT
 from ..publishing.tables import spreadsheet
+from .edit_flag import parse_edits
 
 AT_ONCE = 32
 # What may be wrong with one file's name, as opposed to the disk, which would fail the others too.
@@ -76,7 +75,7 @@ def classify(model: Model, paths: Sequence[Path], out: Path | None, json: bool, 
 
 def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None, edits: Sequence[str]) -> None:
     model.decode(torch.empty(0, model.width), part)
-    change, errors = _change(model, edits, part), dict[File, UnreadableImage]()
+    (shift, amounts), errors = parse_edits(model, edits, part), dict[File, UnreadableImage]()
     unwritten = []
     if model.preprocessing.faces:
         notify("This model takes the centre of each picture, and expects a face framed as in CelebA.")
@@ -85,7 +84,7 @@ def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None
         targets = _targets(files, out)
         for read, images in batches(model, files, errors):
             codes = model.encode(images)
-            drawn = model.decode(codes + change, part) if part or not edits else model.edit(codes, change)
+            drawn = model.decode(codes + shift, part) if part or not edits else model.edit(codes, amounts, shift=shift)
             for file, image in zip(read, drawn, strict=True):
                 unwritten += save(inputs.to_picture(image), targets[file.name])
     if written := len(files) - len(errors) - len(unwritten):
@@ -185,32 +184,6 @@ def _print_json(answers: dict[str, Verdict], familiar: bool) -> None:
     print(dumps({name: each.ranking for name, each in answers.items()}))
     if strangers := [name for name, each in answers.items() if each.familiar is False]:
         print(f"None of these classes: {', '.join(strangers)}. --familiar puts that in the JSON.", file=sys.stderr)
-
-
-def _change(model: Model, edits: Sequence[str], part: str | None) -> Tensor:
-    """An attribute moves by its own steps, and a dimension by its standard deviations."""
-    steps = {each.name.casefold(): torch.tensor(each.vector) for each in model.directions}
-    names = [*steps, f"a dimension such as {model.dimensions[0].label}"]
-    for each in model.dimensions[: model.detail.start]:
-        steps[each.label.casefold()] = torch.zeros(model.width).index_fill(0, torch.tensor(each.index), each.std)
-    steps = {_spaced(name): step for name, step in steps.items()}
-    change = torch.zeros(model.width)
-    for edit in edits:
-        name, _, text = edit.rpartition("=")
-        try:
-            amount, step = float(text), steps[_spaced(name.casefold())]
-        except (KeyError, ValueError):
-            amount = math.nan
-        if not abs(amount) <= 100:
-            raise UserError(f"--edit {edit} must be NAME=AMOUNT, from -100 to 100. NAME is one of {', '.join(names)}.")
-        if part not in (None, JOINT) and not step[model.span(str(part))].any():
-            raise UserError(f"--edit {edit} changes nothing in the part {part}. Leave out --part, or edit {part}.")
-        change += amount * step
-    return change
-
-
-def _spaced(name: str) -> str:
-    return name.replace("_", " ").replace("-", " ").strip()
 
 
 def _targets(files: Sequence[File], out: Path) -> dict[str, Path]:

@@ -162,6 +162,22 @@ def models() -> None:
         raise UserError("This copy has no bundled models. Install the whole package, with its app.")
 
 
+def add_prior(
+    model: ModelName, /, out: Path, data: Path | None = None, steps: int | None = None, device: Where = "auto"
+) -> None:
+    """Learn edits and samples for a finished model from labelled pictures, or go on doing so.
+
+    Args:
+        out: A new folder, for the model with its prior. The model itself is left as it is.
+        data: A data set, or a folder with classes or a metadata.csv. The default is the data of the model's recipe.
+        steps: The default is as many as the model was trained for, up to 20,000.
+    """
+    from ..training.prior import adding
+
+    adding.add_prior(model, out, data, steps=steps, device=device)
+    print(f"Wrote {out}", file=sys.stderr)
+
+
 def export(model: ModelName, /, out: Path) -> None:
     """Write a model as ONNX files.
 

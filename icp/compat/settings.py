@@ -4,13 +4,16 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-ADDED = ("correlation", "labelled_share")  # the settings whose defaults are not what the first release did
+ADDED = ("correlation", "labelled_share", "prior_steps")  # the settings whose defaults are not what was done before
+RETIRED = ("teaching",)  # those that a preset has stopped choosing
+FORMER_DEFAULTS = ("quick", "sharp")  # presets
 
 
 def implied(saved: Mapping[str, Any]) -> dict[str, object]:
     """What a run did before those settings existed, where today's default would change its course."""
     correlated = any(part["constraint"] == "bottleneck-tc" for part in saved["parts"])
     found: dict[str, object] = {"correlation": "mixture"} if correlated else {}
+    found |= {"prior_steps": 0} if saved["task"] == "reconstruct" else {}
     return found | ({"labelled_share": 0.0} if saved.get("labelled_fraction", 1) < 1 else {})
 
 

@@ -10,6 +10,7 @@ from ..base.setting import declared, setting
 from ..compat.drawn_edits.settings import DrawnEditSettings
 from ..networks.settings import Networks
 from ..objective.settings import ObjectiveSettings
+from ..prior.settings import PriorSettings
 from ..variants.residual.settings import ResidualVariant
 from ..variants.sequential.settings import SequentialVariant
 
@@ -101,6 +102,7 @@ class Tuning(
     Augmentation,
     ResidualVariant,
     SequentialVariant,
+    PriorSettings,
     DrawnEditSettings,
     Results,
 ):

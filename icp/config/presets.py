@@ -68,7 +68,12 @@ SHARP = Preset(
     optimiser="muon", lr=4e-3, weight_decay=0.01, schedule="linear", beta=0.5, gamma=0.05, perceptual=1.0,
     weights={"beta-vae": Weights(beta=0.005), "beta-tcvae": Weights(beta=0.02, kl_weight=0.005)},
 )
-SHARP_FACES = replace(SHARP, crop=148 / 178, focus=True, teaching=1.0)
+SHARP_FACES = replace(SHARP, crop=148 / 178, focus=True)
+BASE = replace(
+    SHARP, backbone="gated", z_width=112, y_width=1088, lr=5e-3, perceptual=0.75, perceptual_shared=True, structure=1.0,
+    sketch_beta=0.5, align=True,
+)
+BASE_FACES = replace(BASE, crop=148 / 178, focus=True, even_synergy=True)
 
 # The baselines have the weights of their own papers, as ICP's paper takes their results from those.
 PAPER_BETAS = {"beta-vae": 4.0, "beta-tcvae": 6.0, "factor-vae": 35.0, "dip-vae-i": 10.0, "dip-vae-ii": 10.0,

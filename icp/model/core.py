@@ -1,15 +1,15 @@
 """A trained model: encode, decode and classify."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..base import inputs
-from ..base.errors import UserError, check_number
+from ..base.errors import UserError
 from ..base.inputs import Images
-from ..base.memory import check_fits
 from ..metrics.figures import Scores
 from ..networks.frozen import Frozen
 from ..networks.own import Own
@@ -19,7 +19,9 @@ from ..objective.codes import split
 from ..objective.methods import title
 from ..objective.parts import JOINT
 from ..objective.tasks import TASKS
+from ..prior.records import TrainedPrior
 from ..variants.registry import VARIANTS
+from . import editing
 from .assembly import networks
 from .calibration import Calibration
 from .latents import Dimension, Direction, Latents
@@ -47,6 +49,7 @@ class Model(nn.Module):
         self.metrics: Scores = {}
         self.latents = Latents()
         self.calibration: Calibration | None = None
+        self.prior: TrainedPrior | None = None
         self.learned_from: np.ndarray | None = None  # the sorted keys of its training pictures, where it has them
         self.solving = TASKS[architecture.task].of(architecture)
         self.variant = VARIANTS[architecture.variant]
@@ -94,8 +97,13 @@ class Model(nn.Module):
         return self.latents.directions
 
     @property
+    def attributes(self) -> list[str]:
+        """The names that `edit` takes: those that its prior offers or, without one, those of its directions."""
+        return self.prior.offered if self.prior else [direction.name for direction in self.directions]
+
+    @property
     def examples(self) -> Tensor:
-        """The codes of a few held-out images."""
+        """The codes of a few held-out images or, where those would lack their detail, of samples."""
         return torch.tensor(self.latents.examples).view(-1, self.width)
 
     def span(self, part: str) -> slice:
@@ -145,22 +153,31 @@ class Model(nn.Module):
         return self.solving.answer(self.solve(codes, part)).contiguous()
 
     @torch.no_grad()
-    def edit(self, codes: Tensor | np.ndarray, change: Tensor | np.ndarray) -> Tensor:
-        """The pictures of `codes + change`, where `change` is D or N×D. The detail is kept where it still fits."""
-        before, step = (inputs.code_rows(each).cpu() for each in (codes, change))
-        rows = {len(before), len(step)} - {1}
-        if {before.shape[1:], step.shape[1:]} != {(self.width,)} or len(rows) > 1:
-            raise UserError(
-                f"Codes must be N×{self.width}, and the change {self.width} or N×{self.width}, "
-                f"not {tuple(before.shape)} and {tuple(step.shape)}."
-            )
+    def edit(
+        self,
+        codes: Tensor | np.ndarray,
+        change: Mapping[str, Any] | Tensor | np.ndarray,
+        *,
+        shift: Tensor | np.ndarray | None = None,
+        variation: int = 0,
+    ) -> Tensor:
+        """The N×C×H×W pictures of `codes` after a change, such as {"eyeglasses": 1, "smiling": -1}.
+
+        1 gives an attribute, −1 takes it away, and a fraction goes part of the way. An amount may be N numbers. What a
+        picture already has is left as it is. Each `variation` gives other glasses, or other hair.
+        The change may also be a D or N×D vector to add to the codes, and `shift` adds one beside named changes. The
+        detail is then made to fit.
+        """
         self._must_draw()
-        chunks = (before + step).split(count := inputs.batch_size(self.preprocessing))
-        starts = [before] * len(chunks) if len(before) == 1 else before.split(count)
-        pairs = ((old.to(self.device), new.to(self.device)) for old, new in zip(starts, chunks, strict=True))
-        return self.solving.answer(
-            torch.cat([self.variant.edit(self.solvers, *pair).cpu() for pair in pairs])
-        ).contiguous()
+        return editing.edit(self, codes, change, shift, variation)
+
+    @torch.no_grad()
+    def states(self, codes: Tensor | np.ndarray) -> dict[str, Tensor]:
+        """For each of `attributes`, N numbers from −1, where a picture lacks it, to 1, where it has it.
+
+        A model with no prior cannot tell, and gives 0.
+        """
+        return editing.states(self, codes)
 
     def classify(self, images: Images, part: str | None = None) -> Tensor:
         """N×classes probabilities, in the order of `labels`. With `part`, from that part alone."""
@@ -215,15 +232,13 @@ class Model(nn.Module):
         output = torch.cat([solver(chunk.to(self.device)).cpu() for chunk in chunks])
         return output / self.calibration.temperatures[part or JOINT] if self.calibration else output
 
-    def sample(self, count: int = 1, seed: int | None = None) -> Tensor:
-        """Random codes, with each dimension's mean and spread on the training data, and with no detail."""
-        check_number("count", count, 0, whole=True)
-        check_number("seed", seed or 0, 0, 2**128, whole=True)
-        check_fits(12 * count * self.width, f"{count:,} codes", "Ask for fewer.")
-        mean, std = np.array([(dimension.mean, dimension.std) for dimension in self.dimensions]).T
-        codes = torch.tensor(np.random.default_rng(seed).normal(mean, std, (count, self.width)), dtype=torch.float32)
-        codes[:, self.detail] = 0
-        return codes
+    @torch.no_grad()
+    def sample(self, count: int = 1, seed: int | None = None, attributes: Mapping[str, Any] | None = None) -> Tensor:
+        """The codes of new pictures, with their detail, and with (1) or without (−1) the named attributes.
+
+        A model with no prior draws each dimension alone, by its mean and spread, and gives no detail.
+        """
+        return editing.sample(self, count, seed, attributes)
 
     @property
     def slider_part(self) -> str | None:

@@ -1,4 +1,4 @@
-"""A model's folder: writing the two files that rebuild it, and reading them back."""
+"""A model's folder: writing the files that rebuild it, and reading them back."""
 
 import base64
 from dataclasses import asdict
@@ -9,14 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..base.errors import UserError
+from ..base.errors import UserError, caution
 from ..base.files import write_json
-from ..base.storage import FORMAT_VERSION, check_version, read_json, read_tensors, write_tensors
+from ..base.storage import FORMAT_VERSION, check_version, checksum, read_json, read_tensors, write_tensors
 from ..networks.own import Own
 from ..objective.architecture import Architecture
+from ..prior.records import read_prior, write_prior
 from ..variants.registry import choose
 from .calibration import Calibration
 from .core import Model
+from .hub import PRIOR_FILE
 from .latents import ARRAYS, Latents
 
 AnyModel = TypeVar("AnyModel", bound=Model)
@@ -42,6 +44,8 @@ def write_model(model: Model, folder: Path) -> None:
         record["calibration"] = numbers = asdict(model.calibration)
         weights[CENTRES] = numbers.pop("centres")
     write_tensors(folder / "model.safetensors", weights, record)
+    if model.prior:
+        write_prior(model.prior, folder / PRIOR_FILE)
     config = {"format_version": FORMAT_VERSION, **asdict(model.architecture), **model.info}
     write_json(folder / "config.json", config | {"latents": latents})
 
@@ -87,9 +91,20 @@ def read_model(folder: Path, kind: type[AnyModel], own: Own) -> AnyModel:
         raise UserError(f"The weights in {folder} do not fit {what} ({detail}). {remedy}") from error
     if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise UserError(f"Some weights in {folder} are not finite. {REMEDY}")
+    if (folder / PRIOR_FILE).exists():
+        prior = read_prior(folder / PRIOR_FILE)
+        if prior.training.model == weights_mark(model):
+            model.prior = prior
+        else:
+            caution(f"{folder / PRIOR_FILE} was learned for other weights, so the model is opened without it.")
     if (folder / "metrics.json").exists():
         model.metrics = read_json(folder / "metrics.json")
     return model
+
+
+def weights_mark(model: Model) -> str:
+    """What a prior knows its own model by."""
+    return checksum({name: tensor.cpu() for name, tensor in model.state_dict().items()})[:16]
 
 
 def _take(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:

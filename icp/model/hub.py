@@ -9,13 +9,15 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, sn
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalTokenNotFoundError
 from huggingface_hub.utils import httpx, validate_repo_id
 
-from ..base.errors import UserError
+from ..base.errors import UserError, caution
+from ..prior.records import read_prior
 from . import bundled
 
 REQUIRED_FILES = ("config.json", "model.safetensors")
+PRIOR_FILE = "prior.safetensors"
 PLOT_FILES = ("traversal.png", "information.png", "plane.png", "weights.png", "confusion.png", "spectrum.png")
 # Nothing else ever travels: a run's folder also holds resumable state, logs and whatever its owner put there.
-MODEL_FILES = (*REQUIRED_FILES, "metrics.json", "README.md", *PLOT_FILES)
+MODEL_FILES = (*REQUIRED_FILES, PRIOR_FILE, "metrics.json", "README.md", *PLOT_FILES)
 
 LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens."
 
@@ -90,6 +92,9 @@ def push(folder: str | os.PathLike[str], repo_id: str, *, private: bool = False)
     if missing := _missing(folder):
         raise UserError(f"{folder} is not a model's folder: it has no {missing}. Give a folder like OUT/METHOD/seed-N.")
     names = [name for name in MODEL_FILES if (folder / name).is_file()]
+    if PRIOR_FILE in names and read_prior(folder / PRIOR_FILE).private:
+        names.remove(PRIOR_FILE)
+        caution(f"{PRIOR_FILE} is left out, since its samples may be copies of training pictures.")
     api = HfApi()
     try:
         url = api.create_repo(repo_id, private=private, exist_ok=True)

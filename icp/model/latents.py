@@ -1,7 +1,7 @@
-"""What is known about a model's dimensions. `naming` measures it, and the model's files keep it."""
+"""What is known about a model's dimensions. `analysis.latents` measures it, and the model's files keep it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import torch
@@ -20,6 +20,7 @@ class Dimension:
 
     `low` to `high` holds 99.8% of the data. `effect` is the mean change of a pixel from −3 to +3 `std`. `name` is
     the factor or attribute that it tells most about, if any, and `strength` the share of that one's entropy it tells.
+    `sign` is −1 if more of its name lies towards `low`. Sliders and traversals then run the other way.
     """
 
     index: int
@@ -33,6 +34,12 @@ class Dimension:
     visible: bool
     name: str | None
     strength: float
+    sign: int = 1
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """`low` and `high`, from left to right."""
+        return (self.low, self.high) if self.sign > 0 else (self.high, self.low)
 
     @property
     def title(self) -> str:
@@ -67,6 +74,7 @@ class Latents:
         arrays |= {"directions": [each.vector for each in self.directions], "examples": self.examples}
         words = {
             "names": {str(each.index): each.name for each in self.dimensions if each.name},
+            "reversed": [each.index for each in self.dimensions if each.sign < 0],
             "directions": [{k: v for k, v in asdict(each).items() if k != "vector"} for each in self.directions],
         }
         kinds = {name: torch.bool if name == "visible" else torch.float64 for name in arrays}
@@ -81,6 +89,8 @@ class Latents:
             Dimension(index, part, label, name=names.get(str(index)), **dict(zip(COLUMNS, row, strict=True)))
             for index, ((part, label), *row) in enumerate(rows)
         ]
+        for index in words["reversed"]:
+            dimensions[index] = replace(dimensions[index], sign=-1)
         pairs = zip(words["directions"], tensors["directions"].tolist(), strict=True)
         return cls(
             dimensions, [Direction(**each, vector=vector) for each, vector in pairs], tensors["examples"].tolist()

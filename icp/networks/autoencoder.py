@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +16,14 @@ DAMPING = 0.1  # for the layers that should start near their biases
 
 @dataclass(frozen=True)
 class Autoencoder(ABC):
+    """Only networks that are `scalable` follow `width` and `depth`."""
+
     size: int
     channels: int
+    width: int = 64
+    depth: int = 2
+
+    scalable: ClassVar[bool] = False
 
     @abstractmethod
     def encoder(self, features: int) -> nn.Module:

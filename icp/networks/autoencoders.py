@@ -6,6 +6,7 @@ from math import ceil
 from torch import Tensor, nn
 
 from .autoencoder import Autoencoder, narrow_posteriors, start_lean
+from .gated import GatedSketch
 from .layers import Centre, LastUpsample, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim
 from .sketch import Sketch
 from .small import Perceptron, SmallBroadcast
@@ -129,6 +130,7 @@ AUTOENCODERS: dict[str, type[Autoencoder]] = {
     "lean": Lean,
     "lean-deep": LeanDeep,
     "sharp": Sketch,
+    "gated": GatedSketch,
     "broadcast": Broadcast,
     "perceptron": Perceptron,
     "small-broadcast": SmallBroadcast,

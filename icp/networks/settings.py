@@ -12,9 +12,19 @@ class Networks:
     backbone: str = setting(
         "lean",
         "To classify or embed: lean, lean-wide, vgg16, googlenet, resnet20 or densenet40. To classify, also a timm "
-        "model on the Hub such as timm/resnet18.a1_in1k. To reconstruct: sharp, lean, lean-deep, perceptron, "
-        "broadcast, small-broadcast, paper64 or paper128.",
+        "model on the Hub such as timm/resnet18.a1_in1k. To reconstruct: gated, sharp, lean, lean-deep, "
+        "perceptron, broadcast, small-broadcast, paper64 or paper128.",
         flag=True,
+    )
+    network_width: int = setting(
+        64,
+        "For the gated networks: the channels of the detail, which all other layers follow.",
+        least=8,
+        most=1024,
+        flag=True,
+    )
+    network_depth: int = setting(
+        2, "For the gated networks: the residual blocks at each size of map.", least=1, most=32, flag=True
     )
     freeze: bool = setting(
         False,

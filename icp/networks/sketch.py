@@ -62,6 +62,11 @@ class Sketch(Autoencoder):
         start_lean(encoder, colour)
         start_lean(decoders, colour)
         narrow_posteriors(encoder, log_variances)
-        for block in decoders.modules():
-            if isinstance(block, Residual):
-                block.mix.weight.mul_(BRANCH)
+        damp_blocks(decoders)
+
+
+@torch.no_grad()
+def damp_blocks(network: nn.Module) -> None:
+    for block in network.modules():
+        if isinstance(block, Residual):
+            block.mix.weight.mul_(BRANCH)

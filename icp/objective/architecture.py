@@ -34,6 +34,8 @@ class Architecture:
     decoder: str = ""
     face_map: bool | None = None
     variant: str = "standard"
+    network_width: int = 64
+    network_depth: int = 2
 
     def __post_init__(self) -> None:
         check_parts(self.parts)

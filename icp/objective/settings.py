@@ -28,6 +28,12 @@ class Target:
         flag=True,
         task="reconstruct",
     )
+    perceptual_shared: bool = setting(
+        False,
+        "Whether the pictures that it compares share the batch between them, which is faster.",
+        task="reconstruct",
+    )
+    structure: float = setting(0.0, "Weight of a loss on local structure, after SSIM.", task="reconstruct")
 
 
 @dataclass(frozen=True, kw_only=True)

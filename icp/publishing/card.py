@@ -5,6 +5,7 @@ import textwrap
 from ..model.core import Model
 from ..networks.own import Own
 from .plots import PLOTS
+from .prior_card import prior_sections
 from .tables import plain, scores_table
 
 
@@ -26,6 +27,7 @@ def card(model: Model, plots: list[str]) -> str:
         sections += ["## Figures", f"On {scores['images']:,} images ({scores['split']} split).{basis}"]
         sections.append(scores_table(scores))
     sections += [f"![{PLOTS[name].caption}]({name}.png)" for name in plots]
+    sections += prior_sections(model.prior) if model.prior else []
     chosen = f" The weights are those of step {run['kept_step']:,}, {task.chosen}." if task.chosen else ""
     sections += [
         "## Training",
@@ -60,15 +62,17 @@ def _notes(model: Model) -> list[str]:
             f"{len(model.calibration.centres):,} averages of groups of them, and nothing of any single one."
         )
     if model.draws and (count := model.width - model.detail.start):
-        kept = bool(model.examples[:, model.detail].any())
-        examples = "The examples keep it." if kept else "The examples and pictures here are without it."
+        examples = "The examples and pictures here are without it."
+        if model.examples[:, model.detail].any():
+            real = model.info["training"].get("detailed_examples")
+            examples = "The examples keep it." if real else "The examples and pictures here are samples."
         notes.append(
             f"The code has {model.width:,} numbers. The last {count:,} are a map of fine detail, which makes a code "
             f"nearly a copy of its picture. {examples}"
         )
     if taught := [direction.name for direction in model.directions if direction.taught]:
         notes.append(
-            f"The sliders for {plain(', '.join(taught))} were taught in training, from the data's labels. "
-            "Any other attribute slider was fitted to those labels afterwards."
+            f"The sliders for {plain(', '.join(taught))} reproduce drawings, which the library painted on faces in "
+            "training. Any other direction was fitted to the data's labels afterwards."
         )
     return notes

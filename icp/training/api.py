@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..compat.settings import ADDED
+from ..compat.settings import ADDED, FORMER_DEFAULTS, RETIRED
 from ..config import config_files
 from ..config.options import Options
 from ..networks.own import Network, Own
@@ -51,10 +51,10 @@ def start(
     """Train, and give each run's folder."""
     read = config_files.read_config(options.config)
     plans, asked = plan(recipe, options, parts, own, read, terms), options.over(read.options)
-    # `quick` was once every recipe's default, and its runs go on under the commands that began them.
-    begun = [folders.settings_of(each.folder) for each in plans]
-    if asked.preset is None and any(old and old.preset == "quick" for old in begun):
-        plans = plan(recipe, options.but(preset="quick"), parts, own, read, terms)
+    # Runs go on under the commands that began them, even if their preset is no longer the default.
+    begun = {old.preset for each in plans if (old := folders.settings_of(each.folder))}
+    if asked.preset is None and (former := [name for name in FORMER_DEFAULTS if name in begun]):
+        plans = plan(recipe, options.but(preset=former[0]), parts, own, read, terms)
     plans = [_as_begun(each, asked.extend) for each in plans]
     repos = _repos(plans, asked.push_to_hub)
     how = asked.fp32, asked.threads, asked.save_every
@@ -63,13 +63,16 @@ def start(
 
 
 def _as_begun(each: Plan, extend: bool) -> Plan:
-    """A run goes on as it began: without what has been `ADDED` since, and even if it rewards total correlation."""
+    """A run goes on as it began: without what has been `ADDED` since, with what has been `RETIRED`, and even if it
+    rewards total correlation."""
     old = folders.settings_of(each.folder)
     each = extending.continuing(each, old, extend)
     if old and old.rewards_correlation and old.beta == each.settings.beta:
         each = replace(each, settings=replace(each.settings, kl_weight=old.kl_weight))
-    if old and (lacking := {name: getattr(old, name) for name in ADDED if name not in folders.written(each.folder)}):
-        each = replace(each, settings=replace(each.settings, **lacking))
+    if old:
+        kept = [name for name in ADDED if name not in folders.written(each.folder)]
+        kept += [name for name in RETIRED if not getattr(each.settings, name)]
+        each = replace(each, settings=replace(each.settings, **{name: getattr(old, name) for name in kept}))
     return replace(each, command=extending.whole_recipe(each.command, each.settings))
 
 

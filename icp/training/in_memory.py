@@ -17,7 +17,7 @@ from ..data.dataset import OWN_TERMS, Contents
 from ..data.splits import TRAIN, VALIDATION
 from ..model.files import write_model
 from ..publishing.saved import Model, load
-from .launch import settle
+from .finishing import settle
 from .loop.fit import fit
 from .loop.machine import Machine
 from .loop.run import Run

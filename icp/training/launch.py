@@ -5,9 +5,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from .. import data as sources
-from ..analysis import naming
-from ..analysis.calibrating import calibrate
-from ..analysis.evaluation import score
 from ..base.bit_depth import stated
 from ..base.devices import out_of_memory
 from ..base.errors import UserError
@@ -16,11 +13,10 @@ from ..config.settings import Settings
 from ..data import Dataset
 from ..data.splits import READING
 from ..model import hub
-from ..model.core import Model
-from ..model.files import write_model
 from ..networks import perception, trunks
-from ..publishing.saved import load, write_results
+from ..publishing.saved import load
 from ..publishing.tables import scores_table
+from .finishing import finish
 from .loop.fit import fit
 from .loop.machine import SIDE_BY_SIDE, Machine
 from .loop.memory_check import check_memory
@@ -90,26 +86,6 @@ def open_data(settings: Settings, path: object, reading: int = READING) -> Datas
     return sources.load_as(settings.recipe, path, view, settings.labelled, True, reading)
 
 
-def settle(run: Run) -> Model:
-    """The model to deliver, with its dimensions measured and, if it classifies, its calibration."""
-    model = run.deliverable()
-    model.latents = naming.measure(model, run.placed, detailed_examples=run.settings.detailed_examples)
-    if model.classifies:
-        calibrate(model, run.placed)
-    return model
-
-
-def finish(run: Run) -> Model:
-    """Score the test split, and write the model's folder."""
-    with run.active():
-        model = settle(run)
-        write_model(model, run.plan.folder)
-        split = next(name for name in ("test", "validation", "train") if len(run.data.splits[name]))
-        model.metrics = score(model, run.placed, split, thrifty=True)
-        write_results(model, run.plan.folder)
-    return model
-
-
 def _fetch_pretrained(settings: Settings) -> None:
     if settings.perceptual:
         perception.fetch()
@@ -163,7 +139,7 @@ def _train(plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, 
         for run in runs if main else ():
             if run.progress.history and run.progress.history[-1]["step"] == run.settings.steps:
                 _say(f"Scoring {run.plan.folder}")
-                scores = finish(run).metrics
+                scores = finish(run, job.save_every).metrics
                 _say(f"{scores['data']}, {scores['split']} split:\n{scores_table(scores)}\n")
     machine.team.accelerator.free_memory()
     return failures

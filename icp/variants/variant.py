@@ -1,8 +1,8 @@
 """What a variant supplies: when it is used, its networks, its forward pass, its extra terms, and how it edits."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +25,14 @@ class Inputs(NamedTuple):
     second_view: Tensor | None  # only if a term compares two views
     labels: Tensor | None
     generator: torch.Generator | None
+
+
+class Grid(Protocol):
+    """`places` index a side×side×depth map that has been flattened."""
+
+    side: int
+    depth: int
+    places: Tensor
 
 
 class ForwardPass(nn.Module, ABC):
@@ -85,10 +93,17 @@ class Variant(ABC, Generic[Group]):
         """What it adds to the method's terms."""
         return []
 
+    def finish(self, settings: Group, encoder: nn.Module, batches: Iterable[Tensor], mirror: bool) -> None:
+        """Change a trained model before it is measured. `batches` has training images, which the run may `mirror`."""
+
     def detail(self, architecture: Architecture) -> slice:
         """Where the codes hold a map of fine detail. It is their empty end, if nowhere."""
         width = sum(part.width for part in architecture.parts)
         return slice(width, width)
+
+    def detail_grid(self, solvers: nn.ModuleList) -> Grid | None:
+        """Where in the picture each number of the detail lies, if there is one."""
+        return None
 
     def sketch(self, solvers: nn.ModuleList, codes: Tensor) -> Tensor:
         """The joint decoder's raw N×C×H×W without any detail. The codes may stop where the detail starts."""

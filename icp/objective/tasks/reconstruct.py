@@ -20,7 +20,7 @@ from ..architecture import Architecture
 from .pixels import FaceLoss, PixelLoss
 from .task import Answers, Task
 
-TEMPERATURES = 2.0 ** np.arange(-7, 8)
+TEMPERATURES = 2.0 ** np.arange(-9, 11)
 
 
 @dataclass(frozen=True)
@@ -89,16 +89,24 @@ class Reconstruct(Task):
         return True
 
     def bound(self, answers: Answers) -> tuple[float, float]:
-        """InfoNCE with the decoder's log-likelihood as its critic. One half of the images chooses the temperature."""
-        output, images = (torch.cat(column).flatten(1) for column in zip(*answers, strict=True))
+        """InfoNCE. One half of the images chooses the critic and its temperature, and the other half gives the bound.
+
+        One critic is the decoder's log-likelihood. The other matches edges, and so knows a picture by its fine detail
+        alone, whose colours are all wrong.
+        """
+        output, images = map(torch.cat, zip(*answers, strict=True))
         output = output.to(images.device)
+        drawn, real = output.flatten(1), images.flatten(1)
         if self.likelihood == "bernoulli":
-            scores = output @ images.T - F.softplus(output).sum(1, keepdim=True)
+            likelihoods = drawn @ real.T - F.softplus(drawn).sum(1, keepdim=True)
         else:
-            scores = -torch.cdist(output, images).square()
-        half, scores = len(scores) // 2, scores.cpu()
-        best = max(TEMPERATURES, key=lambda temperature: metrics.infonce_bound(scores[:half, :half] / temperature))
-        return metrics.infonce_bound(scores[half:, half:] / best), math.log(len(scores) - half)
+            likelihoods = -torch.cdist(drawn, real).square()
+        critics = likelihoods.cpu(), (_edges(self.answer(output)) @ _edges(images).T).cpu()
+        half = len(images) // 2
+        tried = (critic / temperature for critic in critics for temperature in TEMPERATURES)
+        best = max(tried, key=lambda scores: metrics.infonce_bound(scores[:half, :half]))
+        # A critic that says nothing gives 0, so no bound need be lower.
+        return max(0.0, metrics.infonce_bound(best[half:, half:])), math.log(len(images) - half)
 
     def _raw(self, pixels: Tensor) -> Tensor:
         return pixels.logit(1e-3) if self.likelihood == "bernoulli" else pixels
@@ -113,8 +121,16 @@ class _OnFaces(Reconstruct):
         return FaceLoss.apply(output, target) / len(target)
 
 
+def _edges(images: Tensor) -> Tensor:
+    """N×C×H×W -> N rows of unit length: how each picture's steps from pixel to pixel differ from the mean one's."""
+    grey = images.mean(1)
+    steps = torch.cat([grey.diff(dim=1).flatten(1), grey.diff(dim=2).flatten(1)], 1)
+    return F.normalize(steps - steps.mean(0))
+
+
 def autoencoder(architecture: Architecture) -> Autoencoder:
     if architecture.network not in AUTOENCODERS:
         known = ", ".join(AUTOENCODERS)
         raise UserError(f"There is no network {architecture.network!r} to reconstruct with. Use {known}.")
-    return AUTOENCODERS[architecture.network](architecture.preprocessing.size, architecture.preprocessing.channels)
+    view, sizes = architecture.preprocessing, (architecture.network_width, architecture.network_depth)
+    return AUTOENCODERS[architecture.network](view.size, view.channels, *sizes)

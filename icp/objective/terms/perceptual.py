@@ -18,11 +18,14 @@ PER_VALUE = 1 / 128  # at a weight of 1, this much for each value in an image ma
 
 
 class Perceptual(Term):
-    """Compares the named solvers' pictures with the target. On `faces`, half of the windows are on the face."""
+    """Compares the joint picture with the target, and the next solver's too: the only other one that people look at.
 
-    def __init__(self, perception: Perception, weight: float, solvers: Sequence[str], faces: bool) -> None:
+    On `faces`, half of the windows are on the face. If `shared`, each of the two gets half of the batch.
+    """
+
+    def __init__(self, perception: Perception, weight: float, faces: bool, shared: bool = False) -> None:
         super().__init__()
-        self.perception, self.weight, self.solvers, self.faces = perception, weight, solvers, faces
+        self.perception, self.weight, self.faces, self.shared = perception, weight, faces, shared
 
     def forward(self, codes: Codes, batch: Batch) -> Losses:
         size = batch.target.shape[-1]
@@ -36,18 +39,20 @@ class Perceptual(Term):
             wanted = self.perception(window(batch.target, top, left, side))
         weight = self.weight * PER_VALUE * batch.target[0].numel()
         losses: Losses = {}
-        for name in self.solvers:
-            found = self.perception(window(codes.outputs[name], top, left, side))
-            losses["perceptual" if name == JOINT else f"perceptual/{name}"] = distance(found, wanted), weight
+        names = list(codes.outputs)[:2]
+        for number, name in enumerate(names):
+            count = len(batch.target)
+            rows = slice(number * count // len(names), (number + 1) * count // len(names))
+            rows = rows if self.shared and count >= len(names) else slice(None)
+            found = self.perception(window(codes.outputs[name][rows], top, left, side))
+            loss = distance(found, [maps[rows] for maps in wanted])
+            losses["perceptual" if name == JOINT else f"perceptual/{name}"] = loss, weight
         return losses
 
 
 def for_run(run: RunContext) -> list[Term]:
-    if not run.settings.perceptual:
-        return []
-    # The first part's own pictures are the only others that people look at.
-    solvers = [JOINT, run.architecture.parts[0].name] if run.architecture.competition else [JOINT]
-    return [Perceptual(Perception(), run.settings.perceptual, solvers, run.architecture.focus)]
+    weight, shared = run.settings.perceptual, run.settings.perceptual_shared
+    return [Perceptual(Perception(), weight, run.architecture.focus, shared)] if weight else []
 
 
 def window(images: Tensor, top: Tensor, left: Tensor, side: int) -> Tensor:

@@ -43,7 +43,7 @@ def fit(runs: Sequence[Run], machine: Machine, save_every: int | None = None) ->
     failures, turns = [], 0
     saved = time.monotonic()
     began = {run: saved - run.progress.seconds for run in active}
-    with bar, _deferred_signals() as signals, _saving_if_memory_runs_out(active):
+    with bar, deferred_signals() as signals, _saving_if_memory_runs_out(active):
         while active:
             for run in active:
                 run.advance()
@@ -90,7 +90,7 @@ def _saving_if_memory_runs_out(runs: Sequence[Run]) -> Iterator[None]:
 
 
 @contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
+def deferred_signals() -> Iterator[list[int]]:
     """Note Ctrl-C and SIGTERM, so that the step in hand ends whole."""
     received: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()

@@ -42,6 +42,8 @@ def build_model(
         encoder=settings.encoder,
         decoder=settings.decoder,
         variant=settings.variant,
+        network_width=settings.network_width,
+        network_depth=settings.network_depth,
         **(VARIANTS[settings.variant].inherited(origin.architecture) if origin else {}),
     )
     architecture = replace(

@@ -15,7 +15,7 @@ from ...model.core import Model
 from ...objective import pretexts
 from ...objective.methods import terms_of
 from ...objective.objective import Objective
-from ...objective.terms import perceptual, semi
+from ...objective.terms import perceptual, semi, structure
 from ...objective.terms.context import RunContext
 from ...objective.terms.term import Limits, Term
 from ...variants.variant import Inputs
@@ -37,6 +37,7 @@ class Learner(nn.Module):
             *model.variant.terms(settings, run),
             *pretexts.for_run(run),
             *semi.for_run(run),
+            *structure.for_run(run),
             *copy.deepcopy(list(own)),
         ]
         squeeze = settings.squeezing if settings.squeeze else None

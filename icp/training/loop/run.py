@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torchvision.utils import make_grid
 
-from ...analysis import naming, plane
+from ...analysis import latents, plane
 from ...analysis.passes import encode_rows, inputs_of
 from ...base.errors import UserError, caution
 from ...base.inputs import to_float
@@ -194,7 +194,7 @@ class Run:
     def _write_model(self) -> None:
         model = self.deliverable()
         if all(tensor.isfinite().all() for tensor in encode_rows(model, self.placed, self._rows[:64])):
-            model.latents = naming.measure(model, self.placed, thorough=False)
+            model.latents = latents.measure(model, self.placed, thorough=False)
             write_model(model, self.plan.folder)
 
     def _diverged(self, what: str, step: int) -> Diverged:

@@ -33,8 +33,7 @@ class Progress:
 def save_state(folder: Path, learner: nn.Module, optimiser: Optimizer, progress: Progress, identity: Identity) -> None:
     tensors = {f"learner/{name}": tensor for name, tensor in learner.state_dict().items()}
     tensors |= {f"kept/{name}": tensor for name, tensor in progress.kept.items()}
-    for name, parameter in learner.named_parameters():
-        tensors |= {f"{slot}/{name}": tensor for slot, tensor in optimiser.state[parameter].items()}
+    tensors |= optimiser_tensors(learner, optimiser)
     record = asdict(replace(progress, kept={}))
     write_tensors(folder / STATE, tensors, {"progress": record, **identity})
 
@@ -49,18 +48,36 @@ def read_state(folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 def restore_state(folder: Path, learner: nn.Module, optimiser: Optimizer) -> Progress:
     tensors, record = read_state(folder)
-    groups: dict[str, dict[str, Tensor]] = {}
-    for key, tensor in tensors.items():
-        group, _, name = key.partition("/")
-        groups.setdefault(group, {})[current_name(name, "objective.")] = tensor
+    groups = {
+        group: {current_name(name, "objective."): tensor for name, tensor in named.items()}
+        for group, named in grouped(tensors).items()
+    }
     try:
         learner.load_state_dict(groups.pop("learner"))
         progress = Progress(**record["progress"] | {"kept": groups.pop("kept", {})})
-        for name, parameter in learner.named_parameters():
-            for slot in (slot for slot, values in groups.items() if name in values):
-                # Fused optimisers walk memory in order, so each moment needs its parameter's layout.
-                like = parameter if slot != "step" else parameter.new_empty(())
-                optimiser.state[parameter][slot] = torch.empty_like(like).copy_(groups[slot][name])
+        restore_optimiser(learner, optimiser, groups)
     except (KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"{folder / STATE} does not fit this run's networks. {REMEDY}") from error
     return progress
+
+
+def grouped(tensors: dict[str, Tensor]) -> dict[str, dict[str, Tensor]]:
+    """Tensors named GROUP/NAME, by group and then by name."""
+    groups: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in tensors.items():
+        group, _, name = key.partition("/")
+        groups.setdefault(group, {})[name] = tensor
+    return groups
+
+
+def optimiser_tensors(network: nn.Module, optimiser: Optimizer) -> dict[str, Tensor]:
+    named = network.named_parameters()
+    return {f"{slot}/{name}": tensor for name, each in named for slot, tensor in optimiser.state[each].items()}
+
+
+def restore_optimiser(network: nn.Module, optimiser: Optimizer, slots: dict[str, dict[str, Tensor]]) -> None:
+    for name, parameter in network.named_parameters():
+        for slot in (slot for slot, values in slots.items() if name in values):
+            # Fused optimisers walk memory in order, so each moment needs its parameter's layout.
+            like = parameter if slot != "step" else parameter.new_empty(())
+            optimiser.state[parameter][slot] = torch.empty_like(like).copy_(slots[slot][name])

@@ -6,10 +6,13 @@ from torch import Tensor, nn
 
 from ...networks.autoencoder import Autoencoder
 from ...objective.architecture import Architecture
+from ...objective.tasks import Reconstruct
 from ...objective.terms.context import RunContext
-from ...objective.terms.term import Term
+from ...objective.terms.term import Scheduled, Term
 from ..variant import ForwardPass
 from .copying import Copying
+from .even_synergy import EvenSynergy
+from .first_stage import FirstStage
 from .forward_pass import ResidualPass
 from .networks import ResidualEncoder
 from .settings import ResidualVariant
@@ -27,14 +30,23 @@ class Family(ABC):
         """`colour` is a decoder's output for the data's mean colour."""
 
     def forward_pass(self, settings: ResidualVariant, run: RunContext) -> ForwardPass:
-        return ResidualPass(settings.detail_solo, settings.copying_step(run.steps))
+        return ResidualPass(settings.detail_solo, settings.copying_step(run.steps), _trains_sketch(settings, run))
 
     def terms(self, settings: ResidualVariant, run: RunContext) -> list[Term]:
-        if not run.architecture.competition:
-            return []
-        assert isinstance(run.encoder, ResidualEncoder)
-        grid, start = run.encoder.decoder.grid, settings.copying_step(run.steps)
-        return [Copying(run.architecture.parts, grid, run.settings.gamma, start)]
+        assert isinstance(run.encoder, ResidualEncoder) and isinstance(run.task, Reconstruct)
+        parts, decoder = run.architecture.parts, run.encoder.decoder
+        terms: list[Term] = []
+        if run.architecture.competition:
+            terms.append(Copying(parts, decoder.grid, run.settings.gamma, settings.copying_step(run.steps)))
+        if _trains_sketch(settings, run):
+            terms.append(FirstStage(run.task, parts[0], decoder.width, settings.sketch_beta))
+        if settings.even_synergy:
+            terms.append(EvenSynergy(run.task, Scheduled(run.settings.weight)))
+        return terms
+
+
+def _trains_sketch(settings: ResidualVariant, run: RunContext) -> bool:
+    return bool(settings.sketch_beta) and len(run.architecture.parts) == 1
 
 
 def maps_faces(architecture: Architecture) -> bool:

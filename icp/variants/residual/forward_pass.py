@@ -8,15 +8,20 @@ from ...objective.objective import Objective
 from ...objective.parts import JOINT
 from ...objective.terms.term import Scheduled
 from ..variant import ForwardPass, Inputs
+from .first_stage import SKETCH
 from .networks import ResidualEncoder
 
 
 class ResidualPass(ForwardPass):
-    """`solo` of the gradient of the detail's own solver reaches the detail, and none from step `until`."""
+    """`solo` of the gradient of the detail's own solver reaches the detail, and none from step `until`.
 
-    def __init__(self, solo: float, until: int) -> None:
+    With `shows_sketch`, a code of one part has its sketch among the outputs too.
+    """
+
+    def __init__(self, solo: float, until: int, shows_sketch: bool) -> None:
         super().__init__()
         self.solo = Scheduled(lambda step: solo * (step < until))
+        self.shows_sketch = shows_sketch
 
     def before_step(self, step: int) -> None:
         self.solo.move_to(step)
@@ -29,7 +34,7 @@ class ResidualPass(ForwardPass):
         parts, generator = objective.parts, inputs.generator
         features, code, sketch, picture = encoder.stages(inputs.seen, lambda *q: Posterior(*q).sample(generator))
         samples = dict(zip([part.name for part in parts], code.split([part.width for part in parts], 1), strict=True))
-        outputs = {JOINT: picture}
+        outputs = {JOINT: picture} | ({SKETCH: sketch} if self.shows_sketch else {})
         if objective.competition:
             detail = scale_gradient(samples[parts[1].name], self.solo.value)
             outputs |= {parts[0].name: sketch, parts[1].name: objective.solvers[2](detail)}

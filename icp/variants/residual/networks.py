@@ -4,7 +4,7 @@ A wide code that sees the image would make the sketch needless. This one sees on
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import ceil
 from typing import NamedTuple, Self
 
@@ -14,6 +14,8 @@ from torch.nn import functional as F
 
 from ...base.framing import importance
 from ...networks.autoencoder import LOG_VARIANCE
+from ...networks.gated import GatedSketcher
+from ...networks.layers import ToPatches, Trim
 from ...networks.sketch import BRANCH, Sketcher
 
 GAIN = 8.0  # brings what a sketch leaves out to about unit size
@@ -23,16 +25,18 @@ Draw = Callable[[Tensor, Tensor | None], Tensor]  # a mean and its log-variance,
 
 
 class DetailGrid(nn.Module):
-    """Lays `width` numbers out on a grid of cells, `cell` pixels wide. On a face, its own cells get the most."""
+    """Lays `width` numbers out on a grid of cells, `cell` pixels wide.
+
+    A cell's share is its importance in a face to the power `lean`. At 0 the map is even, and the middle only wins ties.
+    """
 
     places: Tensor
 
-    def __init__(self, size: int, width: int, faces: bool, cell: int) -> None:
+    def __init__(self, size: int, width: int, lean: float, cell: int) -> None:
         super().__init__()
         self.cell, self.side = cell, ceil(size / cell)
-        self.depth = ceil(width / self.side**2) * (2 if faces else 1)
-        # Other pictures get an even map, in which the middle only wins ties.
-        density = importance(self.side) ** (0.55 if faces else 1e-4)
+        self.depth = ceil(width / self.side**2) * (2 if lean else 1)
+        density = importance(self.side) ** (lean or 1e-4)
         turns = (torch.arange(self.depth) + 0.5) / density[..., None]
         self.register_buffer("places", turns.flatten().argsort(stable=True)[:width].sort().values)
 
@@ -52,7 +56,7 @@ class ResidualDecoder(nn.Module, ABC):
     `sketch.plan` gives maps that tell the detail's layers what lies where, and `sketch.draw` makes their picture.
     """
 
-    def __init__(self, width: int, grid: DetailGrid, sketch: Sketcher) -> None:
+    def __init__(self, width: int, grid: DetailGrid, sketch: Sketcher | GatedSketcher) -> None:
         super().__init__()
         self.width, self.grid, self.sketch = width, grid, sketch
 
@@ -98,6 +102,22 @@ class SketchAlone(nn.Module):
         return self.borrowed[0](codes)
 
 
+class DetailAlone(nn.Module):
+    """The second part's own decoder, which guesses the whole picture from its detail."""
+
+    def __init__(self, grid: DetailGrid, size: int, channels: int) -> None:
+        super().__init__()
+        self.borrowed, self.trim = (grid,), Trim(size)
+        self.look = nn.Conv2d(grid.depth, 32, 3, padding=1)
+        self.place = nn.Parameter(torch.zeros(grid.side**2 * 32))
+        self.widen, self.paint = nn.Conv2d(32, 32, 3, padding=1), ToPatches(32, channels, grid.cell)
+
+    def forward(self, codes: Tensor) -> Tensor:
+        maps = self.look(self.borrowed[0](codes))
+        maps = maps + self.place.view(1, *maps.shape[2:], -1).permute(0, 3, 1, 2).to(maps.dtype)
+        return self.trim(self.paint(F.silu(self.widen(F.silu(maps))).permute(0, 2, 3, 1)))
+
+
 class Stages(NamedTuple):
     """One pass of a `ResidualEncoder`: its output, the N×D code that was drawn from it, its sketch and its picture."""
 
@@ -136,6 +156,10 @@ class ResidualEncoder(nn.Module):
         features, code, sketch, plan = self._encode(images, draw)
         return Stages(features, code, sketch, sketch + self.decoder.detail(code[:, self.decoder.width :], plan))
 
+    def maps(self, rest: Tensor, plan: Tensor) -> Tensor:
+        """The second stage, on what was left out by the sketch that has this plan."""
+        return self.second(rest)
+
     def _encode(self, images: Tensor, draw: Draw) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         mean, *others = self.first(images).float().chunk(1 + self.noisy[0], 1)
         spread = others[0] if others else None
@@ -144,7 +168,7 @@ class ResidualEncoder(nn.Module):
         sketch = self.decoder.sketch.draw(plan)
         missing = -images.shape[-1] % self.decoder.grid.cell
         rest = (images - sketch) * GAIN
-        maps = self.second(F.pad(rest, (0, missing, 0, missing)) if missing else rest).float()
+        maps = self.maps(F.pad(rest, (0, missing, 0, missing)) if missing else rest, plan).float()
         fine, *others = map(self.decoder.grid.read, maps.chunk(1 + self.noisy[1], 1))
         fine_spread = others[0] * BRANCH + LOG_VARIANCE if others else None
         columns = (mean, fine, spread, fine_spread) if self.one_part else (mean, spread, fine, fine_spread)
@@ -154,3 +178,12 @@ class ResidualEncoder(nn.Module):
 
 def mean_only(mean: Tensor, log_variance: Tensor | None) -> Tensor:
     return mean
+
+
+@torch.no_grad()
+def keep_size(layers: Iterable[nn.Module]) -> None:
+    """Start convolutions with weights that keep the size of their signal."""
+    for layer in layers:
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+            fan = 4 * layer.in_channels if isinstance(layer, nn.ConvTranspose2d) else layer.weight[0].numel()
+            layer.weight.normal_(0, fan**-0.5)

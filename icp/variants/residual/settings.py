@@ -17,6 +17,12 @@ class ResidualVariant:
     copying_from: float = setting(
         0.56, "The share of the steps after which none reaches it, and the copying term clears any copy.", most=1
     )
+    sketch_beta: float = setting(
+        0.0,
+        "For a method of one part, if above 0: the sketch gets a loss of its own, and its KL this extra weight.",
+    )
+    even_synergy: bool = setting(False, "Whether `focus` spares the joint picture, whose pixels then all count alike.")
+    align: bool = setting(False, "Whether z's axes are turned at the end, so that each moves one part of the picture.")
     detailed_examples: bool = setting(
         False,
         "Keep the detail in the model's examples. Whoever gets the model then gets copies of twelve of the pictures.",

@@ -5,14 +5,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...networks.autoencoder import Autoencoder, start_lean
-from ...networks.layers import ToPatches, Trim, shuffle
+from ...networks.layers import Trim, shuffle
 from ...networks.sketch import BRANCH, PLAN, Residual, Sketcher
 from ...objective.architecture import Architecture
 from .family import Family, maps_faces
-from .networks import GAIN, DetailGrid, ResidualDecoder, ResidualEncoder, SketchAlone
+from .networks import GAIN, DetailAlone, DetailGrid, ResidualDecoder, ResidualEncoder, SketchAlone, keep_size
 
 CELL = 8  # pixels along the side of one cell of the map
 WIDTH = 64
+FACE_LEAN = 0.55  # see `DetailGrid`
 EDIT_PACE = 4.0  # learned directions are stored divided by this, which makes them learn that much faster
 
 
@@ -20,7 +21,7 @@ class Sharp(Family):
     def networks(self, architecture: Architecture, first: Autoencoder) -> tuple[ResidualEncoder, nn.ModuleList]:
         parts, size, channels = architecture.parts, first.size, first.channels
         width = sum(part.width for part in parts) - architecture.detail
-        grid = DetailGrid(size, architecture.detail, maps_faces(architecture), CELL)
+        grid = DetailGrid(size, architecture.detail, FACE_LEAN if maps_faces(architecture) else 0, CELL)
         decoder = SharpDecoder(width, grid, size, channels, len(architecture.edits))
         noisy = parts[0].stochastic, parts[-1].stochastic
         coarse = first.encoder(width * (1 + noisy[0]))
@@ -28,7 +29,7 @@ class Sharp(Family):
             *(nn.Conv2d(channels, WIDTH, CELL, CELL, bias=False), Residual(WIDTH, bias=False)),
             _convolution(WIDTH, grid.depth * (1 + noisy[1])),
         )
-        alone = [SketchAlone(decoder), DetailAlone(decoder, size, channels)] if architecture.competition else []
+        alone = [SketchAlone(decoder), DetailAlone(grid, size, channels)] if architecture.competition else []
         return ResidualEncoder(coarse, fine, decoder, noisy, len(parts) == 1), nn.ModuleList([decoder, *alone])
 
     def initialise(self, first: Autoencoder, encoder: ResidualEncoder, solvers: nn.ModuleList, colour: Tensor) -> None:
@@ -62,22 +63,6 @@ class SharpDecoder(ResidualDecoder):
         return self.trim(shuffle(self.paint(F.silu(self.widen(F.silu(maps)))) / GAIN, 4))
 
 
-class DetailAlone(nn.Module):
-    """The second part's own decoder, which guesses the whole picture from its detail."""
-
-    def __init__(self, decoder: ResidualDecoder, size: int, channels: int) -> None:
-        super().__init__()
-        self.borrowed, self.trim = (decoder.grid,), Trim(size)
-        self.look = nn.Conv2d(decoder.grid.depth, 32, 3, padding=1)
-        self.place = nn.Parameter(torch.zeros(decoder.grid.side**2 * 32))
-        self.widen, self.paint = nn.Conv2d(32, 32, 3, padding=1), ToPatches(32, channels, CELL)
-
-    def forward(self, codes: Tensor) -> Tensor:
-        maps = self.look(self.borrowed[0](codes))
-        maps = maps + self.place.view(1, *maps.shape[2:], -1).permute(0, 3, 1, 2).to(maps.dtype)
-        return self.trim(self.paint(F.silu(self.widen(F.silu(maps))).permute(0, 2, 3, 1)))
-
-
 def _convolution(inputs: int, outputs: int) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
 
@@ -88,9 +73,6 @@ def _start_detail(encoder: ResidualEncoder) -> None:
     decoder = encoder.decoder
     assert isinstance(decoder, SharpDecoder)
     layers = [*encoder.second.modules(), decoder.lift, *decoder.blocks.modules(), decoder.widen, decoder.paint]
-    for layer in layers:
-        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
-            fan = 4 * layer.in_channels if isinstance(layer, nn.ConvTranspose2d) else layer.weight[0].numel()
-            layer.weight.normal_(0, fan**-0.5)
+    keep_size(layers)
     for layer in [*(block.mix for block in layers if isinstance(block, Residual)), *decoder.gates, decoder.paint]:
         layer.get_parameter("weight").mul_(BRANCH)

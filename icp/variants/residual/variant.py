@@ -1,6 +1,6 @@
 """The residual variant, and the table of its families of networks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from torch import Tensor, nn
@@ -13,13 +13,15 @@ from ...objective.tasks.reconstruct import autoencoder
 from ...objective.terms.context import RunContext
 from ...objective.terms.term import Term
 from ..standard.variant import Standard
-from ..variant import ForwardPass, Values
+from ..variant import ForwardPass, Grid, Values
+from .alignment import align
 from .family import Family, maps_faces
+from .gated import Gated
 from .networks import ResidualDecoder, ResidualEncoder
 from .settings import LEAST_DETAIL, ResidualVariant
 from .sharp import Sharp
 
-FAMILIES: dict[str, Family] = {"sharp": Sharp()}  # by backbone
+FAMILIES: dict[str, Family] = {"gated": Gated(), "sharp": Sharp()}  # by backbone
 
 
 class Residual(Standard[ResidualVariant]):
@@ -76,9 +78,16 @@ class Residual(Standard[ResidualVariant]):
     def terms(self, settings: ResidualVariant, run: RunContext) -> list[Term]:
         return FAMILIES[run.architecture.network].terms(settings, run) if run.task.draws else []
 
+    def finish(self, settings: ResidualVariant, encoder: nn.Module, batches: Iterable[Tensor], mirror: bool) -> None:
+        if settings.align:
+            align(cast(ResidualEncoder, encoder), batches, mirror)
+
     def detail(self, architecture: Architecture) -> slice:
         end = super().detail(architecture).stop
         return slice(end - architecture.detail, end)
+
+    def detail_grid(self, solvers: nn.ModuleList) -> Grid:
+        return _decoder(solvers).grid
 
     def sketch(self, solvers: nn.ModuleList, codes: Tensor) -> Tensor:
         return _decoder(solvers).sketch(codes[:, : _decoder(solvers).width])

@@ -1,0 +1,115 @@
+"""A trained prior with all that is known of it, and its file."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ..base.errors import UserError
+from ..base.storage import read_tensors, write_tensors
+from .prior import Layout, Prior
+
+REMEDY = "Copy or download the model again."
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One way of an edit, as it went on `pictures` of the validation split.
+
+    `seen` is the share in which the prior's classifier then saw the wanted state, and `disturbed` the share of their
+    other labels that turned over.
+    """
+
+    guidance: float
+    pictures: int
+    seen: float
+    disturbed: float
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """`auc` says how well the prior's classifier tells it. `fault` is why it is not offered, if it is not."""
+
+    name: str
+    fault: str | None
+    auc: float | None = None
+    adding: Trial | None = None
+    removing: Trial | None = None
+
+
+@dataclass(frozen=True)
+class Memorisation:
+    """The median distance to the nearest training picture, from samples and from held-out pictures.
+
+    `close` is the share of the samples that single out one training picture more than 95% of held-out ones do.
+    """
+
+    samples: float
+    held_out: float
+    close: float
+
+    @property
+    def copies(self) -> bool:
+        return self.close > 0.25
+
+
+@dataclass(frozen=True)
+class Training:
+    """`model` marks the weights whose codes it learned. `command` is empty if it was its run's last stage."""
+
+    model: str
+    data: str
+    steps: int
+    seed: int
+    seconds: float
+    hardware: str
+    command: str = ""
+
+
+@dataclass(eq=False)
+class TrainedPrior:
+    """`attributes` are in the order of the network's labels. `memorisation` is None if no picture was held out."""
+
+    network: Prior
+    attributes: list[Attribute]
+    training: Training
+    memorisation: Memorisation | None = None
+    changes: dict[object, Tensor] = field(default_factory=dict)  # the latest edits of single codes, for a drag
+
+    @property
+    def offered(self) -> list[str]:
+        return [each.name for each in self.attributes if not each.fault]
+
+    @property
+    def private(self) -> bool:
+        """Whether it may give its training pictures away."""
+        return self.memorisation is None or self.memorisation.copies
+
+
+def write_prior(prior: TrainedPrior, path: Path) -> None:
+    """Its weights were rounded to float16 before they were measured, so nothing is lost here."""
+    weights = prior.network.state_dict() | {name: each.half() for name, each in prior.network.named_parameters()}
+    record = {
+        "layout": asdict(prior.network.layout),
+        "attributes": list(map(asdict, prior.attributes)),
+        "training": asdict(prior.training),
+        "memorisation": prior.memorisation and asdict(prior.memorisation),
+    }
+    write_tensors(path, weights, record)
+
+
+def read_prior(path: Path) -> TrainedPrior:
+    weights, record = read_tensors(path, REMEDY)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            network = Prior(Layout(**record["layout"])).eval()
+        network.load_state_dict(weights)
+        attributes = [
+            Attribute(**each | {way: each[way] and Trial(**each[way]) for way in ("adding", "removing")})
+            for each in record["attributes"]
+        ]
+        memorisation = record["memorisation"] and Memorisation(**record["memorisation"])
+        return TrainedPrior(network, attributes, Training(**record["training"]), memorisation)
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise UserError(f"{path} is not the prior of an ICP model ({type(error).__name__}). {REMEDY}") from error

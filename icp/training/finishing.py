@@ -1,0 +1,43 @@
+"""From a run that has taken all its steps to a finished model."""
+
+from ..analysis import latents
+from ..analysis.calibrating import calibrate
+from ..analysis.evaluation import score
+from ..analysis.passes import affordable, image_batches, spread
+from ..model.core import Model
+from ..model.files import write_model
+from ..publishing.saved import write_results
+from .loop.run import Run
+from .prior.stage import learn_prior, learnable
+
+MOST_ROWS = 8_000
+
+
+def settle(run: Run) -> Model:
+    """The model to deliver, with its dimensions measured and, if it classifies, its calibration."""
+    model, settings = run.deliverable(), run.settings
+    if model.draws:
+        rows = spread(run.data.splits["train"], affordable(model, MOST_ROWS))
+        model.variant.finish(settings, model.encoder, image_batches(model, run.placed, rows), settings.mirror)
+        if settings.half_weights:
+            model.half().float()
+    model.latents = latents.measure(model, run.placed, detailed_examples=settings.detailed_examples)
+    if model.classifies:
+        calibrate(model, run.placed)
+    return model
+
+
+def finish(run: Run, save_every: int | None = None) -> Model:
+    """Learn any prior, score the test split, and write the model's folder."""
+    folder = run.plan.folder
+    with run.active():
+        model = settle(run)
+        write_model(model, folder)
+        steps = run.settings.prior_length(run.settings.steps) if model.draws else 0
+        if steps and (table := learnable(run.data)):
+            learn_prior(model, run.placed, table, run.machine, steps, folder, save_every)
+            write_model(model, folder)
+        split = next(name for name in ("test", "validation", "train") if len(run.data.splits[name]))
+        model.metrics = score(model, run.placed, split, thrifty=True)
+        write_results(model, folder)
+    return model
