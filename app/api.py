@@ -1,20 +1,26 @@
-"""The HTTP API, `/classify` and `/compare`. The tabs' own calls are not part of it."""
+"""The HTTP API: `/classify`, `/compare`, `/edit` and `/sample`. The tabs' own calls are not part of it."""
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from html import escape
-from typing import Any
+from typing import Any, cast
 
 import gradio as gr
 
 import icp
 
 from .menus import Menu, Pair, classifies, draws, self_contained
-from .photos.pictures import data_uri
-from .photos.uploads import Sight, see
+from .photos.pictures import bytes_uri, data_uri
+from .photos.uploads import Sight, reading, see
 from .registry import Entry, ModelRegistry
 from .tabs.compare import reconstruct
 from .trunks import obstacle
 from .ui.figures import lone_parts
 from .ui.verdicts import verdicts
+
+MOST_SAMPLES = 64
 
 
 class Captions:
@@ -26,6 +32,19 @@ class Captions:
     def now(self) -> dict[str, Pair]:
         return {caption: self.menu.choose(key) for caption, key in (self.first | dict(self.menu.options())).items()}
 
+    def choose(self, name: str | None) -> Pair:
+        """By its caption or its `bundled:` name. No name gives the first."""
+        menu = self.now()
+        if name and name.startswith("bundled:"):
+            if not self.menu.takes((entry := _bundled(name)).model):
+                raise icp.UserError(f"{name} is no model for this endpoint. Use one of {list(menu)}.")
+            return (entry,)
+        if not menu:
+            raise icp.UserError("The app has no model for this. Start it with one: --models FOLDER.")
+        if name and name not in menu:
+            raise icp.UserError(f"There is no model {name!r}. Use a bundled: name, or one of {list(menu)}.")
+        return menu[name or next(iter(menu))]
+
     def dropdown(self) -> gr.Dropdown:
         return gr.Dropdown(list(self.first), value=next(iter(self.first), None), label="model", allow_custom_value=True)
 
@@ -36,11 +55,12 @@ def build(registry: ModelRegistry) -> None:
         Captions(Menu(registry, draws, paired=True)),
     )
 
+    editors, samplers = Captions(Menu(registry, _edits)), Captions(Menu(registry, draws))
+
     def classify(image: bytes | None, model: str | None = None) -> tuple[dict[str, float], dict[str, Any]]:
         """Class probabilities from the first model; then whether it is familiar, and each model's and part's answer."""
-        menu = classifiers.now()
-        name, notice = _available(menu, model)
-        pair, sight = _open(menu, name, image, find_face=True)
+        name, notice = _available(classifiers.now(), model)
+        pair, sight = _open(classifiers, name, image, find_face=True)
         found = verdicts([entry.model for entry in pair], sight.image)
         answers = [
             {"title": each.model.title, "probabilities": each.ranking, "parts": each.parts, "familiar": each.familiar}
@@ -51,7 +71,7 @@ def build(registry: ModelRegistry) -> None:
 
     def compare(image: bytes | None, model: str | None = None, find_face: bool = True) -> dict[str, Any]:
         """Each model's reconstruction, as a PNG data URI, with its MSE, SSIM and KL; then each part's alone."""
-        pair, sight = _open(decoders.now(), model, image, find_face)
+        pair, sight = _open(decoders, model, image, find_face)
 
         def answer(entry: Entry, part: str | None = None) -> dict[str, Any]:
             found = reconstruct(entry.model, sight.image, part)
@@ -62,6 +82,30 @@ def build(registry: ModelRegistry) -> None:
             for e in pair
         ]
         return {"input": data_uri(sight.image[0]), "face_found": sight.found, "models": answers}
+
+    def edit(
+        image: bytes | None, attributes: object, model: str | None = None, face: str = "0", variation: int = 0
+    ) -> dict[str, Any]:
+        """The photo at its own size as a data URI, with `attributes` such as {"smiling": 1}; and its faces."""
+        with _refusing():
+            chosen, file = editors.choose(model)[0].model, io.BytesIO()
+            change, kind = _amounts(attributes), "jpeg" if image and image.startswith(b"\xff\xd8") else "png"
+            with reading(chosen, image or b"") as photo:
+                edited = chosen.edit_photo(photo, change, face=cast(Any, face or 0), variation=variation)
+                edited.save(file, kind, compress_level=1)
+        faces = (
+            [[round(f.centre.real), round(f.centre.imag)] for f in photo.faces] if chosen.preprocessing.faces else None
+        )
+        return {"image": bytes_uri(file.getvalue(), kind), "faces": faces}
+
+    def sample(count: int = 8, attributes: object = None, model: str | None = None, seed: int = 0) -> dict[str, Any]:
+        """New pictures as PNG data URIs, with any `attributes` such as {"bangs": 1}; and the names that it takes."""
+        with _refusing():
+            if count not in range(1, MOST_SAMPLES + 1):
+                raise icp.UserError(f"count must be a whole number from 1 to {MOST_SAMPLES}, not {count!r}.")
+            chosen = samplers.choose(model)[0].model
+            images = chosen.decode(chosen.sample(count, seed=seed, attributes=_amounts(attributes)))
+        return {"images": list(map(data_uri, images)), "attributes": chosen.attributes}
 
     # Never shown: these components only give the endpoints their types and defaults. The image is a gr.File because
     # gr.Image would decode it, and wrongly or not at all for several formats.
@@ -79,6 +123,16 @@ def build(registry: ModelRegistry) -> None:
             gr.JSON(label="reconstructions"),
             concurrency_limit=None,
         )
+        zero = gr.Number(0)
+        call.click(
+            edit,
+            [image, gr.JSON(label="attributes"), editors.dropdown(), gr.Textbox("0", label="face"), zero],
+            gr.JSON(label="edited"),
+            concurrency_limit=None,
+        )
+        call.click(
+            sample, [gr.Number(8), gr.JSON({}, label="attributes"), samplers.dropdown(), zero], gr.JSON(label="samples")
+        )
 
 
 def _available(menu: dict[str, Pair], name: str | None) -> tuple[str | None, str | None]:
@@ -92,13 +146,33 @@ def _available(menu: dict[str, Pair], name: str | None) -> tuple[str | None, str
     raise gr.Error(download.error, print_exception=False)
 
 
-def _open(menu: dict[str, Pair], name: str | None, image: bytes | None, find_face: bool) -> tuple[Pair, Sight]:
-    if not menu:
-        raise gr.Error("The app has no model for this. Start it with one: --models FOLDER.", print_exception=False)
-    if name and name not in menu:
-        raise gr.Error(escape(f"There is no model {name!r}. Use one of {list(menu)}."), print_exception=False)
-    pair = menu[name or next(iter(menu))]
-    try:
+def _open(captions: Captions, name: str | None, image: bytes | None, find_face: bool) -> tuple[Pair, Sight]:
+    with _refusing():
+        pair = captions.choose(name)
+        if download := obstacle(pair[0].model, patient=True):
+            raise icp.UserError(download.error)
         return pair, see(pair[0].model, image or b"", find_face)
+
+
+def _edits(model: icp.Model) -> bool:
+    return model.draws and bool(model.attributes)
+
+
+@lru_cache(4)
+def _bundled(name: str) -> Entry:
+    return Entry(icp.load(name), name, name, bundled=True)
+
+
+def _amounts(attributes: object) -> dict[str, float]:
+    if not isinstance(attributes, dict | None):
+        raise icp.UserError('attributes must be an object of names and amounts, such as {"smiling": 1}.')
+    return attributes or {}
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """Gradio shows an error as HTML, and this one may quote the caller's own text."""
+    try:
+        yield
     except icp.UserError as error:
-        raise gr.Error(str(error), print_exception=False) from error
+        raise gr.Error(escape(str(error), quote=False), print_exception=False) from error

@@ -13,11 +13,11 @@ from icp.training.loop.machine import Machine
 
 from . import mig, peers, pictures, scale, steps
 
-Name = Literal["steps", "mig", "pictures", "help", "race", "peers", "scale"]
+Name = Literal["steps", "mig", "pictures", "photo", "help", "race", "peers", "scale"]
 
 
 def main(
-    only: tuple[Name, ...] = ("steps", "mig", "pictures", "help"),
+    only: tuple[Name, ...] = ("steps", "mig", "pictures", "photo", "help"),
     faces: Path | None = None,
     celeba: Path | None = None,
     peer_seconds: float = 240,
@@ -68,6 +68,12 @@ def main(
             print(f"ssim on {shape}: {form.format(**pictures.ssim(shape))}")
         for name in ("celeba-128/icp", "celeba/icp", "faces3d/icp-tc"):
             print(f"GIF of {name}: " + "{gif:.2f} s, of which the frames {frames:.2f} s".format(**pictures.gif(name)))
+    if "photo" in only:
+        for change in ({"eyeglasses": 1.0}, {"black hair": 1.0, "smiling": -1.0}):
+            print(
+                f"a 12-megapixel photo, {change}: "
+                + "{seconds:.2f} s, and {cpu:.2f} s of CPU time".format(**pictures.large_photo(change))
+            )
     if "mig" in only:
         print(
             "mig on 737,280 codes: {mig_seconds:.1f} s and {mig_peak_gb:.2f} GB; "

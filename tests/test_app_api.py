@@ -5,6 +5,7 @@ import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import numpy as np
 import psutil
@@ -13,6 +14,7 @@ from app_fixtures import BIN, paint, pixels, same
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
+from portraits import P3, difference, portrait
 from toys import blocks
 
 import icp
@@ -33,9 +35,10 @@ def client(app_url):
     return Client(app_url, verbose=False, analytics_enabled=False)
 
 
-def test_the_api_has_two_endpoints_that_take_an_image_alone(client, app_models, model, photo):
+def test_classify_and_compare_take_an_image_alone(client, app_models, model, photo):
     found = client.view_api(return_format="dict")
-    assert set(found["named_endpoints"]) == {"/classify", "/compare"} and not found["unnamed_endpoints"]
+    assert set(found["named_endpoints"]) == {"/classify", "/compare", "/edit", "/sample"}
+    assert not found["unnamed_endpoints"]
     classifier = icp.load(app_models / "b/icp/seed-0")
     label, _ = client.predict(handle_file(photo), api_name="/classify")
     expected = dict(zip(classifier.labels, classifier.classify(photo)[0].tolist(), strict=True))
@@ -93,6 +96,41 @@ def test_the_api_names_the_cause_of_a_refusal(client, tmp_path):
             client.predict(handle_file(tmp_path / name), api_name="/classify")
 
 
+def test_a_photo_is_edited_as_in_python(client, photo, tmp_path):
+    faces, pair = icp.load("bundled:celeba"), Image.new("RGB", (800, 400))
+    pair.paste(portrait())
+    pair.paste(portrait().resize((640, 320)), (500, 0))
+    pair.save(path := tmp_path / "pair.png", icc_profile=P3)
+    for face in (1, "all"):
+        reply = client.predict(handle_file(path), {"eyeglasses": 1}, "bundled:celeba", face, api_name="/edit")
+        result = Image.open(urlopen(reply["image"]))
+        assert difference(result, faces.edit_photo(path, {"eyeglasses": 1}, face=face)).max() <= 1
+        assert result.info["icc_profile"] == P3 and [x > 500 for x, _ in reply["faces"]] == [False, True]
+    for file, attributes, options, cause in (
+        (photo, {"smiling": 1}, {}, "No face was found"),
+        (path, {"smilng": 1}, {}, "Did you mean 'smiling'"),
+        (path, {"<b>": 1}, {}, "&lt;b&gt;"),
+        (path, ["smiling"], {}, "must be an object"),
+        (path, {}, {"face": 2}, "no face 2"),
+        (path, {}, {"model": "bundled:celba"}, "Did you mean 'bundled:celeba'"),
+        (path, {}, {"model": "bundled:cifar10"}, "no model for this endpoint"),
+    ):
+        with pytest.raises(AppError, match=cause):
+            client.predict(handle_file(file), attributes, **{"model": "bundled:celeba"} | options, api_name="/edit")
+
+
+def test_samples_are_those_of_python(client, model):
+    assert same(client.predict(api_name="/sample")["images"][7], model.decode(model.sample(8, seed=0))[7])
+    faces = icp.load("bundled:celeba")
+    attributes = {"bangs": 1} if faces.prior else {}
+    reply = client.predict(2, attributes, "bundled:celeba", seed=3, api_name="/sample")
+    wanted = faces.decode(faces.sample(2, seed=3, attributes=attributes))
+    assert all(same(*pair) for pair in zip(reply["images"], wanted, strict=True))
+    assert reply["attributes"] == faces.attributes
+    with pytest.raises(AppError, match="from 1 to 64"):
+        client.predict(10**6, api_name="/sample")
+
+
 def test_it_listens_on_loopback_alone(app_url):
     sockets = psutil.net_connections("tcp")
     assert {s.laddr.ip for s in sockets if s.status == "LISTEN" and s.laddr.port == urlsplit(app_url).port} == {
@@ -109,8 +147,8 @@ def test_a_busy_port_exits_2(app_models):
 
 def test_the_docs_example_runs(app_url, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for name in ("cat.jpg", "portrait.jpg"):
-        paint(name, 0)
+    paint("cat.jpg", 0)
+    portrait().save("portrait.jpg")
     (example,) = blocks("app")
     exec(example.replace('"http://127.0.0.1:7860"', f"{app_url!r}, analytics_enabled=False"), {})
-    assert "β-VAE" in capsys.readouterr().out
+    assert "β-VAE" in capsys.readouterr().out and Image.open("edited.jpg").size == portrait().size

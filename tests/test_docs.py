@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 import tyro
+from portraits import portrait
 from toys import ROOT, blocks, draw_discs
 
 import icp
@@ -15,7 +16,7 @@ from icp.config.settings import Settings
 from icp.training.runs.planning import plan
 
 PAGES = [page.stem for page in (ROOT / "docs").glob("*.md")]
-WITH_PYTHON = ["api", "classifying", "contributing", "metrics"]
+WITH_PYTHON = ["api", "classifying", "contributing", "editing", "metrics"]
 
 
 def commands(page):
@@ -32,6 +33,7 @@ def desk(monkeypatch, tmp_path):
     (tmp_path / "pets").symlink_to(draw_discs(tmp_path / "photos", each=4))
     for name, picture in zip(["rex", *"abcdef"], sorted(tmp_path.glob("photos/*/*")), strict=False):
         shutil.copy(picture, f"{name}.jpg")
+    portrait().save("me.jpg")
     return tmp_path
 
 
@@ -53,7 +55,7 @@ def test_the_notebook_runs(desk):
     assert found["scores"]["linear_probe"] > 0.9 and [path.exists() for path in found["files"]] == [True, True]
 
 
-@pytest.mark.parametrize("page", ["runs", "classifying", "training", "without-labels"])
+@pytest.mark.parametrize("page", ["runs", "classifying", "editing", "training", "without-labels"])
 def test_the_commands_run_on_a_small_scale(page, desk, monkeypatch):
     """Every data set is the toy one here, and a run has a few steps."""
     real = icp.data.load_as

@@ -9,9 +9,16 @@ from urllib.request import urlopen
 
 import pytest
 from app_fixtures import ROOT, draw_photos, running
+from PIL import Image
+from portraits import difference, portrait
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+THREE_LINES = """\
+import icp
+model = icp.load("bundled:celeba")
+model.edit_photo("me.jpg", {"smiling": 1, "eyeglasses": -1}).save("edited.jpg")
+"""
 
 
 def run(*command, **options):
@@ -25,7 +32,7 @@ def names_in(folder):
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_install_trains_and_serves(route, tmp_path):
+def test_an_install_edits_trains_and_serves(route, tmp_path):
     source, target = tmp_path / "source", tmp_path / "target"
     for name in ("icp", "app"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -49,6 +56,10 @@ def test_an_install_trains_and_serves(route, tmp_path):
     # -S leaves out .pth files, and with them this checkout.
     python = [sys.executable, "-S"]
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(target), sysconfig.get_path("purelib")])}
+    portrait().save(tmp_path / "me.jpg", quality=95)
+    alone = "import sys; assert not {'gradio', 'tyro'} & set(sys.modules)"
+    run(*python, "-c", THREE_LINES + alone, env=env, cwd=tmp_path)
+    assert not difference(Image.open(tmp_path / "edited.jpg"), Image.open(tmp_path / "me.jpg"))[:, 400:].any()
     flags = ["--data", draw_photos(tmp_path / "photos"), "--out", "runs", "--method", "icp", "--image-size", "16"]
     run(*python, target / "bin/icp", "train", "folder", *flags, "--steps", "2", env=env, cwd=tmp_path)
     with running([*python, target / "bin/icp-app", "--models", "runs"], env, cwd=tmp_path) as url:

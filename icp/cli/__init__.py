@@ -25,6 +25,8 @@ COMMANDS: dict[str, Callable[..., Any]] = {
     "traverse": commands.traverse,
     "classify": commands.classify,
     "reconstruct": commands.reconstruct,
+    "edit": commands.edit,
+    "sample": commands.sample,
     "encode": commands.encode,
     "neighbours": commands.neighbours,
     "models": commands.models,

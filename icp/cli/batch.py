@@ -18,10 +18,11 @@ from torch import Tensor
 from ..base import inputs
 from ..base.errors import UserError
 from ..base.files import Taken, atomic, refuse_existing, write_bytes
-from ..base.images import UnreadableImage
+from ..base.images import ImageSource, UnreadableImage
 from ..data.formats.tree import Tree, open_tree
 from ..data.progress import bar, notify
 from ..model.core import Model
+from ..photos.photo import Photo
 from ..publishing.tables import spreadsheet
 from .edit_flag import parse_edits
 
@@ -37,6 +38,9 @@ class File:
     name: str
     inner: str
     tree: Tree | None = None
+
+    def source(self) -> ImageSource:
+        return self.tree.source(self.inner) if self.tree else self.name
 
 
 @dataclass(frozen=True)
@@ -77,12 +81,12 @@ def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None
     model.decode(torch.empty(0, model.width), part)
     (shift, amounts), errors = parse_edits(model, edits, part), dict[File, UnreadableImage]()
     unwritten = []
-    if model.preprocessing.faces:
+    if model.preprocessing.faces and not edits:
         notify("This model takes the centre of each picture, and expects a face framed as in CelebA.")
     with ExitStack() as stack:
         files = listed(paths, stack)
-        targets = _targets(files, out)
-        for read, images in batches(model, files, errors):
+        targets = output_paths(files, out)
+        for read, images in batches(model, files, errors, on_face=model.preprocessing.faces and bool(edits)):
             codes = model.encode(images)
             drawn = model.decode(codes + shift, part) if part or not edits else model.edit(codes, amounts, shift=shift)
             for file, image in zip(read, drawn, strict=True):
@@ -93,10 +97,10 @@ def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None
 
 
 def save(picture: Image.Image, path: Path) -> list[str]:
-    """Write a new PNG, or else give the cause, if it lies in this one name."""
+    """Write a new PNG or JPEG, by the suffix, or else give the cause, if it lies in this one name."""
     try:
         with atomic(path, new=True) as scratch:
-            picture.save(scratch, "PNG")
+            picture.save(scratch)
     except Taken as error:
         return [str(error)]
     except OSError as error:
@@ -120,7 +124,7 @@ def listed(paths: Sequence[Path], stack: ExitStack) -> list[File]:
 
 
 def batches(
-    model: Model, files: Sequence[File], errors: dict[File, UnreadableImage]
+    model: Model, files: Sequence[File], errors: dict[File, UnreadableImage], on_face: bool = False
 ) -> Iterator[tuple[list[File], Tensor]]:
     """Some readable files at a time, and what the model sees of them."""
     with bar("Pictures", len(files)) as progress:
@@ -128,7 +132,7 @@ def batches(
             read, images = [], []
             for file in files[start : start + AT_ONCE]:
                 try:
-                    images.append(model.prepare(file.tree.source(file.inner) if file.tree else file.name))
+                    images.append(_face(model, file) if on_face else model.prepare(file.source()))
                     read.append(file)
                 except UnreadableImage as error:
                     errors[file] = UnreadableImage(file.name, error.cause)
@@ -137,6 +141,13 @@ def batches(
                 progress.update()
             if read:
                 yield read, torch.cat(images)
+
+
+def _face(model: Model, file: File) -> Tensor:
+    photo = Photo(file.source(), model)
+    if not photo.faces:
+        notify(f"No face was found in {file.name}, so its centre is edited. `icp edit` skips such a photo.")
+    return photo.view(0 if photo.faces else None).image
 
 
 def finish(files: Sequence[File], errors: dict[File, UnreadableImage], unwritten: Sequence[str] = ()) -> None:
@@ -186,19 +197,25 @@ def _print_json(answers: dict[str, Verdict], familiar: bool) -> None:
         print(f"None of these classes: {', '.join(strangers)}. --familiar puts that in the JSON.", file=sys.stderr)
 
 
-def _targets(files: Sequence[File], out: Path) -> dict[str, Path]:
-    """Each keeps its name and subfolder, as a PNG. Those that would then clash keep their old suffix too."""
+def output_paths(files: Sequence[File], out: Path, kept: Sequence[str] = ()) -> dict[str, Path]:
+    """Each keeps its name and subfolder, and any suffix in `kept`. The others are PNGs, with their old suffix too if
+    they would then clash."""
     inner = [Path(*(part for part in each.inner.split("/") if part != "..")) for each in files]  # a zip's may lead up
-    stems = [os.path.splitext(path)[0] for path in inner]
-    clashes = Counter(map(str.casefold, stems))
+    names = [str(path) if path.suffix.lower() in kept else f"{os.path.splitext(path)[0]}.png" for path in inner]
+    clashes = Counter(map(str.casefold, names))
     targets = [
-        out / f"{path if clashes[stem.casefold()] > 1 else stem}.png" for path, stem in zip(inner, stems, strict=True)
+        out / (f"{path}.png" if clashes[name.casefold()] > 1 and path.suffix.lower() not in kept else name)
+        for path, name in zip(inner, names, strict=True)
     ]
     for name, count in Counter(str(target).casefold() for target in targets).items():
         if count > 1:
             raise UserError(f"Several pictures would be written to {name}. Give their folders one at a time.")
-    if os.path.lexists(out) and not out.is_dir():
-        raise UserError(f"{out} is a file. Give a folder as --out.")
+    check_folder(out)
     for target in targets:
         refuse_existing(target)
     return {file.name: target for file, target in zip(files, targets, strict=True)}
+
+
+def check_folder(out: Path) -> None:
+    if os.path.lexists(out) and not out.is_dir():
+        raise UserError(f"{out} is a file. Give a folder as --out.")

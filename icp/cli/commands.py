@@ -20,6 +20,7 @@ ModelName = Annotated[
 ]
 Where = Annotated[Device, tyro.conf.arg(help="Where to compute. auto takes a GPU if there is one.")]
 Files = Annotated[list[Path], tyro.conf.arg(metavar="FILE", help="Images, or folders or zips of them.")]
+Amounts = Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME=AMOUNT")]
 Split = Literal["train", "validation", "test", "all"]
 
 
@@ -127,6 +128,46 @@ def reconstruct(
     from . import batch
 
     batch.reconstruct(_on(device, model), files, out, part, edit)
+
+
+def edit(
+    model: ModelName,
+    files: Files,
+    /,
+    out: Path,
+    set: Amounts = (),
+    face: Annotated[str | None, tyro.conf.arg(metavar="{N,all}")] = None,
+    variation: int = 0,
+    device: Where = "auto",
+) -> None:
+    """Edit photos by the names of attributes. Each comes back at its own size, unchanged outside the edit.
+
+    Args:
+        out: The folder for the results, which keep their names. A JPEG stays one, and any other becomes a PNG. No file
+            is replaced.
+        set: Such as smiling=1 to give an attribute, or eyeglasses=-1 to take it away. Leave it out to see the names.
+        face: Which face of a group, counted from the largest as 0, or all. The default is the largest.
+        variation: 1, 2 and so on give other glasses, or other hair.
+    """
+    from . import pictures
+
+    pictures.edit(_on(device, model), files, out, set, face, variation)
+
+
+def sample(
+    model: ModelName, /, out: Path, count: int = 16, set: Amounts = (), seed: int = 0, device: Where = "auto"
+) -> None:
+    """Draw new pictures.
+
+    Args:
+        out: The folder for the PNGs. No file is replaced.
+        count: How many.
+        set: Such as bangs=1 for an attribute that all should have, or smiling=-1 for one that none should.
+        seed: Another seed gives other pictures.
+    """
+    from . import pictures
+
+    pictures.sample(_on(device, model), out, count, set, seed)
 
 
 def neighbours(

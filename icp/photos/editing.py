@@ -1,18 +1,19 @@
 """Editing a photo by the names of attributes: choose its faces, edit each one's code, and put the drawings back."""
 
 import os
+import re
 from collections.abc import Mapping
-from numbers import Integral
-from typing import Literal
+from typing import Literal, cast
 
 from PIL import Image
 
-from ..base.errors import UserError, caution
+from ..base.errors import UserError, caution, check_number
 from ..base.images import ImageSource
 from ..model.core import Model
 from .photo import Photo, View
 
 Face = int | Literal["all"] | None
+MOST = 100
 
 
 class MissingFace(UserError):
@@ -20,12 +21,19 @@ class MissingFace(UserError):
 
 
 def edit_photo(
-    model: Model, source: ImageSource, change: Mapping[str, float], face: Face, variation: int, name: str | None = None
+    model: Model,
+    source: ImageSource | Photo,
+    change: Mapping[str, float],
+    face: Face,
+    variation: int,
+    name: str | None = None,
 ) -> Image.Image:
     """`Model.edit_photo`. Messages call the photo `name`, or else by its path."""
-    if face not in (None, "all") and (isinstance(face, bool) or not isinstance(face, Integral) or face < 0):
-        raise UserError(f"The face must be a number, 0 for the largest, or 'all', not {face!r}.")
-    photo = Photo(source, model)
+    for attribute, amount in change.items() if isinstance(change, Mapping) else ():
+        check_number(f"The amount of {attribute!r}", amount, -MOST, MOST)
+    face, photo = named_face(face), source if isinstance(source, Photo) else Photo(source, model)
+    if photo.model is not model:
+        raise UserError("This photo was opened for another model. Open it again, with this one.")
     name = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "the photo")
     views = _faces(photo, face, name) if model.preprocessing.faces else [photo.whole()]
     edits = []
@@ -33,6 +41,15 @@ def edit_photo(
         codes = model.encode(view.image)
         edits.append((view, model.decode(codes)[0], model.edit(codes, change, variation=variation)[0]))
     return photo.put_back(edits)
+
+
+def named_face(face: object) -> Face:
+    """A choice of face, from a number or from text."""
+    if face is None or face == "all":
+        return cast(Face, face)
+    if not re.fullmatch("[0-9]{1,6}", str(face)):
+        raise UserError(f"The face must be a whole number, 0 for the largest, or 'all', not {face!r}.")
+    return int(str(face))
 
 
 def _faces(photo: Photo, face: Face, name: str) -> list[View]:

@@ -33,7 +33,7 @@ class Photo:
     """
 
     def __init__(self, source: ImageSource, model: Model) -> None:
-        self._model = model
+        self.model = model
         self._stored = eight_bit(open_image(source), model.preprocessing.levels)
         self.picture = render(self._stored, ())
         if self._stored.image.mode == "CMYK":  # inks do not add as light does, so it is edited in sRGB
@@ -49,19 +49,19 @@ class Photo:
         if face is not None and face not in range(len(self.faces)):
             raise UserError(f"There is no face {face!r}. The photo has {len(self.faces)}, and the first is 0.")
         outer = Frame.of_box(0, 0, *self.picture.size) if face is None else self.faces[face]
-        framed, preprocessing = faces.cut(self.picture, outer), self._model.preprocessing
+        framed, preprocessing = faces.cut(self.picture, outer), self.model.preprocessing
         inner = Frame.of_box(*preprocessing.box(*framed.size))
         if preprocessing.fit == "pad":
             inner = Frame(inner.centre, max(framed.size) / 2)
-        return View(self._model.prepare(framed), outer.part(inner, framed.size))
+        return View(self.model.prepare(framed), outer.part(inner, framed.size))
 
     def whole(self) -> View:
         """All of the picture, which is squeezed into the model's square if the model would crop it."""
-        preprocessing = self._model.preprocessing
+        preprocessing = self.model.preprocessing
         if preprocessing.fit != "crop":
             return self.view()
         pixels = torch.tensor(replace(preprocessing, crop=None).square(self.picture)).permute(2, 0, 1)
-        return View(self._model.prepare(pixels), Frame.of_box(0, 0, *self.picture.size))
+        return View(self.model.prepare(pixels), Frame.of_box(0, 0, *self.picture.size))
 
     def put_back(self, edits: Iterable[tuple[View, Tensor, Tensor]]) -> Image.Image:
         """A new image, with the photo's size, colour profile and transparency.

@@ -13,6 +13,7 @@ from ..model import core, hub
 from ..model.files import read_model, write_model
 from ..networks.own import Network, Own
 from ..photos.editing import Face, edit_photo
+from ..photos.photo import Photo
 from .card import card
 from .plots import model_plots, png
 
@@ -21,13 +22,13 @@ class Model(core.Model):
     __doc__ = core.Model.__doc__
 
     def edit_photo(
-        self, photo: ImageSource, change: Mapping[str, float], *, face: Face = None, variation: int = 0
+        self, photo: ImageSource | Photo, change: Mapping[str, float], *, face: Face = None, variation: int = 0
     ) -> Image.Image:
         """The photo at its own size, with `change`, such as {"smiling": 1, "eyeglasses": -1}, made as by `edit`.
 
-        `photo` is a path, a file's bytes or a PIL image. A face model edits the largest face, and warns if there are
-        others. `face` chooses one, counted from the largest as 0, or "all". Other models edit the whole picture.
-        The result's `save` keeps the photo's colour profile, and leaves out its GPS position.
+        `photo` is a path, a file's bytes, a PIL image or an `icp.Photo`. A face model edits the largest face, and warns
+        if there are others. `face` chooses one, counted from the largest as 0, or "all". Other models edit the whole
+        picture. The result's `save` keeps the photo's colour profile, and leaves out its GPS position.
         """
         return edit_photo(self, photo, change, face, variation)
 

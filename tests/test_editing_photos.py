@@ -1,0 +1,127 @@
+"""Editing photos and drawing samples by name, from Python and the command line."""
+
+import pytest
+import torch
+from icp_app.photos.examples import photo
+from PIL import Image
+from portraits import P3, difference, portrait
+
+import icp
+from icp.base.errors import Caution
+from icp.base.inputs import to_picture
+from icp.cli import main
+
+GLASSES = {"eyeglasses": 1}
+EYES = (slice(85, 115), slice(80, 150))  # of `portrait`
+
+
+@pytest.fixture(scope="module")
+def model():
+    return icp.load("bundled:celeba")
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "album/inner").mkdir(parents=True)
+    portrait().save("album/me.JPG", icc_profile=P3)
+    portrait().save("album/inner/me.bmp")
+    photo("A cat").picture.save("album/cat.png")
+    (tmp_path / "album/broken.jpg").write_text("no picture")
+    return tmp_path
+
+
+def refusal(capsys, *words):
+    with pytest.raises(SystemExit, match="2"):
+        main(words)
+    return capsys.readouterr().err
+
+
+def test_an_off_centre_face_is_edited_where_it_is(model):
+    changed = difference(model.edit_photo(portrait(), GLASSES), portrait())
+    assert changed[EYES].mean() > 5 and not changed[:, 250:].any() and not changed[240:].any()
+    assert model.edit_photo(portrait(), {}).tobytes() == portrait().tobytes()
+
+
+def test_among_several_faces_one_is_chosen_or_all(model):
+    pair = portrait().resize((640, 320))
+    pair.paste(portrait(), (400, 0))
+
+    def edited(**choice):
+        changed = difference(model.edit_photo(pair, GLASSES, **choice), pair)
+        return [bool(changed[:, :300].any()), bool(changed[:, 300:].any())]
+
+    with pytest.warns(Caution, match=r"2 faces.*0 is at x=51\d"):
+        assert edited() == [False, True]
+    assert edited(face=1) == [True, False] and edited(face="all") == [True, True]
+    for face, cause in ((2, "no face 2"), (-1, "whole number"), (0.5, "whole number"), ("both", "'all'")):
+        with pytest.raises(icp.UserError, match=cause):
+            edited(face=face)
+
+
+def test_a_photo_with_no_face_is_refused_and_a_wrong_name_gets_the_nearest(model, desk):
+    with pytest.raises(icp.UserError, match=r"No face was found in album/cat\.png"):
+        model.edit_photo("album/cat.png", GLASSES)
+    with pytest.raises(icp.UserError, match="Did you mean 'eyeglasses'"):
+        model.edit_photo(portrait(), {"glasses": 1})
+    with pytest.raises(icp.UserError, match="must be a number"):
+        model.edit_photo(portrait(), {"smiling": [1, 1]})
+    with pytest.raises(icp.UserError, match="another model"):
+        model.edit_photo(icp.Photo(portrait(), icp.load("bundled:dsprites")), GLASSES)
+
+
+def test_a_model_of_other_things_edits_the_whole_picture():
+    sprites = icp.load("bundled:dsprites")
+    code = sprites.examples[:1]
+    change = (sprites.examples[1:2] - code)[0]
+    wide = to_picture(sprites.decode(code)[0]).resize((384, 128))
+    wanted = to_picture(sprites.edit(sprites.encode(wide.resize((64, 64))), change)[0]).resize(wide.size)
+    result = sprites.edit_photo(wide, change)
+    assert result.mode == "L" and difference(result, wanted).mean() < difference(wide, wanted).mean() / 4
+
+
+def test_a_folder_is_edited_past_what_cannot_be(model, desk, capsys):
+    words = ["edit", "bundled:celeba", "album", "--set", "eyeglasses=1", "--set", "black_hair=1", "--out", "out"]
+    main([*words, "--variation", "2"])
+    said = capsys.readouterr().err
+    assert "No face was found in album/cat.png" in said and "album/broken.jpg" in said and "2 of 4" in said
+    assert {str(path) for path in desk.glob("out/**/*.*")} == {f"{desk}/out/me.JPG", f"{desk}/out/inner/me.png"}
+    wanted = model.edit_photo(portrait(), {"eyeglasses": 1, "black hair": 1}, variation=2)
+    assert Image.open("out/inner/me.png").tobytes() == wanted.tobytes()
+    assert (Image.open("out/me.JPG").format, Image.open("out/me.JPG").info["icc_profile"]) == ("JPEG", P3)
+    assert "already exists" in refusal(capsys, *words)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("album/cat.png --set smiling=1", "No face was found in album/cat.png"),
+        ("album --set smile=1", "Did you mean 'smiling'"),
+        ("album --set smiling", "NAME=AMOUNT"),
+        ("album --set smiling=nan", "NAME=AMOUNT"),
+        ("album --set smiling=1 smiling=-1", "two amounts"),
+        ("album --set smiling=1 --face left", "'all'"),
+        ("album", "eyeglasses"),
+    ],
+)
+def test_a_mistake_writes_nothing(desk, capsys, words, cause):
+    assert cause in refusal(capsys, "edit", "bundled:celeba", *words.split(), "--out", "out")
+    assert not (desk / "out").exists()
+
+
+def test_reconstruct_edits_the_face_and_says_when_there_is_none(model, desk, capsys):
+    main(["reconstruct", "bundled:celeba", "album", "--edit", "z0=0", "--out", "out"])
+    assert "No face was found in album/cat.png" in capsys.readouterr().err
+    face = model.decode(model.encode(icp.Photo(portrait(), model).view(0).image))[0]
+    assert difference(Image.open("out/inner/me.png"), to_picture(face)).max() <= 2
+
+
+def test_samples_are_those_of_python(model, desk, capsys):
+    words, attributes = ["sample", "bundled:celeba", "--count", "3", "--seed", "5", "--out", "new"], {"bangs": 1}
+    main(words + ["--set", "bangs=1"] * bool(model.prior))
+    wanted = model.decode(model.sample(3, seed=5, attributes=attributes if model.prior else None))
+    written = [torch.tensor(bytearray(Image.open(path).tobytes())) for path in sorted(desk.glob("new/*"))]
+    torch.testing.assert_close(torch.stack(written) / 255, wanted.permute(0, 2, 3, 1).flatten(1), atol=0.003, rtol=0)
+    assert "another --seed" in refusal(capsys, *words)
+    assert "by attribute" in refusal(capsys, "sample", "bundled:celeba/icp", "--set", "bangs=1", "--out", "other")
+    assert "classifier" in refusal(capsys, "sample", "bundled:cifar10", "--out", "other")
