@@ -89,7 +89,7 @@ class Latents:
             Dimension(index, part, label, name=names.get(str(index)), **dict(zip(COLUMNS, row, strict=True)))
             for index, ((part, label), *row) in enumerate(rows)
         ]
-        for index in words["reversed"]:
+        for index in words.get("reversed", ()):
             dimensions[index] = replace(dimensions[index], sign=-1)
         pairs = zip(words["directions"], tensors["directions"].tolist(), strict=True)
         return cls(

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..base.appearance import blur
 from . import flow
-from .labels import blur, resized
+from .labels import resized
 from .prior import Decoder, Prior
 
 CODE_STEPS, DETAIL_STEPS, REFIT_STEPS = 10, 6, 4

@@ -4,22 +4,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..base.appearance import appearance, blur
 from ..networks.layers import average_to
 
 MOST_ATTRIBUTES = 200
-SIDE = 32  # of a region
 # A region is where the effect stands this far above its quiet places, or at least reaches a share of its peak.
-ABOVE_QUIET, QUIET, PEAK_SHARES = 5.0, 0.25, (0.12, 0.45)
-ALIKE = 0.8  # a cosine between two effects
+ABOVE_QUIET, QUIET, PEAK_SHARES = 5.0, 0.25, (0.12, 0.48)
+OPPOSITE = -0.8  # a cosine between two effects
 RAREST = 0.1  # two labels are tied if one pairing of their values is this much rarer than chance would make it
 SURE = 5  # pictures that chance must promise for a pairing, before its absence counts
-
-
-def appearance(images: Tensor) -> Tensor:
-    """N×C×H×W in [0, 1] -> N×(C+1)×32×32: the colour, and how much edge there is."""
-    small = F.interpolate(images, 2 * SIDE, mode="bilinear", antialias=True)
-    grey = small.mean(1, keepdim=True)
-    return F.avg_pool2d(torch.cat([small, (grey - blur(grey)).abs().sqrt()], 1), 2)
 
 
 def tied(labels: Tensor) -> Tensor:
@@ -66,15 +59,11 @@ def regions(labels: Tensor, pictures: Tensor, ties: Tensor) -> Tensor:
     effect = effect / effect.amax((2, 3), keepdim=True).clamp(min=1e-9)
     least = (ABOVE_QUIET * effect.flatten(1).quantile(QUIET, 1)).clamp(*PEAK_SHARES)
     inside = (effect >= least[:, None, None, None]).float()
-    # Labels with nearly one pattern share their places: most grey hair is short, but long hair can turn grey too.
-    alike = (F.normalize(signed) @ F.normalize(signed).T).abs().fill_diagonal_(1) >= ALIKE
-    inside = (alike.float() @ inside.flatten(1)).clamp(max=1).view_as(inside)
+    # Labels with opposite effects share their places: most grey hair is short, but long dark hair can turn grey too.
+    opposite = (F.normalize(signed) @ F.normalize(signed).T <= OPPOSITE).fill_diagonal_(True).float()
+    inside = (opposite @ opposite @ inside.flatten(1)).clamp(max=1).view_as(inside)
     closed = -F.max_pool2d(-F.max_pool2d(inside, 5, 1, 2), 5, 1, 2)  # fills holes
     return (blur(blur(closed)) * 1.8).clamp(max=1)[:, 0]
-
-
-def blur(maps: Tensor) -> Tensor:
-    return F.avg_pool2d(maps, 3, 1, 1, count_include_pad=False)
 
 
 def resized(maps: Tensor, side: int) -> Tensor:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from ..base.appearance import SIDE
 from . import flow
-from .labels import SIDE, resized
+from .labels import resized
 from .networks import CONTEXT, Classifier, CodeNetwork, DetailNetwork
 
 SAMPLE_STEPS = 16

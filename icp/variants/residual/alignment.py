@@ -8,13 +8,14 @@ from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from ...base.appearance import appearance
 from .networks import ResidualEncoder
 
-SIDE = 32  # of the pictures on which the effects are measured
 LIVE = 0.05  # the variance of a dimension's means, below which it is left as it is
-LEADING = 0.25  # this share of the dimensions, the strongest, are turned among themselves, and so stay broad
+# Dimensions are turned in bands of like strength, which end at these shares of them. All at once, hair would be cut up.
+BANDS = (0.15, 0.365)
+EDGES = 2.0  # the weight of an effect on edges, beside that on each colour
 TURNS = 150
 ROWS_EACH = 4  # pictures for each dimension, at least
 
@@ -24,9 +25,8 @@ def align(encoder: ResidualEncoder, batches: Iterable[Tensor], mirror: bool) -> 
     """With `mirror`, each new dimension either keeps or flips its sign in a mirrored picture, as a turn does."""
     width, found = encoder.decoder.width, []
     for images in batches:
-        views = torch.stack([images, images.flip(3)][: 1 + mirror], 1)
-        small = F.interpolate(views.flatten(0, 1), SIDE, mode="bilinear", antialias=True)
-        found.append((encoder.first(views.flatten(0, 1)).float().cpu(), small.cpu()))
+        views = torch.stack([images, images.flip(3)][: 1 + mirror], 1).flatten(0, 1)
+        found.append((encoder.first(views).float().cpu(), appearance(views).cpu()))
     features, pictures = map(torch.cat, zip(*found, strict=True))
     means = features[:, :width]
     live = (means.var(0) > LIVE).nonzero()[:, 0]
@@ -40,12 +40,17 @@ def align(encoder: ResidualEncoder, batches: Iterable[Tensor], mirror: bool) -> 
 
 
 def basis(codes: Tensor, pictures: Tensor, mirror: bool) -> Tensor:
-    """D×D, whose columns read the new dimensions off N×D codes. With `mirror`, rows come in mirrored pairs."""
+    """D×D, whose columns read the new dimensions off N×D codes, given the `appearance` of their pictures.
+
+    With `mirror`, rows come in mirrored pairs.
+    """
     codes, pixels = codes - codes.mean(0), pictures - pictures.mean(0)
     variances, axes = torch.linalg.eigh(codes.T.cov())
     whiten = axes / variances.clamp(min=1e-3 * float(variances[-1])).sqrt()
     spread = pixels.std(0)
-    pixels = (pixels / (spread + spread.mean() / 10 + 1e-6)).flatten(1)
+    pixels /= spread + spread.mean((1, 2), keepdim=True) / 10 + 1e-6
+    pixels[:, -1] *= EDGES
+    pixels = pixels.flatten(1)
     spaces = [whiten]
     if mirror:
         pairs = (codes @ whiten).unflatten(0, (-1, 2))
@@ -56,7 +61,9 @@ def basis(codes: Tensor, pictures: Tensor, mirror: bool) -> Tensor:
     for space in spaces:
         effects = (codes @ space).T @ pixels / len(codes)
         axes = torch.linalg.eigh(effects @ effects.T).eigenvectors.flip(1)
-        for band in axes.tensor_split([max(1, round(LEADING * len(whiten)))], 1):
+        # Those that flip are few, and the turn and the light part only if the first band is narrower too.
+        count = len(whiten) / (2 if columns else 1)
+        for band in axes.tensor_split([int(share * count + 0.5) for share in BANDS], 1):
             columns.append(space @ band @ most_local((band.T @ effects).unflatten(1, pictures.shape[1:])))
     joined = torch.cat(columns, 1)
     effects = (codes @ joined).T @ pixels
