@@ -4,13 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
+from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
 from app_fixtures import ROOT, draw_photos, running
+from icp_app.photos.examples import photo
 from PIL import Image
-from portraits import difference, portrait
+from portraits import difference
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
@@ -55,11 +56,12 @@ def test_an_install_edits_trains_and_serves(route, tmp_path):
 
     # -S leaves out .pth files, and with them this checkout.
     python = [sys.executable, "-S"]
-    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(target), sysconfig.get_path("purelib")])}
-    portrait().save(tmp_path / "me.jpg", quality=95)
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(target), str(Path(Image.__file__).parents[1])])}
+    photo("Grace Hopper").picture.save(tmp_path / "me.jpg", quality=95)
     alone = "import sys; assert not {'gradio', 'tyro'} & set(sys.modules)"
     run(*python, "-c", THREE_LINES + alone, env=env, cwd=tmp_path)
-    assert not difference(Image.open(tmp_path / "edited.jpg"), Image.open(tmp_path / "me.jpg"))[:, 400:].any()
+    changed = difference(Image.open(tmp_path / "edited.jpg"), Image.open(tmp_path / "me.jpg"))
+    assert changed[170:290, 190:340].mean() > 3 and changed[470:].mean() < 0.5  # the face, and the jacket
     flags = ["--data", draw_photos(tmp_path / "photos"), "--out", "runs", "--method", "icp", "--image-size", "16"]
     run(*python, target / "bin/icp", "train", "folder", *flags, "--steps", "2", env=env, cwd=tmp_path)
     with running([*python, target / "bin/icp-app", "--models", "runs"], env, cwd=tmp_path) as url:

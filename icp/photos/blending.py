@@ -94,16 +94,16 @@ def _grain(photo: Image.Image, frame: Frame, spot: complex, side: int) -> np.nda
 
 def _apply(photo: Image.Image, frame: Frame, maps: np.ndarray, grain: np.ndarray) -> None:
     """`maps` is H×W×5 over `frame`. A pixel gets its colour, its gain times itself, and its share of `grain`."""
-    if frame.width < len(maps):
-        maps = _resized(maps, max(2, round(frame.width)))
-    side = len(maps)
+    # A cubic enlargement here, and a linear one to the photo, look like one cubic warp and are faster.
+    side = max(2, min(round(frame.width), ZOOM * len(maps)))
+    maps = _resized(maps, side)
     x, y, width, height = cv2.boundingRect(_widened(maps.any(2).astype(np.uint8), 2))
     if not width:
         return
     square = Frame.of_box(x, y * frame.tall, x + width, (y + height) * frame.tall)
     left, top, right, bottom = frame.part(square, (side, side * frame.tall)).bounds(*photo.size)
     colours, shares = np.ascontiguousarray(maps[..., :3] * 255), np.ascontiguousarray(maps[..., 3:])
-    flags, rows = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, max(1, STRIP // (right - left))
+    flags, rows = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, max(1, STRIP // (right - left))
     for start in range(top, bottom, rows):
         box = left, start, right, min(start + rows, bottom)
         pixels, matrix = np.asarray(photo.crop(box), np.float32), frame.matrix(complex(left, start), side)
@@ -138,4 +138,5 @@ def _widened(picture: np.ndarray, reach: int) -> np.ndarray:
 
 
 def _resized(picture: np.ndarray, side: int) -> np.ndarray:
-    return cv2.merge([cv2.resize(each, (side, side), interpolation=cv2.INTER_AREA) for each in cv2.split(picture)])
+    kind = cv2.INTER_AREA if side < len(picture) else cv2.INTER_CUBIC
+    return cv2.merge([cv2.resize(each, (side, side), interpolation=kind) for each in cv2.split(picture)])
