@@ -170,3 +170,13 @@ def test_a_jpeg_is_saved_as_finely_as_it_came(model, tmp_path):
     assert difference(Image.open(tmp_path / "same.jpg"), Image.open(source)).mean() < 0.3
     assert Image.open(tmp_path / "same.jpg").info["dpi"] == (300, 300)
     assert (tmp_path / "small.jpg").stat().st_size < source.stat().st_size / 2
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("P", "gif"), ("CMYK", "jpeg"), ("RGB", "tiff"), ("RGB", "heif")])
+def test_other_kinds_of_file_come_back_as_the_model_read_them(model, mode, kind):
+    exif = Image.Exif()
+    exif.update({Base.Model: "A camera"})
+    head().reduce(16).convert(mode).save(source := io.BytesIO(), kind, exif=exif.tobytes())
+    photo = icp.Photo(source.getvalue(), model)
+    photo.put_back([]).save(file := io.BytesIO(), "png")
+    assert icp.read_image(file.getvalue()) == photo.picture

@@ -2,6 +2,7 @@
 
 import io
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms
@@ -49,7 +50,7 @@ def _transform(profile: bytes, back: bool = False) -> ImageCms.ImageCmsTransform
     try:
         own = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         mode = _MODES[own.profile.xcolor_space]
-        ends = (_SRGB, own, "RGB", mode) if back else (own, _SRGB, mode, "RGB")
+        ends: tuple[Any, Any, str, str] = (_SRGB, own, "RGB", mode) if back else (own, _SRGB, mode, "RGB")
         return ImageCms.buildTransform(*ends, flags=ImageCms.Flags.NOCACHE)  # its cache is not safe among threads
     except (OSError, KeyError, UnicodeError, ImageCms.PyCMSError):
         return None

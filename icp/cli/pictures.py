@@ -26,7 +26,7 @@ def edit(
     if not change:
         raise UserError(f"Say what to change with --set NAME=AMOUNT. {_offer(model)}")
     model.edit(torch.empty(0, model.width), change, variation=variation)  # a wrong name stops it before any work
-    failures, written = [], 0
+    failures, written = list[str](), 0
     with ExitStack() as stack:
         files = batch.listed(paths, stack)
         targets = batch.output_paths(files, out, kept=(".jpg", ".jpeg"))

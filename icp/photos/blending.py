@@ -97,7 +97,7 @@ def _apply(photo: Image.Image, frame: Frame, maps: np.ndarray, grain: np.ndarray
     # A cubic enlargement here, and a linear one to the photo, look like one cubic warp and are faster.
     side = max(2, min(round(frame.width), ZOOM * len(maps)))
     maps = _resized(maps, side)
-    x, y, width, height = cv2.boundingRect(_widened(maps.any(2).astype(np.uint8), 2))
+    x, y, width, height = cv2.boundingRect(_widened(np.asarray(maps.any(2), np.uint8), 2))
     if not width:
         return
     square = Frame.of_box(x, y * frame.tall, x + width, (y + height) * frame.tall)
@@ -112,9 +112,9 @@ def _apply(photo: Image.Image, frame: Frame, maps: np.ndarray, grain: np.ndarray
             for each in (colours, shares)
         )
         tiled = grain.take(range(start, box[3]), 0, mode="wrap").take(range(left, right), 1, mode="wrap")
-        colour += pixels * (1 + share[..., :1])
-        colour += (share[..., 1] * tiled + 0.5)[..., None]
-        photo.paste(Image.fromarray(colour.clip(0, 255).astype(np.uint8)), box)
+        pixels = pixels * (1 + share[..., :1]) + colour
+        pixels += (share[..., 1] * tiled + 0.5)[..., None]
+        photo.paste(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), box)
 
 
 def _cut(photo: Image.Image, frame: Frame, side: int) -> np.ndarray:

@@ -27,7 +27,7 @@ class Edited(Image.Image):
     def save(self, fp: Any, format: str | None = None, **params: Any) -> None:
         suffix = os.path.splitext(fp if isinstance(fp, str | os.PathLike) else str(getattr(fp, "name", "")))[1]
         kind = (format or Image.registered_extensions().get(suffix.lower(), "")).upper()
-        defaults = {key: self.info[key] for key in ("icc_profile", "exif", "dpi") if key in self.info}
+        defaults: dict[str, Any] = {key: self.info[key] for key in ("icc_profile", "exif", "dpi") if key in self.info}
         if kind in ("JPEG", "WEBP", "HEIF", "AVIF") and not {"quality", "qtables"} & set(params):
             finest = {"quality": QUALITY}
             defaults |= (self.compression or finest | {"subsampling": 0}) if kind == "JPEG" else finest
