@@ -7,9 +7,9 @@ from .sequential.variant import Sequential
 from .standard.variant import Standard
 from .variant import Values, Variant
 
-# A run takes the first that applies.
-VARIANTS: dict[str, Variant[Any]] = {"residual": Residual(), "sequential": Sequential(), "standard": Standard()}
+# A run takes the last that applies.
+VARIANTS: dict[str, Variant[Any]] = {"standard": Standard(), "sequential": Sequential(), "residual": Residual()}
 
 
 def choose(values: Values) -> str:
-    return next(name for name, variant in VARIANTS.items() if variant.applies(values))
+    return next(name for name, variant in reversed(VARIANTS.items()) if variant.applies(values))

@@ -54,7 +54,7 @@ class Variant(ABC, Generic[Group]):
 
     @abstractmethod
     def applies(self, values: Values) -> bool:
-        """Whether a run with these settings is of this variant, unless one before it in the registry applies."""
+        """Whether a run with these settings is of this variant, unless one after it in the registry applies."""
 
     def derived(self, values: Values, y_width: int) -> dict[str, Any]:
         """The settings that follow from a planned run's others. Every variant is asked, and may refuse them."""

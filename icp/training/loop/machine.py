@@ -86,7 +86,11 @@ def has_bf16(device: torch.device) -> bool:
 
 
 def _keep_freed_memory() -> None:
-    """glibc gives a step's large tensors back to the system, and the next step then pays to have them mapped again."""
+    """glibc gives a step's large tensors back to the system, and the next step then pays to have them mapped again.
+
+    Without this, a step of the `sharp` preset on one core of an AMD EPYC took 22,000 page faults and 68 ms in the
+    kernel, which is 8% of the step. With it, there were none.
+    """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
