@@ -1,11 +1,25 @@
+import gc
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from PIL import Image
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 REAL_DATA = Path(os.environ.get("ICP_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Every run ends with a garbage collection, which would walk all that torch and Gradio hold. That is set aside."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -21,6 +35,26 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["ICP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def small_plots():
+    """A test's own runs build their plots, but leave them unrendered, which is half of a tiny run's time.
+
+    The shared models are trained before this takes effect, and `model.plots` and `model.save` always render.
+    """
+    from icp.publishing.plots import png
+    from icp.publishing.saved import write_results
+
+    def unrendered(model, folder):
+        with (
+            mock.patch("icp.publishing.plots.picture", lambda figure: Image.new("RGB", (8, 8))),
+            mock.patch("icp.publishing.saved.png", lambda picture: png(picture.crop((0, 0, 8, 8)))),
+        ):
+            write_results(model, folder)
+
+    with mock.patch("icp.training.finishing.write_results", unrendered):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 That one has no part of the project, and nothing that reads the Hub's environment variables.
 """
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -13,6 +14,8 @@ from pathlib import Path
 from subprocess import CompletedProcess
 
 SLOW = ["torch._dynamo", "torchvision", "sklearn.cluster", "sklearn.linear_model", "scipy.stats", "matplotlib.figure"]
+SLOW += ["matplotlib.backends.backend_agg", "sklearn.discriminant_analysis", "torch.utils.tensorboard", "tyro"]
+SLOW += ["torch.distributed.algorithms.join", "pandas", "pyarrow.parquet", "fastapi", "uvicorn", "cv2", "h5py"]
 
 
 class Forked:
@@ -44,6 +47,7 @@ class Forked:
 
 def _run(module, words, env, logs, most_bytes):
     assert "huggingface_hub" not in sys.modules
+    gc.freeze()  # or each collection would walk, and so copy, all that was inherited
     os.environ.clear()
     os.environ.update(env)
     tempfile.tempdir = None

@@ -121,7 +121,7 @@ def test_masking_hides_the_input_and_not_the_target(discs, tmp_path):
         ({"task": "embed", "pretext": "dino"}, "simclr, moco"),
         ({"task": "embed", "classify": True}, "different things"),
         ({"task": "embed", "mask": 0.5}, "is for --task reconstruct"),
-        ({"task": "embed", "labelled_fraction": 0.5}, "uses no labels"),
+        ({"task": "embed", "labelled_fraction": 0.5}, "is for --task classify"),
         ({"task": "embed", "backbone": "sharp"}, "to embed with"),
         ({"semi": "entropy"}, "is for --task classify"),
         ({"mask": 1}, "below 1"),

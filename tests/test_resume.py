@@ -62,9 +62,12 @@ def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, ta
 
 
 PAIR = """
-import sys, torch, icp
+import gc, sys, torch, icp
+from icp.publishing import saved
 from icp.training.loop import run
 from icp.training.loop.machine import Machine
+gc.freeze()
+saved.model_plots = lambda model: {}
 close, found = run.Run.close, {}
 def dump(self):
     found.setdefault("weights", list(self.stepper.learner.parameters()))
@@ -173,7 +176,7 @@ def test_a_complete_run_is_left_alone_and_other_settings_are_refused(discs, tmp_
     moved = shutil.copytree(discs, tmp_path / "moved")
     icp.train("folder", data=moved, out=tmp_path, **SMALL)
     assert "already complete" in capsys.readouterr().err
-    with pytest.raises(icp.UserError, match=r"steps was 6, now 9.*beta was .*, now 2\.5"):
+    with pytest.raises(icp.UserError, match=r"beta was .*, now 2\.5.*steps was 6, now 9"):
         icp.train("folder", data=discs, out=tmp_path, **SMALL | {"steps": 9, "beta": 2.5})
     shutil.copy(moved / "red/1.png", moved / "red/0.png")
     with pytest.raises(icp.UserError, match=r"data has changed \(its pixels, labels or splits differ"):
