@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import icp
 
-from ..registry import is_parted
 from .figures import scores
 
 NAMED = 0.3  # a part holds a factor if its dimensions tell this much of it between them
@@ -18,7 +17,7 @@ def is_detail(model: icp.Model, part: str) -> bool:
 
 def adds_to_first(model: icp.Model, part: str) -> bool:
     """Whether the part was trained on what the first one leaves out, so that what it draws alone says little."""
-    return is_detail(model, part) or (is_parted(model) and part != model.parts[0].name)
+    return model.variant.parts_differ and part != model.parts[0].name
 
 
 def holds(model: icp.Model, part: str) -> str:
