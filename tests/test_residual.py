@@ -22,7 +22,15 @@ EQUATION_3 = {"synergy", "infomax/y", "bottleneck/z", "solo/z", "solo/y", "indep
 @pytest.fixture(scope="module")
 def sharp(discs, tmp_path_factory):
     out = tmp_path_factory.mktemp("sharp")
-    options = {"image_size": 32, "batch_size": 8, "steps": 100, "perceptual": 0, "z_width": 4, "y_width": 64}
+    options = {
+        "image_size": 32,
+        "batch_size": 8,
+        "steps": 100,
+        "prior_steps": 0,
+        "perceptual": 0,
+        "z_width": 4,
+        "y_width": 64,
+    }
     return icp.train("folder", data=discs, out=out, method="icp", **options)[0]
 
 

@@ -38,7 +38,7 @@ def saved_steps(folder):
 
 @pytest.mark.parametrize(
     ("task", "signals"),
-    [([], [signal.SIGINT, signal.SIGKILL]), (["--classify"], [signal.SIGTERM])],
+    [(["--prior-steps", 0], [signal.SIGINT, signal.SIGKILL]), (["--classify"], [signal.SIGTERM])],
     ids=["reconstruct", "classify"],
 )
 def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, task, signals):

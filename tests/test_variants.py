@@ -14,7 +14,7 @@ PARTS = [icp.Part("a", 2, "bottleneck"), icp.Part("b", 2)]
 @pytest.mark.parametrize(
     ("recipe", "options", "variant", "said"),
     [
-        ("celeba", {}, "residual", "the default preset, sharp, and so the residual variant"),
+        ("celeba", {}, "residual", "the default preset, base, and so the residual variant"),
         ("celeba", {"y_width": 64}, "residual", "the residual variant. --preset quick has the standard one"),
         ("celeba", {"y_width": 63}, "standard", "--y-width 63 is below the 64 numbers"),
         ("celeba", {"backbone": "lean"}, "standard", "--backbone lean has no detail map"),
