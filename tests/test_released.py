@@ -95,7 +95,9 @@ def test_a_preset_of_release_1_keeps_its_settings():
 @pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
 def test_a_command_keeps_its_settings(release):
     for command, runs in read(release, "settings").items():
-        for now, was in zip(recording.planned(command), runs, strict=True):
+        named = " --preset sharp" if runs[0]["preset"] == "sharp" else ""  # the one default that has changed since
+        for now, was in zip(recording.planned(command + named), runs, strict=True):
+            was["teaching"] = 0.0  # a new run has the drawn edits only if it asks; a stopped one keeps them, as below
             assert {name: now[name] for name in was} == was, command
 
 
