@@ -1,14 +1,18 @@
 """What each tab offers of the registry: which models, which of them side by side, and under which names."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import icp
 
-from .registry import Entry, ModelRegistry
+from .photos.examples import takes_photos
+from .registry import Entry, Gone, ModelRegistry, is_parted, superseded
 
 Pair = tuple[Entry, ...]  # a model of several parts and its baseline, or either alone
+DATA = {"celeba": "Faces (CelebA)", "faces3d": "3D Faces", "dsprites": "dSprites", "cifar10": "CIFAR-10"}
+TASKS = {"reconstruct": "autoencoder", "classify": "classifier", "embed": "encoder"}
 
 
 @dataclass(frozen=True)
@@ -16,29 +20,68 @@ class Menu:
     registry: ModelRegistry
     takes: Callable[[icp.Model], bool]
     paired: bool = False
+    promised: dict[object, Pair] = field(default_factory=dict, init=False)  # by key, all that `options` has listed
 
     def choices(self) -> list[Pair]:
         entries = [entry for entry in self.registry.entries() if self.takes(entry.model)]
         return pairs(entries) if self.paired else [(entry,) for entry in entries]
 
     def options(self) -> list[tuple[str, str]]:
-        """The caption and the key of each choice."""
+        """The caption and the key of each choice, for the HTTP API. They stay valid when a folder goes."""
         choices = self.choices()
+        self.promised.update({key_of(pair): pair for pair in choices})
         return list(zip(captions(choices), map(key_of, choices), strict=True))
 
     def choose(self, key: object) -> Pair:
         """No key gives the first choice. A model that has since got a partner, or another one, comes with it."""
         wanted = set(str(key).split("-"))
         shared = {pair: len(wanted & {entry.key for entry in pair}) for pair in self.choices()}
-        best = max(shared, key=shared.__getitem__)
-        if key and not shared[best]:
-            raise icp.UserError("The app has other models than when this page was opened. Reload the page.")
-        return best
+        if not shared or (key and not any(shared.values())):
+            if key in self.promised:
+                return self.promised[key]
+            raise Gone("That model's folder was removed or renamed, so it has left the menu.")
+        return max(shared, key=shared.__getitem__)
 
-    def state(self, pair: Pair) -> dict[str, object]:
-        """What a page needs to name `pair` in its menu, and to notice a newer save of it."""
-        save = "-".join(entry.save for entry in pair)
-        return {"model": key_of(pair), "save": save, "options": self.options(), "changes": self.registry.changes}
+    def offer(self) -> dict[str, object]:
+        """What the page's two menus list: the data, and then its models. Superseded ones are left out."""
+        entries = self.registry.entries()
+        choices = [pair for pair in self.choices() if not superseded(pair[0], entries)]
+        options = list(map(option, choices))
+        names = [(each["data"], each["name"]) for each in options]
+        for number, (each, name) in enumerate(zip(options, names, strict=True)):
+            if names.count(name) > 1:
+                each["name"] = f"{names[: number + 1].count(name)}. {each['name']}"
+        return {"options": options, "changes": self.registry.changes, "unsaved": self.registry.unsaved}
+
+
+def option(pair: Pair) -> dict[str, object]:
+    """What a page needs to name `pair`, to notice a newer save of it, and to know whether a photo suits it."""
+    first = pair[0]
+    return {
+        "model": key_of(pair),
+        "save": "-".join(entry.save for entry in pair),
+        "data": data_name(first) if first.bundled else f"Yours: {first.data}",
+        "name": _method_name(pair) if first.bundled else _run_name(pair),
+        "photos": takes_photos(first.model),
+    }
+
+
+def data_name(entry: Entry) -> str:
+    return DATA.get(entry.model.info["data"]["name"], entry.data)
+
+
+def _method_name(pair: Pair) -> str:
+    model = pair[0].model
+    kind = ", pretrained" if model.trunk else ", parted" if is_parted(model) else ""
+    return " and ".join(entry.model.title for entry in pair) + kind
+
+
+def _run_name(pair: Pair) -> str:
+    first, *others = names = [entry.name for entry in pair]
+    shared = posixpath.commonpath(names) + "/"
+    state = "finished" if all(entry.model.metrics for entry in pair) else "unfinished"
+    task = TASKS.get(pair[0].model.task, pair[0].model.task)
+    return f"{' and '.join([first, *(name.removeprefix(shared) for name in others)])} · {task} · {state}"
 
 
 def draws(model: icp.Model) -> bool:
@@ -70,7 +113,7 @@ def self_contained(choices: Sequence[Pair]) -> Pair:
 
 def _problem(entry: Entry) -> tuple[object, ...]:
     model = entry.model
-    return entry.bundled, model.task, model.info["data"]["fingerprint"], model.preprocessing, model.trunk
+    return entry.bundled, entry.bundle, model.task, model.info["data"]["fingerprint"], model.preprocessing, model.trunk
 
 
 def _differences(one: icp.Model, other: icp.Model) -> list[bool]:

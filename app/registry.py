@@ -6,7 +6,6 @@ import sys
 import threading
 import time
 import warnings
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,10 +16,15 @@ import icp
 from .photos.pictures import data_uri
 
 BUNDLED = Path(__file__).parent / "checkpoints"
-FILES = ("config.json", "model.safetensors", "metrics.json")
+FILES = ("config.json", "model.safetensors", "prior.safetensors", "metrics.json")
+FACE_BUNDLES = ("celeba-v3", "celeba-128", "celeba")  # each supersedes those after it
 LOOK_EVERY = 2.0  # seconds
-EARLIER = 6  # saves that stay open after newer ones came, for the visitors who are still working with them
+IN_USE = 16  # saves that stay open for the visitors who last worked with them, whatever becomes of their folders
 _DRAWING = threading.Lock()  # matplotlib's text layout is shared between threads
+
+
+class Gone(icp.UserError):
+    """What a page names is no longer here, so the page should open what is."""
 
 
 def is_parted(model: icp.Model) -> bool:
@@ -29,13 +33,14 @@ def is_parted(model: icp.Model) -> bool:
 
 @dataclass(eq=False)
 class Entry:
-    """One save of a model. `source` is its folder or Hub id, and `place` a short form of it that visitors may see."""
+    """One save of a model. `source` is its folder or Hub id, and `place` where that lies in the folder searched."""
 
     model: icp.Model
     source: Path | str
     place: str
     bundled: bool = False
     stamp: str = ""
+    depth: int = 0  # below the folder searched
 
     @property
     def key(self) -> str:
@@ -47,6 +52,20 @@ class Entry:
         return _digest(self.source, self.stamp)
 
     @property
+    def name(self) -> str:
+        """The end of its path, from the name of its run: RUN/METHOD/seed-N."""
+        if isinstance(self.source, str):
+            return self.source
+        parts = self.source.parts[1:]
+        return "/".join(parts[-max(self.depth, 3 if parts[-1].startswith("seed-") else 1) :])
+
+    @property
+    def bundle(self) -> str | None:
+        """Which of the bundles of faces it belongs to, if any."""
+        folder = self.place.partition("/")[0]
+        return folder if self.bundled and folder in FACE_BUNDLES else None
+
+    @property
     def data(self) -> str:
         return str(self.model.info["data"]["description"])
 
@@ -55,6 +74,8 @@ class Entry:
         """What tells it from other models of its method."""
         if self.model.trunk:
             return f"{self.data}, on pretrained features"
+        if self.bundled and self.model.prior:
+            return f"{self.data}, with learned edits"
         return f"{self.data}, parted preset" if is_parted(self.model) else self.data
 
     @property
@@ -68,19 +89,25 @@ class Entry:
 
 
 class ModelRegistry:
-    """The models that `sources` name, and then the bundled ones. A source is a folder to search, or a Hub id."""
+    """The models that `sources` name, and then the bundled ones. A source is a folder to search, or a Hub id.
 
-    def __init__(self, sources: Sequence[str]) -> None:
+    If `patient`, a run that has not saved yet is waited for.
+    """
+
+    def __init__(self, sources: Sequence[str], patient: bool = False) -> None:
         self._groups: dict[Path | str, dict[Path | str, Entry]] = {}
         self._refused: dict[Path, str] = {}
-        self._earlier: deque[Entry] = deque(maxlen=EARLIER)
+        self._in_use: dict[str, Entry] = {}
+        self._using = threading.Lock()
         self._looking, self._looked = threading.Lock(), time.monotonic()
         for source in sources:
-            self._add(source)
+            self._add(source, patient)
         self._watched = [root for root in self._groups if isinstance(root, Path)]
         if BUNDLED.resolve() not in self._groups:
             with warnings.catch_warnings(action="ignore"):  # of a trunk to download, which the page says itself
                 self._search(BUNDLED.resolve(), bundled=True)
+        while self.unsaved and not self.entries():
+            time.sleep(LOOK_EVERY)
         if not self.entries():
             raise icp.UserError(
                 "This copy has no bundled models. Name some with --models FOLDER or --models USER/NAME."
@@ -91,6 +118,11 @@ class ModelRegistry:
         """Whether newer saves may come."""
         return bool(self._watched)
 
+    @property
+    def unsaved(self) -> list[str]:
+        """The names of the folders whose runs have not saved yet."""
+        return [root.name for root in self._watched if not self._groups[root] and _has_run(root)]
+
     def entries(self) -> list[Entry]:
         if time.monotonic() - self._looked > LOOK_EVERY:
             with self._looking:
@@ -99,9 +131,14 @@ class ModelRegistry:
                 self._looked = time.monotonic()
         return self._held()
 
-    def saved(self, save: object) -> Entry | None:
-        """The very save that a page opened."""
-        return next((entry for entry in [*self._held(), *self._earlier] if entry.save == save), None)
+    def saved(self, save: object) -> Entry:
+        """The very save that a page opened. Asking for it keeps it open."""
+        with self._using:
+            entry = self._in_use.pop(str(save), None) or next((e for e in self._held() if e.save == save), None)
+            if not entry:
+                raise Gone("The app no longer had that save of the model, so this is the newest one.")
+            self._in_use = dict([*self._in_use.items(), (entry.save, entry)][-IN_USE:])
+        return entry
 
     def _held(self) -> list[Entry]:
         found: dict[Path | str, Entry] = {}
@@ -110,7 +147,7 @@ class ModelRegistry:
                 found.setdefault(source, entry)
         return list(found.values())
 
-    def _add(self, source: str) -> None:
+    def _add(self, source: str, patient: bool) -> None:
         folder = Path(os.path.expanduser(source)).resolve()
         if not source or not folder.is_dir():
             self._groups[source] = {source: Entry(icp.load(source), source, source)}
@@ -118,25 +155,28 @@ class ModelRegistry:
         if (folder / "model.safetensors").exists():  # named outright, so damage is an error
             self._groups[folder] = {folder: _open(folder, folder)}
         self._search(folder)
-        if not self._groups[folder]:
+        if not self._groups[folder] and patient and _has_run(folder):
+            print(f"{source} has not saved a model yet. The app will offer it when it has.", file=sys.stderr)
+        elif not self._groups[folder]:
             raise icp.UserError(
                 f"{source} holds no model that opens. Give the --out folder of `icp train`, or a folder with "
                 "config.json and model.safetensors."
             )
 
     def _search(self, root: Path, bundled: bool = False) -> None:
-        """Open what is new under `root`. A model whose folder is gone or damaged stays as it was."""
-        group = dict(self._groups.get(root, {}))
+        """Open what is new under `root`. A model whose folder is gone goes too, and a damaged one stays as it was."""
+        known, group = self._groups.get(root, {}), {}
         for place, inner, files in os.walk(root):
-            folder, old = Path(place), group.get(Path(place))
+            folder, old = Path(place), known.get(Path(place))
             if "model.safetensors" not in files:
                 continue
             inner.clear()  # a run's earlier models are opened only by name
+            if old:
+                group[folder] = old
             if (stamp := _stamp(folder)) in (old and old.stamp, self._refused.get(folder)):
                 continue
             try:
                 group[folder] = _open(folder, root, bundled)
-                self._earlier.extend([old] if old else [])
             except icp.UserError as error:
                 self._refused[folder] = stamp
                 print(f"Skipping {folder}: {error}", file=sys.stderr)
@@ -146,7 +186,12 @@ class ModelRegistry:
 def _open(folder: Path, root: Path, bundled: bool = False) -> Entry:
     place = "/".join(folder.parts[-2:]) if folder == root else folder.relative_to(root).as_posix()
     stamp = _stamp(folder)  # first, so that a save during the loading is seen at the next look
-    return Entry(icp.load(folder), folder, place, bundled, stamp)
+    return Entry(icp.load(folder), folder, place, bundled, stamp, len(folder.relative_to(root).parts))
+
+
+def _has_run(root: Path) -> bool:
+    """Training makes this file before its first step."""
+    return any(not (lock.parents[1] / "model.safetensors").exists() for lock in root.glob("**/state/lock"))
 
 
 def _stamp(folder: Path) -> str:
@@ -163,9 +208,19 @@ def _digest(*values: object) -> str:
 def _ranked(entries: list[Entry]) -> list[Entry]:
     """Faces make the best first picture, the sharper the better. A pretrained trunk makes the best classifier, and a
     model of several parts has more to show than its baseline."""
-    entries = sorted(entries, key=lambda entry: str(entry.source))
+    entries = sorted(entries, key=lambda entry: (_age(entry), str(entry.source)))
     order = list(dict.fromkeys(entry.data for entry in entries))
-    return sorted(entries, key=lambda e: (-_face_size(e), order.index(e.data), not e.model.trunk, e.is_baseline))
+    return sorted(
+        entries, key=lambda e: (-_face_size(e), _age(e), order.index(e.data), not e.model.trunk, e.is_baseline)
+    )
+
+
+def superseded(entry: Entry, entries: Sequence[Entry]) -> bool:
+    return any(each.bundle in FACE_BUNDLES[: _age(entry)] for each in entries)
+
+
+def _age(entry: Entry) -> int:
+    return FACE_BUNDLES.index(entry.bundle) if entry.bundle else 0
 
 
 def _face_size(entry: Entry) -> int:

@@ -13,13 +13,14 @@ from .photos import uploads
 from .registry import ModelRegistry
 from .tabs import classify, compare, explore, inspection, teach
 from .ui.markup import tag
-from .ui.panel import STATIC
+from .ui.panel import STATIC, Handlers, route
 
 TABS = {"Explore": explore, "Compare": compare, "Classify": classify, "Teach": teach, "Inspect": inspection}
 SYSTEM_FONTS = ["ui-sans-serif", "system-ui", "Segoe UI", "Roboto", "Helvetica Neue", "sans-serif"]
 
 
-def build(registry: ModelRegistry) -> gr.Blocks:
+def build(registry: ModelRegistry) -> tuple[gr.Blocks, Handlers]:
+    """The page, and the functions that its scripts call."""
     header = tag(
         "header",
         tag("h1", "Information Competing Process"),
@@ -27,23 +28,24 @@ def build(registry: ModelRegistry) -> gr.Blocks:
     )
     model = registry.entries()[0].model
     first = "Explore" if model.draws else "Classify" if model.classifies else "Inspect"
+    handlers: Handlers = {}
     with gr.Blocks(title="Information Competing Process", analytics_enabled=False, fill_width=True) as page:
         gr.HTML(tag("div.icp", header), js_on_load=None, apply_default_css=False)
         with gr.Tabs(selected=first):
             for name, tab in TABS.items():
                 with gr.Tab(name, id=name):
-                    tab.build(registry)
+                    handlers |= tab.build(registry)
         api.build(registry)
-    return page
+    return page, handlers
 
 
 def serve(sources: Sequence[str], host: str | None, port: int | None, browser: bool) -> None:
-    registry = ModelRegistry(sources)
+    registry = ModelRegistry(sources, patient=True)
     # A request is one small image. More threads would only compete with other requests, and with the browser.
     torch.set_num_threads(1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `docker stop` also removes the uploads
     with uploads.scratch_folder():
-        page = build(registry)
+        page, handlers = build(registry)
         try:
             _, url, _ = page.launch(
                 server_name=host,
@@ -60,6 +62,7 @@ def serve(sources: Sequence[str], host: str | None, port: int | None, browser: b
                 ssr_mode=False,
                 enable_monitoring=False,
                 max_file_size=uploads.MAX_BYTES,
+                app_kwargs={"routes": [route(handlers)]},
             )
         except OSError as error:
             raise icp.UserError(

@@ -14,7 +14,10 @@ DELAYS = (0, 150)  # milliseconds for each round trip: on this machine, and as o
 SETTLED = "#explore .picture[aria-busy=false]"
 WATCH = """() => {
   window.seen = [];
-  document.querySelector("#explore .stage .picture").onload = () => seen.push(performance.now());
+  const note = () => seen.push(performance.now());
+  const [picture, blend] = document.querySelectorAll("#explore .edit > *");
+  picture.onload = note;
+  new MutationObserver(note).observe(blend, { attributeFilter: ["data-value"] });
 }"""
 
 
@@ -40,17 +43,18 @@ def measure(models: str | None = None) -> dict[int, dict[str, float]]:
 
 
 def drag(page: Page, seconds: float, delay: int = 0) -> dict[str, float]:
-    """Sweep the first dimension's slider back and forth, from the moment that the pointer reaches it."""
+    """Sweep the first slider back and forth, from the moment that the pointer reaches it."""
     # Playwright's own `mouse.move` runs scripts in the page around each move, and falls far short of a mouse's rate.
     tools = page.context.new_cdp_session(page)
     tools.send("Network.enable")
     speeds = {"downloadThroughput": -1, "uploadThroughput": -1}
     tools.send("Network.emulateNetworkConditions", {"offline": False, "latency": delay, **speeds})
     page.evaluate(WATCH)
-    slider = page.locator("#explore [data-index]:visible").first
+    slider = page.locator("#explore input[type=range]:visible").first
     slider.hover()
     box = slider.bounding_box()
     assert box
+    pressed = page.evaluate("performance.now()")
     page.mouse.down()
     start, moves = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - start) < seconds:
@@ -63,10 +67,12 @@ def drag(page: Page, seconds: float, delay: int = 0) -> dict[str, float]:
     page.mouse.up()
     page.wait_for_selector(SETTLED)
     times = page.evaluate("seen")
+    tools.send("Network.emulateNetworkConditions", {"offline": False, "latency": 0, **speeds})
     return {
         "frames_per_second": sum(each <= released for each in times) / seconds,
         "in_the_last_half": sum(0 <= released - each <= 500 * seconds for each in times) / (seconds / 2),
         "pointer_moves_per_second": moves / seconds,
+        "ms_to_the_first_picture": times[0] - pressed,
         "ms_to_the_true_picture": max(0, times[-1] - released),
     }
 

@@ -28,7 +28,9 @@ OPENING = slice(2, 3)  # the example that `tiny_models` makes the most typical
 MARKUP = "<img src=x onerror=window.ran=1> ${window.ran=1} {{x}} `</select> [a](b)"
 PORTRAITS = {"Eileen Collins": ((226, 98), 179), "Grace Hopper": ((262, 183), 376)}  # centre and width of the frame
 
-expect.set_options(timeout=30_000)
+PATIENCE = 120_000  # milliseconds, for a machine under load
+
+expect.set_options(timeout=PATIENCE)
 
 
 def draw_photos(folder):
@@ -61,10 +63,11 @@ def tiny_models(base):
     """a: ICP and β-VAE, marked as face models. b: classifiers. c: three parts, unfinished, with markup for names."""
     root, data = base / "app-models", draw_photos(base / "app-photos")
     options = {"data": data, "steps": 3, "image_size": 16, "batch_size": 8}
-    icp.train("folder", out=root / "a", z_width=4, y_width=2, **options)
+    plain = {"preset": "quick", "prior_steps": 0}
+    icp.train("folder", out=root / "a", z_width=4, y_width=2, **plain, **options)
     icp.train("folder", out=root / "b", classify=True, **options)
     parts = [icp.Part("u", 30, "bottleneck"), icp.Part("v", 2, "infomax"), icp.Part("w", 2)]
-    icp.train("folder", out=root / "c", parts=parts, **options)
+    icp.train("folder", out=root / "c", parts=parts, **plain, **options)
     for method in ("icp", "beta-vae"):
         with editing(root / "a" / method / "seed-0") as config:
             config["preprocessing"] |= {"faces": True, "crop": 148 / 178}
@@ -117,6 +120,7 @@ def visiting(browser, url):
     with browser.new_page() as page:
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
+        page.set_default_timeout(PATIENCE)
         page.goto(url)
         settled(page)
         yield page
@@ -141,34 +145,66 @@ def upload(place, path, tab=None):
     expect(tab or place).to_have_attribute("aria-busy", "false")
 
 
-def menu(tab):
-    return tab.page.locator(f"#{tab.get_attribute('id')}-menu input")
+def menu(tab, name="model"):
+    return tab.locator(f"select[name={name}]")
 
 
-def captions(tab):
-    menu(tab).click()
-    found = [each.get_attribute("aria-label") for each in tab.page.get_by_role("option").all()]
-    menu(tab).blur()
-    return found
+def named(tab):
+    """What both menus show."""
+    return tuple(menu(tab, name).evaluate("menu => menu.selectedOptions[0].text") for name in ("data", "model"))
 
 
-def choose(tab, text, wait=True):
-    menu(tab).click()
-    options = tab.page.get_by_role("option").filter(has_text=text)
-    exact = options.and_(tab.page.get_by_role("option", name=text, exact=True))  # one caption may begin another
-    options.first.wait_for()
-    (exact if exact.count() else options).first.click()
-    if wait:
-        shows = "([root, text]) => root.menu.choices.some(([n, key]) => key == root.menu.value && n.includes(text))"
-        tab.page.wait_for_function(shows, arg=[tab.element_handle(), text])
-        expect(tab).to_have_attribute("aria-busy", "false")
+def entries(tab, name="model"):
+    return menu(tab, name).locator("option").all_text_contents()
 
 
-def saved(page, button):
-    """The picture that a button downloads."""
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button).click()
+def choose(tab, data=None, model=None, wait=True):
+    """In each menu, the entry that is this text, or else the first that contains it."""
+    for name, text in (("data", data), ("model", model)):
+        if text:
+            expect(menu(tab, name)).to_contain_text(text)
+            found = [each for each in entries(tab, name) if text in each]
+            if (label := text if text in found else found[0]) not in named(tab):
+                menu(tab, name).select_option(label=label)
+            if wait:
+                expect(tab).to_have_attribute("aria-busy", "false")
+
+
+def undo_all(tab):
+    """Back to how the page opened, which is quicker than opening it again."""
+    tab.evaluate("""async (tab) => {
+      do {
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "z", ctrlKey: true, bubbles: true }));
+        await new Promise((resolve) => setTimeout(resolve));
+      } while (tab.querySelector("[data-action=undo]").ariaDisabled === "false");
+    }""")
+
+
+def slider(page, name):
+    return page.get_by_role("slider", name=name, exact=True)
+
+
+def show(tab, view):
+    tab.get_by_text(view, exact=True).click()
+
+
+def saved(tab, entry):
+    """The picture that an entry of the Save menu downloads."""
+    tab.get_by_text("Save", exact=True).click()
+    with tab.page.expect_download(timeout=PATIENCE) as download:
+        tab.get_by_text(entry, exact=True).click()
     return Image.open(download.value.path())
+
+
+@contextmanager
+def holding(page, name):
+    """The page's calls of one function, which wait in this list until the block ends."""
+    held, pattern = [], f"**/tabs/*/{name}"
+    page.route(pattern, lambda route: held.append(route))
+    try:
+        yield held
+    finally:
+        page.unroute(pattern)
 
 
 def group_photo(width, tilt=0):

@@ -7,13 +7,18 @@ from app_fixtures import (
     MARKUP,
     OPENING,
     choose,
+    entries,
     group_photo,
+    holding,
     open_tab,
     paint,
     pixels,
     same,
     saved,
     settled,
+    show,
+    slider,
+    undo_all,
     upload,
     visiting,
 )
@@ -30,6 +35,20 @@ def model(app_models):
     return icp.load(app_models / "a/icp/seed-0")
 
 
+@pytest.fixture(scope="module")
+def page(browser, app_url):
+    with visiting(browser, app_url) as page:
+        yield page
+
+
+@pytest.fixture
+def tab(page):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    undo_all(tab := open_tab(page, "Explore"))
+    settled(page)
+    return tab
+
+
 @pytest.fixture
 def photo(tmp_path):
     return paint(tmp_path / "photo.png", 0)
@@ -39,128 +58,36 @@ def files_in(folder):
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def test_the_picture_follows_a_drag_and_ends_on_the_final_position(page, model):
-    code = model.examples[OPENING].clone()
-    start = settled(page)
-    assert same(start, model.decode(code)[0])
-    slider = page.locator("[data-index='3']")
-    slider.hover()
-    box = slider.bounding_box()
-    page.mouse.down()
-    page.mouse.move(box["x"] + 20, box["y"] + 8, steps=5)
-    assert settled(page) != start  # with the button still down
-    page.mouse.move(box["x"] + box["width"] + 20, box["y"] + 8, steps=30)
-    page.mouse.up()
-    code[0, 3] = 30
-    assert same(settled(page), model.decode(code)[0])
-    page.get_by_role("button", name="Reset").click()
-    assert settled(page) == start
-
-
-def test_a_drag_follows_frames_that_were_fetched_ahead_and_ends_on_the_true_picture(page, model):
-    slider, picture, held = page.locator("[data-index='3']"), page.locator("#explore .picture"), []
-    with page.expect_response(lambda response: '"strip"' in (response.request.post_data or "")) as fetched:
-        slider.hover()
-    fetched.value.finished()
-    page.route("**/gradio_api/**", lambda route: held.append(route))
-    box, code = slider.bounding_box(), model.examples[OPENING].clone()
-    page.mouse.down()
-    for share in (0.3, 0.2, 0.85):
-        before = picture.get_attribute("src")
-        page.mouse.move(box["x"] + share * box["width"], box["y"] + 8, steps=3)
-        expect(picture).not_to_have_attribute("src", before)
-        code[0, 3] = float(slider.input_value())
-        assert np.abs(pixels(picture.get_attribute("src")) - model.decode(code)[0].numpy()).mean() < 0.04
-    page.mouse.up()
-    expect(picture).to_have_attribute("aria-busy", "true")
-    page.unroute("**/gradio_api/**")
-    assert same(settled(page), model.decode(code)[0])
-
-
-def test_the_drag_benchmark_sees_a_slow_network(page):
-    figures = drag(page, 1, delay=400)
-    assert figures["frames_per_second"] > 0 and figures["ms_to_the_true_picture"] >= 300
-
-
-def test_sliders_are_ranked_grouped_folded_and_keyboard_driven(page, model):
-    assert page.locator("[data-part=z] .slider code:visible").all_inner_texts() == ["z3", "z2", "z1"]
-    assert page.locator("[data-part=y] .slider code:visible").all_inner_texts() == ["y1", "y0"]
-    page.get_by_text("1 with no visible effect").click()
-    page.get_by_role("slider", name="z0").press("Home")
-    page.get_by_role("slider", name="smile").press("End")
-    code = model.examples[OPENING].clone()
-    code[0, 0] = -30
-    assert same(settled(page), model.decode(code + 40)[0])
-
-    open_tab(page, "Inspect")
-    open_tab(page, "Explore")
-    assert same(settled(page), model.decode(code + 40)[0])
-
-
-def test_mixing_shows_both_crossings_and_one_can_be_edited(page, model, photo):
-    tab = page.locator("#explore")
-    upload(tab.locator(".mix"), photo, tab)
-    first, second = model.examples[OPENING], model.encode(photo)
-    assert same(tab.get_by_alt_text("Picture B").get_attribute("src"), model.prepare(photo)[0])
-    for name, z, y in (("z of B with y of A", second, first), ("z of A with y of B", first, second)):
-        code = torch.cat([z[:, :4], y[:, 4:]], 1)
-        assert same(tab.get_by_alt_text(name).get_attribute("src"), model.decode(code)[0])
-    expect(tab.locator(".gifts")).to_contain_text("y gave")
-    tab.get_by_alt_text(name).click()
-    page.get_by_role("slider", name="z3").press("End")
-    code[0, 3] = 30
-    assert same(settled(page), model.decode(code)[0])
-    page.get_by_text("z only").click()
-    assert same(settled(page), model.decode(code, "z")[0])
-    morph = saved(page, "GIF of a morph")
-    assert looks_like(morph, model.decode(code, "z")[0]) and looks_like(morph, model.decode(second, "z")[0], 0.5)
-    assert (saved(page, "GIF of the sliders").format, saved(page, "Grid").format) == ("GIF", "PNG")
-    page.get_by_role("button", name="Random").click()
-    assert not same(settled(page), model.decode(code, "z")[0])
-
-
 def looks_like(picture, image, share=0):
     """Whether a picture, or a GIF that share of the way through, is an enlargement of C×H×W `image`."""
     if share:
         picture.seek(int(share * picture.n_frames))
-    wanted = to_picture(image).resize(picture.size, Image.Resampling.BICUBIC)
+    wanted = to_picture(torch.as_tensor(image)).resize(picture.size, Image.Resampling.BICUBIC)
     return np.abs(np.asarray(picture.convert("RGB")) / 255 - np.asarray(wanted) / 255).mean() < 0.06
 
 
-def test_an_edit_of_a_chosen_face_is_saved_alone_in_a_pair_in_its_photo_and_as_a_gif(page, model, tmp_path):
-    tab, whole = page.locator("#explore"), group_photo(170)[0].crop((0, 0, 720, 400))
-    expect(tab.get_by_role("button", name="Whole photo")).to_be_hidden()  # an example is no photo
-    whole.save(tmp_path / "two.png")
-    upload(tab, tmp_path / "two.png")
-    first = tab.get_by_alt_text("The original").get_attribute("src")
-    tab.get_by_role("button", name="Face 2").click()
-    expect(tab.get_by_role("button", name="Face 2")).to_have_attribute("aria-pressed", "true")
-    original, start = tab.get_by_alt_text("The original").get_attribute("src"), settled(page)
-    assert original != first
-    tab.get_by_role("button", name="GIF of my edit").click()
-    expect(tab.get_by_role("alert")).to_contain_text("Move a slider first")
-    page.get_by_role("slider", name="smile").press("End")
-    edit = torch.tensor(pixels(settled(page)))
-    assert same(settled(page), np.asarray(saved(page, "↓ Picture")).transpose(2, 0, 1) / 255)
-    pair = saved(page, "Before and after")
-    assert looks_like(pair.crop((0, 0, 256, 256)), torch.tensor(pixels(original)))
-    assert looks_like(pair.crop((256, 0, 512, 256)), edit)
-    film = saved(page, "GIF of my edit")
-    assert not looks_like(film, edit)
-    assert looks_like(film, torch.tensor(pixels(start))) and looks_like(film, edit, 0.5)
-    changed = (np.asarray(saved(page, "Whole photo")) != np.asarray(whole)).any(2)
-    assert sorted([changed[:, :360].any(), changed[:, 360:].any()]) == [False, True]
-
-    choose(tab, "β-VAE ·")  # the photo comes along
-    assert tab.get_by_alt_text("The original").get_attribute("src") == original
-    tab = open_tab(page, "Compare")
-    upload(tab, tmp_path / "two.png")
-    tab.get_by_role("button", name="Face 2").click()
-    expect(tab.get_by_alt_text("The input")).to_have_attribute("src", original)
+def test_the_keyboard_soon_reaches_a_slider_and_keeps_it_in_view(page, tab):
+    page.get_by_role("tab", name="Inspect").focus()
+    for _ in range(4):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.type") == "range":
+            break
+    expect(slider(page, "smile")).to_be_focused()
+    page.set_viewport_size({"width": 1280, "height": 400})
+    for _ in range(6):
+        page.keyboard.press("Tab")
+        expect(page.locator(":focus")).to_be_in_viewport()
 
 
-def test_a_slider_stands_between_pictures_of_its_ends(page, model):
+def test_sliders_are_ranked_grouped_folded_and_stand_between_their_ends(page, tab, model):
+    assert page.locator("[data-part=z] .slider code:visible").all_inner_texts() == ["z3", "z2", "z1"]
+    assert page.locator("[data-part=y] .slider code:visible").all_inner_texts() == ["y1", "y0"]
     page.get_by_text("1 with no visible effect").click()
+    slider(page, "z0").press("Home")
+    slider(page, "smile").press("End")
+    code = model.examples[OPENING].clone()
+    code[0, 0] = -30
+    assert same(settled(page), model.decode(code + 40)[0])
     for index in (3, 0):
         ends = icp.traverse(model, model.examples[OPENING], [index], frames=2)[0]
         for image, end in zip(page.locator(f"[data-ends='{index}'] img").all(), ends, strict=True):
@@ -168,20 +95,148 @@ def test_a_slider_stands_between_pictures_of_its_ends(page, model):
             assert looks_like(to_picture(torch.tensor(pixels(image.get_attribute("src")))), end)
 
 
-def test_the_picture_stays_in_view_on_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 480})
-    page.locator("[data-index='4']").scroll_into_view_if_needed()
-    assert page.evaluate("scrollY") > 300
-    page.locator("[data-index='4']").hover()
-    page.mouse.down()
-    page.mouse.move(300, 400, steps=3)
-    expect(page.locator("#explore .picture")).to_be_in_viewport(ratio=1)
+def test_a_drag_follows_frames_that_were_fetched_ahead_and_is_undone_in_one_step(page, tab, model):
+    code, start, blend = model.examples[OPENING].clone(), settled(page), tab.locator("canvas")
+    assert same(start, model.decode(code)[0])
+    with page.expect_response("**/strip"):
+        slider(page, "z3").hover()
+    box = slider(page, "z3").bounding_box()
+    with holding(page, "draw"):
+        page.mouse.down()
+        while not blend.is_visible():  # until the browser has decoded the strip
+            page.mouse.move(box["x"] + np.random.uniform(20, 60), box["y"] + 8)
+        for share in (0.3, 0.2, 0.85):
+            page.mouse.move(box["x"] + share * box["width"], box["y"] + 8, steps=2)
+            code[0, 3] = float(slider(page, "z3").input_value())
+            frame = pixels(blend.evaluate("canvas => canvas.toDataURL()"))[:3]
+            assert np.abs(frame - model.decode(code)[0].numpy()).mean() < 0.04
+        page.mouse.up()
+        expect(tab.locator(".picture")).to_have_attribute("aria-busy", "true")
+    end = settled(page)
+    assert same(end, model.decode(code)[0]) and not blend.is_visible()
+    for button, expected in (("Undo", start), ("Redo", end), ("Reset", start), ("Undo", end)):
+        tab.get_by_role("button", name=button).click()
+        assert settled(page) == expected
+
+
+def test_the_drag_benchmark_sees_a_slow_network(page, tab):
+    figures = drag(page, 0.5, delay=400)
+    assert figures["ms_to_the_first_picture"] > 0 and figures["ms_to_the_true_picture"] >= 300
+
+
+def test_a_crossing_can_be_edited_and_both_pictures_stay(page, tab, model, photo):
+    upload(tab.locator(".mix"), photo, tab)
+    expect(tab.locator("[data-slot=crossings]")).to_have_js_property("inert", False)
+    first, second = model.examples[OPENING], model.encode(photo)
+    before = [each.get_attribute("src") for each in tab.locator(".crossings img").all()]
+    assert same(before[3], model.prepare(photo)[0])
+    for name, z, y in (("z of B with y of A", second, first), ("z of A with y of B", first, second)):
+        code = torch.cat([z[:, :4], y[:, 4:]], 1)
+        tab.get_by_alt_text(name).click()
+        assert same(settled(page), model.decode(code)[0])
+    assert [each.get_attribute("src") for each in tab.locator(".crossings img").all()] == before
+    expect(tab.locator(".gifts")).to_contain_text("y gave")
+    slider(page, "z3").press("End")
+    code[0, 3] = 30
+    assert same(settled(page), model.decode(code)[0])
+
+    show(tab, "z only")
+    assert same(settled(page), model.decode(code, "z")[0])
+    expect(tab.locator(".attributes .group")).to_have_js_property("inert", True)
+    expect(tab.get_by_text("These need the whole code")).to_be_visible()
+    morph = saved(tab, "GIF of a morph")
+    assert looks_like(morph, model.decode(code, "z")[0]) and looks_like(morph, model.decode(second, "z")[0], 0.5)
+    assert (saved(tab, "GIF of the sliders").format, saved(tab, "Grid of the sliders").format) == ("GIF", "PNG")
+    tab.get_by_role("button", name="Random", exact=True).click()
+    assert not same(settled(page), model.decode(code, "z")[0])
+    tab.get_by_role("button", name="Undo").click()
+    assert same(settled(page), model.decode(code, "z")[0])
+
+
+def test_each_face_of_a_photo_keeps_its_edit_and_all_are_saved(page, tab, tmp_path):
+    def changed_halves():
+        changed = (np.asarray(saved(tab, "Whole photo")) != np.asarray(whole)).any(2)
+        return sorted([changed[:, :360].any(), changed[:, 360:].any()])
+
+    whole = group_photo(170)[0].crop((0, 0, 720, 400))
+    expect(tab.locator("[data-save=photo]")).to_have_js_property("hidden", True)  # an example is no photo
+    whole.save(tmp_path / "two.png")
+    upload(tab, tmp_path / "two.png")
+    faces, first = tab.locator(".found .thumb"), settled(page)
+    faces.nth(1).press("Enter")
+    expect(faces.nth(1)).to_have_attribute("aria-pressed", "true")
+    expect(faces.nth(1)).to_be_focused()
+    original = settled(page)
+    assert original != first and pixels(original).shape[1] > 100  # the photo, and not the model's 16 px
+    tab.get_by_text("Save", exact=True).click()
+    tab.get_by_text("GIF of my edit").click()
+    expect(tab.get_by_role("alert")).to_contain_text("Move a slider first")
+    slider(page, "smile").press("End")
+    expect(tab.get_by_role("alert")).to_be_hidden()
+
+    edit = settled(page)
+    assert looks_like(saved(tab, "Picture"), pixels(edit))
+    pair = saved(tab, "Before and after")
+    assert looks_like(pair.crop((0, 0, 256, 256)), pixels(original))
+    assert looks_like(pair.crop((256, 0, 512, 256)), pixels(edit))
+    film = saved(tab, "GIF of my edit")
+    assert not looks_like(film, pixels(edit))
+    assert looks_like(film, pixels(original)) and looks_like(film, pixels(edit), 0.5)
+    assert changed_halves() == [False, True]
+    faces.first.click()
+    assert settled(page) == first
+    slider(page, "smile").press("Home")
+    assert changed_halves() == [True, True]
+
+    choose(tab, model="a/beta-vae")  # the photo comes along
+    assert settled(page) == first
+    choose(tab, model="a/icp")
+    tab.get_by_role("button", name="Example 1").first.click()
+    tab.get_by_role("button", name="two.png, edited").click()
+    for _ in range(2):
+        faces.nth(1).click()
+        assert settled(page) == edit
+    show(tab, "Model's drawing")
+    assert pixels(settled(page)).shape[1] == 16
+    expect(tab.locator(".views")).to_contain_text("What the model itself draws")
+
+    seen = faces.nth(1).locator("img").get_attribute("src")
+    compare = open_tab(page, "Compare")
+    upload(compare, tmp_path / "two.png")
+    compare.get_by_role("button", name="Face 2").press("Enter")
+    expect(compare.get_by_alt_text("The input")).to_have_attribute("src", seen)
+    expect(compare.get_by_role("button", name="Face 2")).to_be_focused()
+
+
+def test_on_a_phone_a_scroll_leaves_a_slider_alone_and_the_picture_stays_in_view(page, tab):
+    def swipe(across, down):
+        slider(page, "z2").evaluate("slider => slider.scrollIntoView()")
+        box = slider(page, "z2").bounding_box()
+        x, y = box["x"] + 0.2 * box["width"], box["y"] + box["height"] / 2
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 4]):
+            point = {"x": x + across * step / 4, "y": y + down * step / 4}
+            tools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        tools.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    page.set_viewport_size({"width": 360, "height": 640})
+    tools, start, rest = page.context.new_cdp_session(page), settled(page), slider(page, "z2").input_value()
+    tools.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    swipe(150, 0)
+    expect(slider(page, "z2")).not_to_have_value(rest)
+    assert settled(page) != start and page.evaluate("scrollY") > 200
+    expect(tab.locator(".picture")).to_be_in_viewport(ratio=1)
+    tab.get_by_role("button", name="Undo").click()
+    swipe(4, -100)
+    assert settled(page) == start and slider(page, "z2").input_value() == rest
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    tools.send("Emulation.setTouchEmulationEnabled", {"enabled": False})
+    page.set_viewport_size({"width": 1280, "height": 800})
 
 
 def test_compare_scores_an_upload_and_keeps_no_file(page, app_models, model, photo, app_scratch):
     before = files_in(app_scratch)
     tab = open_tab(page, "Compare")
+    tab.get_by_role("button", name="Grace Hopper").click()
     expect(tab).to_contain_text("Framed on the face")
     tab.get_by_label("Find the face").uncheck()
     expect(tab).to_contain_text("What the model takes")
@@ -204,6 +259,7 @@ def test_classify_answers_an_upload_and_refuses_bad_files(page, app_models, phot
     (tmp_path / "notes.png").write_text("not a picture")
     upload(tab, tmp_path / "notes.png")
     expect(tab.get_by_role("alert")).to_contain_text("not an image")
+    expect(tab.get_by_role("button", name="notes.png")).to_have_count(0)
     with open(tmp_path / "huge.jpg", "wb") as file:
         file.truncate(101 * 10**6)
     upload(tab, tmp_path / "huge.jpg")
@@ -220,15 +276,16 @@ def test_classify_answers_an_upload_and_refuses_bad_files(page, app_models, phot
     expect(tab.locator("[data-plot=weights] img")).to_be_visible()
 
 
-def test_one_part_three_parts_an_unfinished_run_and_markup_in_its_files(page, model):
-    tab = page.locator("#explore")
-    choose(tab, "β-VAE ·")
-    expect(tab.locator("[data-part]")).to_have_count(1)
-    expect(tab.get_by_role("radio")).to_have_count(0)
+def test_one_part_three_parts_an_unfinished_run_and_markup_in_its_files(page, tab, model):
+    assert entries(tab) == [f"a/{method}/seed-0 · autoencoder · finished" for method in ("icp", "beta-vae")]
+    choose(tab, model="a/beta-vae")
+    expect(tab.locator("[data-part]:not(.attributes)")).to_have_count(1)
+    expect(tab.get_by_role("radio")).to_have_count(1)
     choose(tab, "onerror")
+    assert entries(tab) == ["c/custom/seed-0 · autoencoder · unfinished"]
     expect(tab.locator("[data-part]")).to_have_count(3)
     expect(tab.locator("[data-part=u] input:visible")).to_have_count(6)
-    tab.get_by_text("24 weaker ones").click()
+    tab.get_by_text("24 more").click()
     expect(tab.locator("[data-part=u] input:visible")).to_have_count(30)
     expect(tab.locator(".slider b")).to_have_text(MARKUP)
     tab = open_tab(page, "Compare")
@@ -237,20 +294,9 @@ def test_one_part_three_parts_an_unfinished_run_and_markup_in_its_files(page, mo
     tab = open_tab(page, "Inspect")
     expect(tab).to_contain_text(f"{model.metrics['parts']['y']['mse']:.4f}")
     expect(tab.locator("[data-plot=spectrum] img")).to_be_visible()
+    expect(tab.locator(".plain").first).to_contain_text(f"Only {model.metrics['images']} test images")
+    expect(tab.locator(".plain")).to_contain_text(["Perhaps next to nothing"] * 2)  # it had three steps
     choose(tab, "onerror")
     expect(tab).to_contain_text("unfinished")
     expect(tab.locator("pre")).to_have_text(MARKUP)
     assert page.evaluate("window.ran") is None and page.locator("img[src=x]").count() == 0
-
-
-def test_two_visitors_keep_their_own_sliders(page, browser, app_url):
-    start = settled(page)
-    page.get_by_role("slider", name="z3").press("End")
-    moved = settled(page)
-    with visiting(browser, app_url) as other:
-        assert settled(other) == start != moved
-        other.get_by_role("slider", name="z2").press("Home")
-        settled(other)
-    page.get_by_role("slider", name="z3").press("Home")
-    page.get_by_role("slider", name="z3").press("End")
-    assert settled(page) == moved

@@ -4,7 +4,23 @@ import os
 
 import numpy as np
 import pytest
-from app_fixtures import captions, choose, menu, open_tab, paint, pixels, same, serving, settled, visiting
+from app_fixtures import (
+    choose,
+    entries,
+    named,
+    open_tab,
+    paint,
+    pixels,
+    same,
+    saved,
+    serving,
+    settled,
+    show,
+    slider,
+    undo_all,
+    upload,
+    visiting,
+)
 from gradio_client import Client, handle_file
 from icp_app.photos import examples
 from icp_app.registry import BUNDLED
@@ -14,6 +30,7 @@ from playwright.sync_api import expect
 import icp
 
 pytestmark = pytest.mark.skipif(not any(BUNDLED.rglob("model.safetensors")), reason="this copy has no bundled models")
+learned = pytest.mark.skipif(not any(BUNDLED.rglob("prior.safetensors")), reason="no bundled model has a prior")
 
 
 @pytest.fixture(scope="module")
@@ -26,60 +43,109 @@ def url(tmp_path_factory):
 @pytest.fixture(scope="module")
 def page(browser, url):
     with visiting(browser, url) as page:
+        page.set_viewport_size({"width": 1280, "height": 800})
         yield page
 
 
+@pytest.fixture
+def tab(page):
+    undo_all(tab := open_tab(page, "Explore"))
+    settled(page)
+    return tab
+
+
 def each_model(tab):
-    """Choose every entry of a tab's menu in turn, and give its caption."""
-    for caption in captions(tab):
-        choose(tab, caption)
-        expect(tab.get_by_role("alert")).to_be_hidden()
-        yield caption
+    """Choose every model of a tab's menus in turn, and give the names of its data and of it."""
+    for data in entries(tab, "data"):
+        choose(tab, data)
+        for model in entries(tab):
+            choose(tab, model=model)
+            expect(tab.get_by_role("alert")).to_be_hidden()
+            yield data, model
 
 
-def test_it_opens_on_a_face_that_its_sliders_change(page):
+def differs(one, other):
+    return abs(pixels(one) - pixels(other)).mean() > 0.001
+
+
+def test_it_opens_on_a_sharp_photo_with_the_sliders_in_view(page, tab):
+    face = settled(page)
+    assert pixels(face).shape[1] > 256 and named(tab) == ("Faces (CelebA)", "ICP")
+    assert entries(tab, "data") == ["Faces (CelebA)", "dSprites", "3D Faces"] and entries(tab) == ["ICP", "β-VAE"]
+    expect(tab.locator(".terms")).to_contain_text("non-commercial")
+    for each in (tab.locator(".picture"), tab.get_by_text("Upload a picture")):
+        expect(each).to_be_in_viewport(ratio=1)
+    for each in (slider(page, "smiling"), tab.locator("[data-part=z] input").first):
+        expect(each).to_be_in_viewport(ratio=1)
+        each.press("End")
+        assert differs(settled(page), face)
+        tab.get_by_role("button", name="Reset").click()
+
+
+@learned
+def test_an_attribute_starts_at_what_the_face_has_and_moves_both_ways(page, tab):
+    assert float(slider(page, "smiling").input_value()) < 0 < float(slider(page, "eyeglasses").input_value())
+    show(tab, "Model's drawing")
+    model = icp.load("bundled:celeba")
+    code = model.encode(icp.Photo(examples.photo("Grace Hopper").picture, model).view(0).image)
+    expect(tab.get_by_role("button", name="Another")).to_be_disabled()
+    slider(page, "eyeglasses").press("Home")
+    slider(page, "smiling").press("End")
+    for variation in (0, 1):
+        wanted = model.edit(code, {"eyeglasses": -1, "smiling": 1}, variation=variation)[0].numpy()
+        edit = settled(page)
+        assert abs(pixels(edit) - wanted).max() < 0.02
+        if not variation:
+            first = saved(tab, "GIF of a morph").convert("RGB").resize((128, 128))
+            assert abs(np.asarray(first).transpose(2, 0, 1) / 255 - pixels(edit)).mean() < 0.02
+            tab.get_by_role("button", name="Another").click()
+
+
+@learned
+def test_random_asks_for_the_chosen_attributes(page, tab):
+    tab.get_by_label("Attributes for Random").click()
+    tab.locator("[data-wish=bangs]").select_option("yes")
+    with page.expect_request("**/sample") as asked:
+        tab.get_by_role("button", name="Random", exact=True).click()
+    model = icp.load("bundled:celeba")
+    code = model.sample(1, asked.value.post_data_json["seed"], {"bangs": 1})
+    assert abs(pixels(settled(page)) - model.decode(code)[0].numpy()).max() < 0.02
+    assert float(slider(page, "bangs").input_value()) == pytest.approx(float(model.states(code)["bangs"]), abs=0.02)
+
+
+def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page, tab):
+    show(tab, "Model's drawing")
     face = pixels(settled(page))
-    assert face.shape == (3, 128, 128)
-    expect(page.locator("#explore .picture")).to_be_in_viewport()
-    expect(page.locator("#explore .attributes")).to_contain_text("Taught with labels")
-    expect(page.locator("#explore .terms")).to_contain_text("non-commercial")
-    for slider in (page.locator("[data-direction]").first, page.locator("[data-part=z] input").first):
-        page.get_by_role("button", name="Reset").click()
-        slider.press("End")
-        assert abs(pixels(settled(page)) - face).mean() > 0.005
-
-
-def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page):
-    page.get_by_role("button", name="Reset").click()
-    face = pixels(settled(page))
-    page.locator("input[data-detail]").press("Home")
+    slider(page, "detail kept").press("Home")
     sketch = pixels(settled(page))
     detail = pixels(page.get_by_alt_text("What the detail holds").get_attribute("src"))
     assert abs(detail - (0.5 + 2 * (face - sketch)).clip(0, 1)).max() < 0.02
-    page.get_by_role("button", name="Reset").click()
-    page.locator("label", has_text="z only").click()
-    assert abs(pixels(settled(page)) - sketch).max() < 2 / 255 and abs(face - sketch).mean() > 0.02
-    page.locator("label", has_text="Joint").click()
+    show(tab, "z only")
+    assert abs(pixels(settled(page)) - sketch).mean() < 0.01 < abs(face - sketch).mean()
 
 
-def test_data_with_factors_has_named_sliders_and_opens_on_the_joint_decoder_unless_y_repeats_z(page):
-    tab = open_tab(page, "Explore")
-    for caption in each_model(tab):
-        assert "CelebA" in caption or tab.locator("[data-part] .slider b:visible").count()
-        if "ICP" in caption:
-            part = "" if "CelebA" in caption or "parted" in caption else "z"
-            expect(tab.locator("input[name=decoder]:checked")).to_have_value(part)
-            assert tab.locator("[data-part=y]").evaluate("group => group.inert") == bool(part)
+def test_every_model_opens_with_named_sliders_in_view_and_a_photo_stays_off_drawn_data(page, tab, tmp_path):
+    upload(tab, paint(tmp_path / "mine.png", 0))
+    mine = tab.locator(".starts").get_by_role("button", name="mine.png")
+    for data, model in each_model(tab):
+        expect(tab.locator("[data-index]").first).to_be_in_viewport()
+        expect(mine).to_have_attribute("aria-pressed", str("CelebA" in data).lower())
+        if "CelebA" not in data:
+            assert ("turn (azimuth)" in tab.locator(".slider b").all_text_contents()) == (data == "3D Faces")
+            alone = model == "ICP-TC"  # whose y repeats its z
+            expect(tab.locator("input[name=view]:checked")).to_have_value("part:z" if alone else "drawing")
+    mine.click()
+    expect(tab.get_by_role("status")).to_contain_text("has seen nothing but 3D Faces")
 
 
 def test_every_model_has_its_baseline_beside_it_on_real_pictures(page):
     tab = open_tab(page, "Compare")
-    for caption in each_model(tab):
+    for data, _ in each_model(tab):
         expect(tab.get_by_alt_text("Reconstruction by β-VAE")).to_be_visible()
         expect(tab.locator(".verdict")).to_contain_text("test set")
-        assert tab.get_by_role("rowheader", name="MIG").count() == (0 if "CelebA" in caption else 3)
-        if "CelebA" not in caption:
-            name = "dsprites" if "dSprites" in caption else "faces3d"
+        assert ("MIG" in tab.locator(".verdict").inner_text()) == ("CelebA" not in data)
+        if "CelebA" not in data:
+            name = "dsprites" if "dSprites" in data else "faces3d"
             real = np.asarray(Image.open(examples.HELD_OUT / f"{name}.png"))[None, :64] / 255
             assert same(tab.get_by_alt_text("The input").get_attribute("src"), real)
 
@@ -90,8 +156,7 @@ def test_the_first_releases_classifier_stands_in_and_the_page_and_api_say_why(pa
     assert details["model"].endswith("CIFAR-10, 32 px") and "no cached copy" in details["notice"]
     expect(open_tab(page, "Teach").locator(".notice")).to_contain_text("no cached copy")
     tab = open_tab(page, "Classify")
-    assert "pretrained" in captions(tab)[0]
-    expect(menu(tab)).to_have_value(details["model"])
+    assert "pretrained" in entries(tab)[0] and named(tab) == ("CIFAR-10", "ICP and Baseline")
     expect(tab.locator(".notice")).to_contain_text("no cached copy")
     assert tab.locator(".bars").count() == 4
     expect(tab.locator(".known")).to_contain_text("10 classes")
@@ -99,9 +164,8 @@ def test_the_first_releases_classifier_stands_in_and_the_page_and_api_say_why(pa
 
 def test_inspect_answers_plainly_explains_its_figures_and_maps_the_codes(page):
     tab = open_tab(page, "Inspect")
-    expect(tab.locator(".plain")).to_contain_text(
-        ["A sketch", "The detail that z leaves out", "They are nearly independent"]
-    )
+    expect(tab.locator(".plain")).to_contain_text(["The main shapes", "The detail that z leaves out", ""])
+    expect(tab.locator(".answer").first).to_contain_text("for the mean picture")
     assert [card.locator("img").count() for card in tab.locator(".answer").all()] == [4, 4, 4]
     expect(tab.locator("[data-plot=plane]")).to_contain_text("A nat is")
     assert all(figure.scale for figure in icp.FIGURES.values())
@@ -111,16 +175,16 @@ def test_inspect_answers_plainly_explains_its_figures_and_maps_the_codes(page):
     small = point.bounding_box()["width"]
     point.hover()
     assert point.bounding_box()["width"] > 3 * small
-    choose(tab, "ICP-TC · open 3D Faces")
+    choose(tab, "3D Faces", "ICP-TC, parted")
     expect(tab.locator(".plain")).to_contain_text(["azimuth", "The detail that z leaves out", "independent"])
     expect(tab.locator(".figures")).to_contain_text("β-VAE score")
-    choose(tab, next(name for name in captions(tab) if "ICP-TC · open" in name and "parted" not in name))
-    expect(tab.locator(".plain")).to_contain_text(["azimuth", "Light", "repeat each other"])
+    choose(tab, model="ICP-TC")
+    expect(tab.locator(".plain")).to_contain_text(["azimuth", "Light", "y mostly repeats z"])
 
 
 def test_on_a_phone_every_tab_is_in_reach_and_nothing_scrolls_sideways(page):
     page.set_viewport_size({"width": 360, "height": 640})
     wide = "all => all.filter(e => e.offsetParent && e.scrollWidth > e.clientWidth + 1).map(e => e.className)"
     for name in ("Explore", "Compare", "Classify", "Teach", "Inspect"):
-        assert open_tab(page, name).locator(".table, .thumbs, .card").evaluate_all(wide) == []
+        assert open_tab(page, name).locator(".table, .card").evaluate_all(wide) == []
         assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -1,10 +1,16 @@
+import os
 import shutil
+from dataclasses import replace
 
 import pytest
+import torch
 from app_fixtures import editing, pixels
 from icp_app import menus, registry
 from icp_app.cli import main
-from icp_app.ui import sliders
+from icp_app.deploy import main as deploy
+from icp_app.edits import Edit
+from icp_app.photos import starts
+from icp_app.ui import answers, sliders
 from icp_app.ui.judging import verdict
 
 import icp
@@ -57,6 +63,48 @@ def test_a_damaged_model_is_skipped_in_a_search_and_refused_by_name(models, caps
         find(models / "a/icp/seed-0")
 
 
+def test_a_save_in_use_outlives_newer_ones_and_its_folder_but_the_menu_follows_the_folders(models, monkeypatch):
+    monkeypatch.setattr(registry, "LOOK_EVERY", 0)
+    shutil.rmtree(models / "a/beta-vae")
+    found = registry.ModelRegistry([str(models / "a")])
+    menu, mine = menus.Menu(found, menus.draws), found.saved(found.entries()[0].save)
+    ((_, promised),) = menu.options()
+    for second in range(8):
+        os.utime(models / "a/icp/seed-0/config.json", (second, second))
+        assert found.entries()[0].save != mine.save
+    (models / "a/icp").rename(models / "a/renamed")
+    assert [each["name"] for each in menu.offer()["options"]] == ["a/renamed/seed-0 · autoencoder · finished"]
+    assert found.saved(mine.save) is mine and menu.choose(promised) == (mine,)
+
+
+def test_a_run_that_has_not_saved_yet_is_waited_for(models, monkeypatch, capsys):
+    monkeypatch.setattr(registry, "LOOK_EVERY", 0)
+    monkeypatch.setattr(registry, "BUNDLED", models / "b")
+    (run := models / "new/icp/seed-0").joinpath("state").mkdir(parents=True)
+    (run / "state/lock").touch()
+    found = registry.ModelRegistry([str(models / "new")], patient=True)
+    assert found.unsaved == ["new"] and "has not saved" in capsys.readouterr().err
+    shutil.copytree(models / "a/icp/seed-0", run, dirs_exist_ok=True)
+    assert found.entries()[0].name == "new/icp/seed-0" and not found.unsaved
+
+
+def test_a_newer_bundle_takes_the_older_ones_place_and_is_never_paired_with_it(models, monkeypatch):
+    for bundle in registry.FACE_BUNDLES[:2]:
+        for method in ("icp", "beta-vae"):
+            shutil.copytree(models / "a" / method / "seed-0", models / "bundled" / bundle / method)
+    monkeypatch.setattr(registry, "BUNDLED", models / "bundled")
+    menu = menus.Menu(registry.ModelRegistry([]), menus.draws, paired=True)
+    assert places(menu.choices()) == [[f"{each}/icp", f"{each}/beta-vae"] for each in registry.FACE_BUNDLES[:2]]
+    assert [each["model"] for each in menu.offer()["options"]] == [menus.key_of(menu.choices()[0])]
+
+
+def test_a_space_keeps_the_names_of_runs(models, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "copytree", lambda *_, **__: None)  # the packages, with every bundled model
+    deploy(["alice/demo", "--out", str(tmp_path / "space"), "--models", str(models / "a")])
+    names = [entry.name for entry in find(*sorted((tmp_path / "space/models").iterdir()))]
+    assert names == ["a/icp/seed-0", "a/beta-vae/seed-0"]
+
+
 def test_mistakes_exit_2_with_the_cause(tmp_path, capsys):
     for flags, cause in (
         (["--models", str(tmp_path)], "holds no model"),
@@ -81,10 +129,46 @@ def test_the_verdict_names_the_winner_and_where_the_test_set_disagrees(app_model
     pair = [icp.load(app_models / "a" / method / "seed-0") for method in ("icp", "beta-vae")]
     for model, error in zip(pair, tested, strict=True):
         model.metrics["mse"] = error
+        model.info["run"]["parameters"] = 100
     assert verdict(pair, [{"mse": error, "ssim": 0.5} for error in here]) == f"At 16×16 and 6 numbers each, {ending}"
+
+
+def test_the_verdict_tells_of_mig_and_of_unequal_sizes_and_training(app_models):
+    pair = [icp.load(app_models / "a" / method / "seed-0") for method in ("icp", "beta-vae")]
+    for model, mig, weights, steps in zip(pair, (0.2, 0.6), (150, 100), (3, 9), strict=True):
+        model.metrics["mig"], model.info["run"]["parameters"], model.info["training"]["steps"] = mig, weights, steps
+    assert verdict(pair, [{"mse": 1, "ssim": 0.5}] * 2).endswith(
+        "β-VAE separates the known factors better, with a MIG of 0.60 against 0.20. "
+        "This is no even match: ICP has 50% more weights and they differ in steps (3 and 9)."
+    )
+
+
+def test_one_part_may_repeat_another_that_does_not_repeat_it():
+    assert answers.overlap({"z": 0.13, "y": 0.92}) == "y mostly repeats z, but z holds more of its own"
+    assert answers.overlap({"z": 0.8, "y": 0.92}) == "they mostly repeat each other"
+    assert answers.overlap({"z": 0.05, "y": 0.02}) == "they are nearly independent"
 
 
 def test_a_slider_of_y_has_two_different_ends_where_z_draws_alone():
     model = icp.load(registry.BUNDLED / "dsprites/icp-tc")
-    low, high = map(pixels, sliders.ends(model, [model.span("y").start]))
+    low, high = map(pixels, sliders.ends(model, (model.span("y").start,)))
     assert model.slider_part == "z" and abs(low - high).mean() > 0.01
+
+
+def test_right_means_more_of_a_dimensions_name_and_named_ones_lead(app_models):
+    model = icp.load(app_models / "a/icp/seed-0")
+    model.dimensions[1] = replace(model.dimensions[1], name="age", sign=-1, low=-2, high=5)
+    code, key = model.examples[:1], starts.dimension_key(1)
+    assert sliders.ranked(model)[0].name == "age" and 'data-low="-5" data-high="2"' in sliders.parts(model)
+    assert starts.of_codes(model, code)[0].rests[key] == -code[0, 1]
+    assert Edit(model, code[0], {}).shifts([{key: 3}]).tolist() == [[0, -3, 0, 0, 0, 0]]
+
+
+def test_a_morph_runs_between_what_the_screen_shows_and_drawn_edits_are_called_so():
+    model = icp.load(registry.BUNDLED / "celeba-128/icp")
+    one, other = (starts.unpacked(model, each.starts[0].code) for each in starts.offered(model)[:2])
+    edit = Edit(model, one, {starts.attribute_key("eyeglasses"): 1.3})
+    first, last = edit.morph(other, torch.tensor([0.0, 1.0]))
+    assert torch.allclose(first, model.edit(one, {"eyeglasses": 1.3})[0], atol=1e-4)
+    assert torch.allclose(last, model.decode(other)[0], atol=1e-4)
+    assert "goatee reproduce drawings made by this library" in sliders.attributes(model)

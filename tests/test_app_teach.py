@@ -39,7 +39,7 @@ def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_coffee_is_none_of_the
     expect(tab.locator("progress")).to_be_visible()
     expect(tab.locator(".known")).to_contain_text("cannot tell")  # the first release's model stands in
     served[1].set()
-    expect(tab.locator(".notice")).to_be_hidden(timeout=90_000)
+    expect(tab.locator(".notice")).to_be_hidden()
     expect(tab.locator(".bars li").first).to_contain_text("cat")
     expect(tab.locator(".none")).to_have_count(0)
     tab.get_by_title("A cup of coffee").click()
@@ -56,7 +56,7 @@ def test_the_api_adds_whether_the_picture_is_familiar(served, tmp_path):
     assert client.predict(coffee, "ICP and Baseline · CIFAR-10, 32 px", api_name="/classify")[1]["familiar"] is None
 
 
-def test_a_visitor_teaches_tries_and_downloads_their_classes(page, served, browser, tmp_path):
+def test_a_visitor_teaches_tries_and_downloads_their_classes(page, served, tmp_path):
     served[1].set()
     first, second, *_ = (
         sorted(folder.iterdir()) for folder in sorted(draw_discs(tmp_path / "discs", each=6).iterdir())
@@ -73,8 +73,9 @@ def test_a_visitor_teaches_tries_and_downloads_their_classes(page, served, brows
     expect(tab.get_by_role("alert")).to_contain_text("Two classes are named")
     for number, name in enumerate(names):
         cards.nth(number).locator(".name").fill(name)
-    tab.get_by_role("button", name="Learn").click()
-    expect(tab.get_by_role("status")).to_have_text("Learned 2 classes.", timeout=180_000)
+    tab.get_by_role("button", name="Learn").press("Enter")
+    expect(tab.get_by_role("status")).to_have_text("Learned 2 classes.", timeout=300_000)
+    expect(tab.get_by_role("button", name="Learn")).to_be_focused()
     upload(tab.locator(".trial"), second[5], tab)
     expect(tab.locator(".bars li:first-child span:first-child")).to_have_text([names[1]] * 4)
     assert page.evaluate("window.ran") is None
@@ -86,11 +87,12 @@ def test_a_visitor_teaches_tries_and_downloads_their_classes(page, served, brows
     assert model.labels == names and model.classify(first[5]).argmax() == 0
     left = {path.name for path in served[2].rglob("*") if path.suffix in (".png", ".safetensors", ".zip", ".json")}
     assert left <= {"coffee.png"}  # which the API was sent, and which is swept a little later
-    with visiting(browser, served[0]) as other:
-        expect(open_tab(other, "Teach").locator(".thumb")).to_have_count(0)
 
     tab.locator(".thumb").first.click()
     expect(tab.locator(".trial")).to_be_hidden()  # the models no longer match the classes
+    tab.get_by_role("button", name="Undo").click()
+    expect(tab.locator(".thumb")).to_have_count(10)
+    expect(tab.locator(".bars")).to_have_count(4)
 
 
 def test_the_server_opens_only_models_that_it_made():

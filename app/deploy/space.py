@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from collections.abc import Sequence
 from importlib.metadata import requires, version
 from pathlib import Path
@@ -14,6 +15,7 @@ PYTHON = "3.12"  # the newest that ZeroGPU offers
 ZERO_GPU_TORCH = "torch<2.12"
 # What the app reads. A run's folder also holds resumable state, logs and whatever its owner put there.
 MODEL_FILES = ("config.json", "model.safetensors", "metrics.json", "README.md")
+PRIOR = "prior.safetensors"
 FOLDERS = ("icp", "icp_app", "models")
 
 START = """\
@@ -75,15 +77,19 @@ def write(folder: Path, sdk: str, entries: Sequence[Entry]) -> None:
 
 
 def _place(entry: Entry, number: int, folder: Path) -> str:
-    """What the Space's --models calls `entry`. A local model is copied in; a Hub model is fetched at the start."""
+    """What the Space's --models calls `entry`. A local model is copied in under its name, and a Hub model is not."""
     if isinstance(entry.source, str):
         return entry.source
-    place = f"models/{number}/{entry.source.name}"
-    (folder / place).mkdir(parents=True)
-    for name in MODEL_FILES:
+    place, prior = folder / f"models/{number}/{entry.name}", entry.model.prior
+    place.mkdir(parents=True)
+    if prior and prior.private:
+        print(
+            f"{entry.name}: {PRIOR} is left out, since its samples may be copies of training pictures.", file=sys.stderr
+        )
+    for name in (*MODEL_FILES, *([PRIOR] if prior and not prior.private else [])):
         if (entry.source / name).is_file():
-            shutil.copyfile(entry.source / name, folder / place / name)
-    return place
+            shutil.copyfile(entry.source / name, place / name)
+    return f"models/{number}"
 
 
 def _requirements(sdk: str) -> list[str]:

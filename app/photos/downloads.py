@@ -3,20 +3,22 @@
 import io
 from collections.abc import Sequence
 
-from PIL import Image
-from torch import Tensor
+from PIL import Image, ImageDraw, ImageFont
 
-from .pictures import bytes_uri, to_picture
+from .pictures import bytes_uri
 
 SHOWN = 256  # pixels: the least side of a picture that is meant for looking at
 LOSSLESS = 4 * 10**6  # pixels; a larger PNG would be tens of megabytes
-FRAME_MS, REST_MS = 60, 700
+WAY_MS, REST_MS = 840, 700
+CELL, CAPTION = 128, 18  # pixels, in a sheet
 
 
-def still(name: str, picture: Image.Image) -> dict[str, str]:
-    kind, suffix = ("png", "png") if picture.width * picture.height <= LOSSLESS else ("jpeg", "jpg")
+def still(name: str, picture: Image.Image, lossy: bool = False) -> dict[str, str]:
+    """An edited photo's own `save` keeps its colour profile and its quality."""
+    lossy = (lossy or picture.width * picture.height > LOSSLESS) and not picture.has_transparency_data
+    kind, suffix = ("jpeg", "jpg") if lossy else ("png", "png")
     buffer = io.BytesIO()
-    picture.save(buffer, kind, quality=95, subsampling=0)
+    picture.save(buffer, kind)
     return {"name": f"{name}.{suffix}", "content": bytes_uri(buffer.getvalue(), kind)}
 
 
@@ -28,11 +30,23 @@ def side_by_side(pictures: Sequence[Image.Image]) -> Image.Image:
     return sheet
 
 
-def there_and_back(name: str, images: Tensor) -> dict[str, str]:
-    """A GIF of N×C×H×W that rests at both ends."""
-    frames = [side_by_side([to_picture(image)]).quantize() for image in images]
+def sheet(rows: Sequence[Sequence[tuple[Image.Image, str]]]) -> Image.Image:
+    """Rows of pictures, each below its caption."""
+    found = Image.new("RGB", (len(rows[0]) * (CELL + 2) - 2, len(rows) * (CELL + CAPTION)), "white")
+    pen, font = ImageDraw.Draw(found), ImageFont.load_default(12)
+    for down, row in enumerate(rows):
+        for across, (picture, caption) in enumerate(row):
+            left, top = across * (CELL + 2), down * (CELL + CAPTION)
+            pen.text((left + 2, top + 2), caption, "black", font)
+            found.paste(picture.resize((CELL, CELL), Image.Resampling.BICUBIC), (left, top + CAPTION))
+    return found
+
+
+def there_and_back(name: str, pictures: Sequence[Image.Image]) -> dict[str, str]:
+    """A GIF that rests at both ends."""
+    frames = [picture.quantize() for picture in pictures]
     first, *rest = frames + frames[-2:0:-1]
-    times = [REST_MS, *[FRAME_MS] * (len(frames) - 2)] * 2
+    times = [REST_MS, *[WAY_MS // len(frames)] * (len(frames) - 2)] * 2
     buffer = io.BytesIO()
     first.save(buffer, "gif", save_all=True, append_images=rest, duration=times, loop=0, optimize=False)
     return {"name": f"{name}.gif", "content": bytes_uri(buffer.getvalue(), "gif")}

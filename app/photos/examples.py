@@ -14,8 +14,8 @@ from .pictures import data_uri, thumbnail
 from .uploads import Sight, see
 
 PHOTOS = {
-    "Eileen Collins": ("skimage", "data/astronaut.png"),
     "Grace Hopper": ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg"),
+    "Eileen Collins": ("skimage", "data/astronaut.png"),
     "A cat": ("skimage", "data/chelsea.png"),
     "A horse": ("skimage", "data/horse.png"),
     "A rocket": ("skimage", "data/rocket.jpg"),
@@ -33,16 +33,6 @@ class Example:
     thumbnail: str
 
 
-@dataclass(frozen=True)
-class Start:
-    """A code to start from, and its picture as a data URI. `photo` names the example that it was cut from, if any."""
-
-    name: str
-    thumbnail: str
-    code: list[float]
-    photo: str | None = None
-
-
 @cache
 def photo(name: str) -> Example:
     package, path = PHOTOS[name]
@@ -53,6 +43,11 @@ def photo(name: str) -> Example:
 def held_out(model: icp.Model) -> list[Example]:
     """Real test images, if the model learned from a set that the project draws."""
     return _strips().get(model.info["data"]["name"], [])
+
+
+def takes_photos(model: icp.Model) -> bool:
+    """A model of a drawn set does not: it turns any picture into one of those."""
+    return not held_out(model)
 
 
 @cache
@@ -74,23 +69,6 @@ def real(model: icp.Model) -> list[Example]:
 @lru_cache(REMEMBERED * 4)
 def sight(model: icp.Model, example: Example, find_face: bool = True) -> Sight:
     return see(model, example.picture, find_face)
-
-
-@lru_cache(REMEMBERED)
-def starts(model: icp.Model) -> list[Start]:
-    """The model's own examples, which are codes. If those lack their detail, real pictures that have it come first."""
-    found = []
-    if model.detail.start < model.width and (model.preprocessing.faces or held_out(model)):
-        for example in real(model):
-            image = sight(model, example).image
-            name = example.name
-            found.append(
-                Start(name, data_uri(image[0]), model.encode(image)[0].tolist(), name if name in PHOTOS else None)
-            )
-    codes = model.examples[typical_first(model)]
-    for number, (code, image) in enumerate(zip(codes.tolist(), model.decode(codes), strict=True), 1):
-        found.append(Start(f"Example {number}", data_uri(image), code))
-    return found
 
 
 def typical_first(model: icp.Model) -> list[int]:

@@ -34,7 +34,7 @@ def data_uri(image: Image.Image | Tensor, kind: str = "png", quality: int = 88) 
 def from_uri(uri: object) -> Image.Image:
     """A model's picture that the page got earlier, and has sent back."""
     try:
-        with Image.open(io.BytesIO(base64.b64decode(str(uri).partition(",")[2])), formats=["PNG"]) as picture:
+        with Image.open(io.BytesIO(base64.b64decode(str(uri).partition(",")[2])), formats=["PNG", "JPEG"]) as picture:
             if max(picture.size) <= LARGEST:
                 return picture.copy()
     except (OSError, ValueError, Image.DecompressionBombError):

@@ -1,13 +1,13 @@
 """The Classify tab: what ICP, each of its parts and its baseline take a picture for."""
 
-from ..menus import Menu, Pair, classifies, key_of, self_contained
+from ..menus import Menu, Pair, classifies, option, self_contained
 from ..photos import examples
 from ..photos.uploads import Sight
 from ..registry import ModelRegistry
 from ..trunks import obstacle
 from ..ui import widgets
 from ..ui.markup import Html, join, tag
-from ..ui.panel import Call, Reply, mount, mount_empty
+from ..ui.panel import Call, Handlers, Reply, mount, mount_empty
 from ..ui.verdicts import card, part_cards, seen_picture, verdicts
 
 LEAD = (
@@ -18,7 +18,7 @@ INSTEAD = " Meanwhile, a model that needs no download answers."
 WEIGHTS = "The classifier's weights", "Absolute values, as in the paper's Figure 2. A line divides the parts."
 
 
-def build(registry: ModelRegistry) -> None:
+def build(registry: ModelRegistry) -> Handlers:
     menu = Menu(registry, classifies, paired=True)
     if not menu.choices():
         return mount_empty("knows classes", "icp train cifar10")
@@ -30,16 +30,14 @@ def build(registry: ModelRegistry) -> None:
         offered = [examples.photo(name) for name in examples.THINGS]
         notice = widgets.waiting(wanted[0].model, download, INSTEAD if pair else "") if download else None
         shown = pair or wanted
-        slots = {"about": widgets.about(shown), "examples": widgets.thumbnails(offered)}
-        result = _result(pair, widgets.chosen_sight(pair[0].model, call, offered)) if pair else None
-        slots["result"] = join(notice, result)
-        reply: Reply = {"slots": slots, "state": menu.state(shown), "findsFaces": shown[0].model.preprocessing.faces}
-        return reply | {"awaited": key_of(wanted)}
+        sight = widgets.chosen_sight(pair[0].model, call, offered) if pair else None
+        slots = {"about": widgets.about(shown), "result": join(notice, _result(pair, sight) if sight else None)}
+        return {"slots": slots, "option": option(shown)} | widgets.picker(shown[0].model, offered, sight)
 
     def progress(call: Call) -> Reply:
         return widgets.progress(obstacle(menu.choose(call.fields.get("model"))[0].model))
 
-    return mount("classify", LEAD, widgets.photo_form(), ["form.js"], show, progress, menu=menu)
+    return mount("classify", LEAD, widgets.photo_form(), ["gallery.js", "form.js"], show, progress, menu=menu)
 
 
 def _result(pair: Pair, sight: Sight) -> Html:
@@ -53,7 +51,6 @@ def _result(pair: Pair, sight: Sight) -> Html:
     known = f"It knows these {len(model.labels)} classes: {', '.join(map(str, model.labels))}. {limit}"
     alone = part_cards(found[0])
     return join(
-        widgets.face_choice(sight),
         tag("div.trio", tag("section.card.input", tag("h3", "Input"), pictures), [card(each) for each in found]),
         tag("p.known", known),
         tag("h2", f"What each part of {model.title} would say") if alone else None,

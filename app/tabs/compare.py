@@ -7,7 +7,7 @@ from torch.distributions import Normal, kl_divergence
 
 import icp
 
-from ..menus import Menu, Pair, draws
+from ..menus import Menu, Pair, draws, option
 from ..photos import examples
 from ..photos.pictures import FULL_ERROR, data_uri, error_map
 from ..photos.uploads import Sight
@@ -16,7 +16,7 @@ from ..ui import widgets
 from ..ui.figures import NATS, figure, heading, lone_parts, scores
 from ..ui.judging import verdict
 from ..ui.markup import Html, join, tag
-from ..ui.panel import Call, Reply, mount, mount_empty
+from ..ui.panel import Call, Handlers, Reply, mount, mount_empty
 
 LEAD = (
     "Each model squeezes the same picture into a short list of numbers and draws it again. "
@@ -47,7 +47,7 @@ def reconstruct(model: icp.Model, image: Tensor, part: str | None = None) -> Rec
     return Reconstruction(decoded[0], found)
 
 
-def build(registry: ModelRegistry) -> None:
+def build(registry: ModelRegistry) -> Handlers:
     menu = Menu(registry, draws, paired=True)
     if not menu.choices():
         return mount_empty("draws images", "icp train celeba")
@@ -56,11 +56,11 @@ def build(registry: ModelRegistry) -> None:
         pair = menu.choose(call.fields.get("model"))
         model = pair[0].model
         offered = examples.real(model)
-        result = _result(pair, widgets.chosen_sight(model, call, offered), example=call.upload is None)
-        slots = {"about": widgets.about(pair), "examples": widgets.thumbnails(offered), "result": result}
-        return {"slots": slots, "state": menu.state(pair), "findsFaces": model.preprocessing.faces}
+        sight = widgets.chosen_sight(model, call, offered)
+        slots = {"about": widgets.about(pair), "result": _result(pair, sight, example=call.upload is None)}
+        return {"slots": slots, "option": option(pair)} | widgets.picker(model, offered, sight)
 
-    return mount("compare", LEAD, widgets.photo_form(), ["form.js"], show, menu=menu)
+    return mount("compare", LEAD, widgets.photo_form(), ["gallery.js", "form.js"], show, menu=menu)
 
 
 def _result(pair: Pair, sight: Sight, example: bool) -> Html:
@@ -78,7 +78,7 @@ def _result(pair: Pair, sight: Sight, example: bool) -> Html:
         "section.key", tag("h2", f"What each part of {model.title} holds"), [_role(model, p) for p in model.parts]
     )
     return join(
-        widgets.face_choice(sight),
+        tag("p.card.notice", reason) if not example and (reason := widgets.unsuited(pair[0])) else None,
         tag("p.verdict", verdict([entry.model for entry in pair], [each.scores for each in found])),
         tag("div.trio.pictures", given, cards),
         tag("p.note", LEGEND, MIG if any("mig" in entry.model.metrics for entry in pair) else None),

@@ -2,12 +2,12 @@
 
 import icp
 
-from ..menus import Menu
+from ..menus import Menu, option
 from ..registry import ModelRegistry
 from ..ui import answers, atlas, widgets
 from ..ui.figures import NATS, figure, heading, lone_parts, scores
 from ..ui.markup import Html, join, tag
-from ..ui.panel import Call, Reply, mount
+from ..ui.panel import Call, Handlers, Reply, mount
 from .classify import WEIGHTS
 
 LEAD = (
@@ -17,15 +17,18 @@ LEAD = (
 BOUNDS = (
     "I(a; b) is the information that a and b share. These are what a part keeps of the image x, and what it tells of "
     "the target t, which is the class, the image again or another view of it. "
-    f"≤ marks an upper bound and ≥ a lower one, in nats. {NATS}"
+    f"≤ marks an upper bound and ≥ a lower one, in nats. {NATS} A lower bound is only what a small probe could "
+    "prove. It can lie far below the truth, so a low one does not mean that a part keeps little."
 )
+UNPROVED = 0.05  # nats
 PLOTS = {
     "plane": (
         "The information plane",
         "It plots what a part keeps of the image, across, against what it tells of the target, up, at each check of "
-        f"training. A good compressed code ends high and to the left. {NATS}",
+        f"training. A good compressed code ends high and to the left. A part without a bottleneck has only lower "
+        f"bounds here, and may keep far more than it is shown to. {NATS}",
     ),
-    "spectrum": ("Collapse", "A curve that drops early belongs to a part that uses few of its dimensions."),
+    "spectrum": ("Directions in use", "A part that uses few of its dimensions has a curve that drops early."),
     "information": ("Factors and dimensions", "A disentangled code has one bright cell in each row."),
     "weights": WEIGHTS,
     "confusion": ("Mistakes", "How often each class was taken for each other one."),
@@ -33,22 +36,38 @@ PLOTS = {
 }
 
 
-def build(registry: ModelRegistry) -> None:
+def build(registry: ModelRegistry) -> Handlers:
     menu = Menu(registry, lambda model: True)
 
     def show(call: Call) -> Reply:
         (entry,) = menu.choose(call.fields.get("model"))
         model = entry.model
-        plots = [widgets.plot(entry, name, *words) for name, words in PLOTS.items()]
+        plots = [widgets.plot(entry, name, *words) for name, words in _plots(model).items()]
         cards = tag(
             "div.columns",
             tag("div.stack", _figures(model), _run(model)),
             tag("div.stack", atlas.card(model), _parts(model)),
         )
         result = join(answers.cards(model), cards, tag("div.columns", plots), widgets.terms(entry))
-        return {"slots": {"about": widgets.about([entry]), "result": result}, "state": menu.state((entry,))}
+        return {"slots": {"about": widgets.about([entry]), "result": result}, "option": option((entry,))}
 
-    mount("inspect", LEAD, tag("div", data_slot="result"), ["form.js"], show, menu=menu)
+    return mount("inspect", LEAD, widgets.form(), ["gallery.js", "form.js"], show, menu=menu)
+
+
+def _too_few(model: icp.Model) -> str:
+    """N images span fewer than N directions, however many a part uses."""
+    if (count := model.metrics.get("images", 0)) > max(part.width for part in model.parts):
+        return ""
+    return f" {count:,} test images can show at most {count - 1:,} directions, so a limit there is no collapse."
+
+
+def _plots(model: icp.Model) -> dict[str, tuple[str, str]]:
+    title, caption = PLOTS["spectrum"]
+    return PLOTS | {"spectrum": (title, caption + _too_few(model))}
+
+
+def _at_least(nats: float) -> Html:
+    return join(f"≥ {nats:.2f}") if nats >= UNPROVED else tag("small", "no bound found")
 
 
 def _figures(model: icp.Model) -> Html | None:
@@ -61,7 +80,8 @@ def _figures(model: icp.Model) -> Html | None:
             cells = [
                 figure(scores(model, part), key, tag("small", _why_not(model, part, key))) for part in (None, *parts)
             ]
-            rows.append([join(heading(key), tag("small", each.meaning, " ", each.scale)), *cells])
+            limit = _too_few(model) if key == "effective_rank" else None
+            rows.append([join(heading(key), tag("small", each.meaning, " ", each.scale, limit)), *cells])
     header = ["", "Whole", *(widgets.part_name(model, part) for part in parts)]
     basis = tag("small", f"{model.metrics.get('images', 0):,} images of the {model.metrics.get('split')} split")
     cautions = [tag("p.note", each) for each in model.metrics.get("cautions", [])]
@@ -80,10 +100,8 @@ def _parts(model: icp.Model) -> Html:
     for part in model.parts:
         row = [join(widgets.part_name(model, part.name), tag("small", part.constraint)), f"{part.width:,}"]
         if history and (at := history[-1].get(part.name)):
-            row += [
-                f"{'≤' if at['input_bound'] == 'upper' else '≥'} {max(0, at['input']):.2f}",
-                f"≥ {max(0, at['target']):.2f}",
-            ]
+            kept = f"≤ {at['input']:.2f}" if at["input_bound"] == "upper" else _at_least(at["input"])
+            row += [kept, _at_least(at["target"])]
         rows.append(row)
     header = ["", "Numbers", *(["I(x; part)", "I(part; t)"] if history else [])]
     note = BOUNDS if history else "There are no bounds on its information, for want of a check on 20 or more images."

@@ -13,7 +13,7 @@ from ..registry import ModelRegistry
 from ..trunks import obstacle
 from ..ui import widgets
 from ..ui.markup import Html, join, tag
-from ..ui.panel import Call, Reply, mount, mount_empty
+from ..ui.panel import Call, Handlers, Reply, mount, mount_empty
 from ..ui.verdicts import card, part_cards, seen_picture, verdicts
 
 CLASSES, PICTURES, NAME, SIDE = (2, 10), (2, 20), 40, 128
@@ -25,7 +25,7 @@ TERMS = (
 )
 
 
-def build(registry: ModelRegistry) -> None:
+def build(registry: ModelRegistry) -> Handlers:
     # The bundled trunk comes first, since a user's own may be of any size.
     frozen = sorted((entry for entry in registry.entries() if entry.model.trunk), key=lambda each: not each.bundled)
     if not frozen:
@@ -87,6 +87,7 @@ def _body() -> Html:
             "div.row",
             tag("button.button", "Add a class", data_action="more"),
             tag("button.button.primary", "Learn", data_action="learn"),
+            widgets.history(),
             tag("span.note", role="status"),
         ),
         tag(

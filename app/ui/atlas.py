@@ -55,9 +55,9 @@ def _pictures(model: icp.Model) -> tuple[Tensor, Tensor, list[str], str]:
         images = model.prepare([each.picture for each in held_out])
         return images, model.encode(images), [each.name for each in held_out], "These are real test images."
     if model.draws:
-        own = len(model.examples)
-        codes = torch.cat([model.examples, model.sample(COUNT - own, seed=0)])
-        names = ["From a held-out image"] * own + ["From a random code"] * (COUNT - own)
+        own, count = len(model.examples), COUNT // 2 if model.prior else COUNT  # a prior's samples take longer
+        codes = torch.cat([model.examples, model.sample(max(0, count - own), seed=0)])
+        names = ["An example"] * own + ["From a random code"] * (len(codes) - own)
         return model.decode(codes), codes, names, "A model carries no training images, so it drew these itself."
     photos = [examples.photo(name).picture for name in examples.PHOTOS]
     images = model.prepare([ImageOps.crop(each, int(zoom * min(each.size))) for each in photos for zoom in ZOOMS])

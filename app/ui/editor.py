@@ -2,72 +2,82 @@
 
 import icp
 
-from . import widgets
+from . import sliders, widgets
 from .figures import lone_parts
 from .markup import Html, join, tag
 
+PHOTO, DRAWING = "photo", "drawing"  # the views that are no part's
 SAVES = {
-    "picture": ("Picture", "The edited picture, at the model's size"),
+    "photo": ("Whole photo", "At its own size, with every face's edit"),
+    "picture": ("Picture", "What you see here"),
     "pair": ("Before and after", "The original beside the edit"),
-    "photo": ("Whole photo", "The edit put back into the photo, at the photo's own size"),
     "film": ("GIF of my edit", "From the original to the edit, and back"),
-    "sliders": ("GIF of the sliders", "The eight strongest dimensions in motion"),
-    "grid": ("Grid of the sliders", "The eight strongest dimensions, a row for each"),
+    "morph": ("GIF of a morph", "From your edit to the second picture"),
+    "sliders": ("GIF of the sliders", "The first eight dimensions in motion"),
+    "grid": ("Grid of the sliders", "The same dimensions, a row for each"),
 }
 
 
 def page() -> Html:
+    """The sliders come first, so that the keyboard reaches them first."""
     newer = tag("p", "Training has saved a newer model. ", tag("button.button", "Open it", data_action="newer"))
-    controls = [_start(), tag("div", data_slot="attributes"), _mix(), tag("div.stack", data_slot="sliders")]
-    return join(
-        tag("div.card.notice.newer", newer, hidden=True),
-        tag("div.editor", tag("div.preview", _stage(), _tools()), tag("div.stack", controls)),
-    )
+    preview = tag("div.preview", _stage(), tag("div.views", tag("div", data_slot="views"), tag("p.note")), _start())
+    rest = tag("div.stack.rest", _mix(), tag("div.note.about", data_slot="about"))
+    editor = tag("div.editor", tag("div.stack.controls", data_slot="sliders"), preview, rest)
+    return join(tag("div.card.notice.newer", newer, hidden=True), editor)
 
 
-def decoders(model: icp.Model) -> Html:
-    """Radio buttons for the whole code and for each part."""
-    if not lone_parts(model):
-        return join()
-    options = {"": "Joint"} | {part: f"{part} only" for part in lone_parts(model)}
-    first = model.slider_part or ""
+def views(model: icp.Model) -> Html:
+    """Radio buttons for what the large picture shows. Each has the sentence that says so."""
+    size = model.preprocessing.size
+    options = {
+        PHOTO: ("Photo", "The real photo, with the model's edit put on it."),
+        DRAWING: ("Model's drawing", f"What the model itself draws from the numbers, at {size}×{size}."),
+    }
+    options |= {f"part:{part}": (f"{part} only", f"What {part} draws alone.") for part in lone_parts(model)}
     buttons = [
-        tag("label", tag("input.unseen", type="radio", name="decoder", value=value, checked=value == first), text)
-        for value, text in options.items()
+        tag("label", tag("input.unseen", type="radio", name="view", value=value, data_caption=caption), text)
+        for value, (text, caption) in options.items()
     ]
-    return tag("div.segments", buttons, role="radiogroup", aria_label="Decode from", title="Which part draws")
+    return tag("div.segments", buttons, role="radiogroup", aria_label="Show")
+
+
+def wishes(model: icp.Model) -> Html:
+    """The attributes that Random can be asked for."""
+    if not (model.prior and model.attributes):
+        return join()
+    choices = [tag("option", text, value=sign) for sign, text in (("", "either"), (1, "yes"), (-1, "no"))]
+    rows = [tag("label", name, tag("select", choices, data_wish=name)) for name in sliders.attribute_names(model)]
+    summary = tag("summary.button", "with…", aria_label="Attributes for Random")
+    return tag("details.popup.wishes", summary, tag("div", tag("p.note", "Random makes a new picture with:"), rows))
 
 
 def _stage() -> Html:
     original = tag("figure", tag("img.original", alt="The original"), tag("figcaption", "Original"))
-    edit = tag("figure.edit", tag("img.picture", alt="The decoded image"), tag("figcaption", "Drawn from the sliders"))
+    edit = tag("div.edit", tag("img.picture", alt="The edited picture", aria_busy="true"), tag("canvas", hidden=True))
     reset = tag("button.button", "Reset", data_action="reset", title="Put every slider back")
-    return tag("div.stage", tag("div.aside", original, reset), edit)
-
-
-def _tools() -> Html:
-    saves = [tag("button.button", f"↓ {text}", data_save=kind, title=hint) for kind, (text, hint) in SAVES.items()]
-    return tag("div.tools", tag("div", data_slot="decoders"), tag("div.saves", saves))
+    saves = [tag("button", tag("b", text), tag("small", hint), data_save=kind) for kind, (text, hint) in SAVES.items()]
+    save = tag("details.popup.saves", tag("summary.button", "Save"), tag("div", saves))
+    return tag("div.stage", edit, tag("div.aside", original, tag("div.history", widgets.history()), reset, save))
 
 
 def _start() -> Html:
-    random = tag("button.button", "Random", data_action="random")
+    random = tag("div.random", tag("button.button", "Random", data_action="random"), tag("div", data_slot="wishes"))
     return tag(
-        "section.card.start",
-        tag("h3", "Start from"),
-        tag("div.thumbs", data_slot="examples"),
-        tag("div.row", random, widgets.uploader(), widgets.face_switch(), widgets.upload_note()),
+        "section.start",
+        widgets.face_choice(),
+        widgets.thumbs("starts", "Pictures to start from"),
+        tag("div.row", widgets.uploader(), random, widgets.face_switch()),
         tag("p.note", role="status"),
-        tag("div", data_slot="faces"),
+        widgets.upload_note(),
     )
 
 
 def _mix() -> Html:
-    morph = tag("button.button", "↓ GIF of a morph", data_save="morph", title="From your picture to the second")
     return tag(
         "section.card.mix",
         tag("h3", "Mix it with a second picture"),
-        tag("div.thumbs", data_slot="others"),
+        widgets.thumbs("seconds", "Second pictures"),
         tag("div", data_slot="crossings"),
-        tag("div.row", widgets.uploader("label.button", "Upload a second picture"), morph),
+        tag("div.row", widgets.uploader("label.button", "Upload a second picture")),
     )

@@ -1,7 +1,5 @@
 """Two pictures and their crossings, which take the first part from one and the rest from the other."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 
@@ -21,20 +19,16 @@ def crossed(model: icp.Model, firsts: Tensor, rests: Tensor) -> Tensor:
     return torch.cat([firsts[:, :width], rests[:, width:]], 1)
 
 
-def crossings(model: icp.Model, codes: Tensor, pictures: Sequence[str]) -> tuple[Html, list[dict[str, object]]]:
-    """Of 2×D codes and their pictures: the card, and each crossing as a point to start from."""
-    one, other = (
-        tag("figure", tag("img", src=picture, alt=f"Picture {name}"), tag("figcaption", tag("b", name)))
-        for name, picture in zip(NAMES, pictures, strict=True)
-    )
+def crossings(model: icp.Model, codes: Tensor) -> tuple[Html, Tensor]:
+    """Of 2×D codes: the card, whose pictures the page fills in, and the codes of the crossings."""
+    one, other = (_figure(name, f"Picture {name}", tag("b", name)) for name in NAMES)
     if len(model.parts) == 1:
         note = f"{model.title} has only one part, so there is nothing to cross. A morph still leads from A to B."
-        return join(tag("div.crossings", one, other), tag("p.note", note)), []
+        return join(tag("div.crossings", one, other), tag("p.note", note)), codes[:0]
     mixed = crossed(model, codes, codes.flip(0))
-    images = model.decode(torch.cat([mixed, codes]))
-    found: list[dict[str, object]] = [{"code": mixed[n].tolist(), "thumbnail": data_uri(images[n])} for n in (0, 1)]
-    figures = [_crossing(model, number, str(found[number]["thumbnail"])) for number in (0, 1)]
-    return join(tag("div.crossings", one, figures, other), _gifts(model, codes, images)), found
+    figures = [_crossing(model, number) for number in (0, 1)]
+    gifts = _gifts(model, codes, model.decode(torch.cat([mixed, codes])))
+    return join(tag("div.crossings", one, figures, other), gifts), mixed
 
 
 def detail_picture(model: icp.Model, codes: Tensor) -> Tensor:
@@ -51,13 +45,17 @@ def detail(model: icp.Model, code: Tensor) -> Html:
     return tag("figure", picture, tag("figcaption", "What it holds"))
 
 
-def _crossing(model: icp.Model, number: int, picture: str) -> Html:
+def _crossing(model: icp.Model, number: int) -> Html:
     first, *rest = (part.name for part in model.parts)
     own, other = NAMES[number], NAMES[1 - number]
-    image = tag("img", src=picture, alt=f"{first} of {own} with {roles.listed(rest)} of {other}")
     parts = [[widgets.part_name(model, name), "\u00a0"] for name in rest]
-    caption = tag("figcaption", widgets.part_name(model, first), f"\u00a0of\u00a0{own}, ", parts, f"of\u00a0{other}")
-    return tag("figure", tag("button", image, data_crossing=number, title="Start from this one"), caption)
+    caption = join(widgets.part_name(model, first), f"\u00a0of\u00a0{own}, ", parts, f"of\u00a0{other}")
+    return _figure(number, f"{first} of {own} with {roles.listed(rest)} of {other}", caption)
+
+
+def _figure(key: object, name: str, caption: Html) -> Html:
+    button = tag("button", tag("img", alt=name), data_mixed=key, title="Edit this one")
+    return tag("figure", button, tag("figcaption", caption))
 
 
 def _gifts(model: icp.Model, codes: Tensor, images: Tensor) -> Html:

@@ -1,25 +1,33 @@
-"""Below its lead and its menu, a tab is one `gr.HTML` whose script calls Python functions.
+"""A tab is one `gr.HTML`, whose script calls Python functions through one route.
 
-Gradio's own sliders manage a few frames a second, and its images and uploads leave every picture on the disk. Here
-the browser keeps all of a visitor's state and sends it with each call, so visitors share none.
+Gradio's own sliders manage a few frames a second, its images and uploads leave every picture on the disk, and its calls
+can be neither timed nor given up. Here the browser keeps all of a visitor's state and sends it with each call, so
+visitors share none.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import gradio as gr
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 import icp
 
 from ..menus import Menu
+from ..photos.pictures import DAMAGED
+from ..photos.uploads import MAX_BYTES
+from ..registry import Gone
 from .markup import Html, tag
 
 STATIC = Path(__file__).parent / "static"
+MOST_FIELDS = 20 * 10**6  # bytes, beside a file
 Reply = dict[str, Any]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,12 +36,6 @@ class Call:
 
     fields: dict[str, Any]
     upload: bytes | None = None
-
-    def choose(self, name: str, choices: Sequence[T]) -> T:
-        number = str(self.fields.get(name))
-        if not number.isdecimal() or int(number) >= len(choices):
-            raise icp.UserError("The app has other examples than when this page was opened. Reload the page.")
-        return choices[int(number)]
 
     @property
     def find_face(self) -> bool:
@@ -46,52 +48,63 @@ class Call:
 
 
 Handler = Callable[[Call], Reply]
+Handlers = dict[str, Handler]
 
 
 def mount(
     name: str, lead: str, body: Html, scripts: Sequence[str], *handlers: Handler, menu: Menu | None = None
-) -> None:
-    """Show `body` and run the `scripts` of static/, in which `ask("f", fields, file)` calls the handler named f."""
-
-    def newest(call: Call) -> Reply:
-        assert menu
-        return menu.state(menu.choose(call.fields.get("model")))
-
-    with gr.Row(elem_classes="top"):
-        gr.Markdown(lead, min_height=0, elem_classes="lead")
-        if menu:
-            options = menu.options()
-            dropdown = gr.Dropdown(
-                options, value=options[0][1], label="Model", container=False, filterable=False, interactive=True,
-                min_width=320, elem_id=f"{name}-menu",
-            )  # fmt: skip
-    files = ["common.js", *(["menu.js"] if menu else []), *scripts]
-    about = tag("p.note.about", data_slot="about") if menu else None
-    panel = gr.HTML(
-        tag("div.icp", about, tag("p.alert", role="alert", hidden=True), body, id=name),
+) -> Handlers:
+    """Show `body` and run the `scripts` of static/, in which `ask("f", fields)` calls the handler named f."""
+    files = ["common.js", "requests.js", "state.js", *(["menu.js"] if menu else []), *scripts]
+    top = tag("div.top", tag("p.lead", lead), _selects() if menu else None)
+    messages = [tag("p.alert", role="alert", hidden=True), tag("p.busy", aria_live="polite", hidden=True)]
+    unsaved = tag("p.note.unsaved", hidden=True) if menu else None
+    gr.HTML(
+        tag("div.icp.tab", top, unsaved, messages, tag("div.body", body), id=name, aria_busy="true"),
         js_on_load="\n".join((STATIC / file).read_text(encoding="utf-8") for file in files),
         apply_default_css=False,
         elem_classes="icp-block",
-        server_functions=[_served(handler) for handler in (*handlers, newest)],
     )
-    if menu:
-        # Both run in the browser alone, so that the menu can go back to what is shown when the server is away.
-        dropdown.input(None, dropdown, js=f"(key) => {{ document.getElementById('{name}').choose(key); }}")
-        panel.change(None, None, dropdown, js=f"() => document.getElementById('{name}').menu")
+    found = {f"{name}/{handler.__name__}": handler for handler in handlers}
+    return found | ({f"{name}/menu": lambda call: menu.offer()} if menu else {})
 
 
-def mount_empty(needs: str, command: str) -> None:
-    gr.Markdown(f"No model here {needs}. Train one with `{command}` and give it to `--models`.", elem_classes="lead")
+def mount_empty(needs: str, command: str) -> Handlers:
+    gr.Markdown(f"No model here {needs}. Train one with `{command}` and give it to `--models`.")
+    return {}
 
 
-def _served(handler: Handler) -> Callable[[Any], Reply]:
-    def serve(sent: Any) -> Reply:
-        # A call with a file comes as a form, which Gradio reads into memory and deletes at once.
-        call = Call(sent) if isinstance(sent, dict) else Call(json.loads(sent.data["fields"]), sent.files[0][1])
+def route(handlers: Mapping[str, Handler]) -> Route:
+    """A call's body is one line of JSON, and then the bytes of any file. Nothing of it touches the disk."""
+
+    async def serve(request: Request) -> Response:
+        if not (handler := handlers.get(request.path_params["name"])):
+            return JSONResponse({"error": DAMAGED}, 404)
+        body = bytearray()
         try:
-            return handler(call)
-        except icp.UserError as error:
-            return {"error": str(error)}
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BYTES + MOST_FIELDS:
+                    return JSONResponse({"error": f"That is more than the limit of {MAX_BYTES // 10**6} MB."}, 413)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        return await run_in_threadpool(_answer, handler, bytes(body))
 
-    serve.__name__ = handler.__name__
-    return serve
+    return Route("/tabs/{name:path}", serve, methods=["POST"])
+
+
+def _answer(handler: Handler, body: bytes) -> Response:
+    line, has_file, upload = body.partition(b"\n")
+    try:
+        fields = dict(json.loads(line))
+    except (ValueError, TypeError):
+        return JSONResponse({"error": DAMAGED}, 400)
+    try:
+        return JSONResponse(handler(Call(fields, upload if has_file else None)))
+    except icp.UserError as error:
+        return JSONResponse({"error": str(error), "gone": isinstance(error, Gone)})
+
+
+def _selects() -> Html:
+    selects = [tag("label", tag("span", text), tag("select", name=text.lower())) for text in ("Data", "Model")]
+    return tag("div.menu", selects)

@@ -2,13 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 import icp
 
+from ..photos.examples import REMEMBERED
 from .figures import scores
 
 NAMED = 0.3  # a part holds a factor if its dimensions tell this much of it between them
-NEARLY_ALL, MAIN = 1.5, 5.0  # a part's error, over the whole code's
+NOTHING = 0.1  # of an error that is removed
+SHARES = {  # the least share of the mean picture's error that a part removes, and the words for it
+    0.95: "nearly all of the picture",
+    0.6: "the main shapes and colours",
+    NOTHING: "only a rough impression of the picture",
+}
+PLAIN = {"azimuth": "turn", "elevation": "tilt"}
 
 
 def is_detail(model: icp.Model, part: str) -> bool:
@@ -20,22 +28,35 @@ def adds_to_first(model: icp.Model, part: str) -> bool:
     return model.variant.parts_differ and part != model.parts[0].name
 
 
+@lru_cache(REMEMBERED)
+def mean_error(model: icp.Model) -> float:
+    """About the test error of always drawing the mean picture: the model's own, plus the variance of what it draws."""
+    return model.metrics["mse"] + float(model.decode(model.examples).var(0, correction=0).mean())
+
+
+def removed(model: icp.Model, part: str) -> float:
+    """The share of the mean picture's error that a part removes; or, if it adds to the first part, of that one's."""
+    own = model.metrics["parts"][model.parts[0].name if adds_to_first(model, part) else part]["mse"]
+    after, before = (model.metrics["mse"], own) if adds_to_first(model, part) else (own, mean_error(model))
+    return 1 - after / max(before, 1e-12)
+
+
 def holds(model: icp.Model, part: str) -> str:
-    """Such as "azimuth, elevation and light", for a model that draws."""
-    if adds_to_first(model, part):
-        return f"the detail that {model.parts[0].name} leaves out"
-    if found := factors(model, part):
-        return listed(found)
-    if len(model.parts) == 1:
-        return "all that the model keeps of the picture"
-    if model.detail.start < model.width:
-        return "a sketch of the shapes, colours and light"
+    """Such as "identity and light", for a model that draws."""
     if "mse" not in scores(model, part):
         return "what it has learned so far"
-    error, best = model.metrics["parts"][part]["mse"], model.metrics["mse"]
-    if error < NEARLY_ALL * best:
-        return "nearly all of the picture"
-    return "the main shapes and colours" if error < MAIN * best else "only a rough impression of the picture"
+    share, first = removed(model, part), model.parts[0].name
+    if adds_to_first(model, part):
+        return f"the detail that {first} leaves out" if share >= NOTHING else f"next to nothing that {first} lacks"
+    if share < NOTHING:
+        return "next to nothing"
+    if found := factors(model, part):
+        return listed([factor_name(name) for name in found])
+    return next(words for least, words in SHARES.items() if share >= least)
+
+
+def factor_name(name: str) -> str:
+    return f"{PLAIN[name]} ({name})" if name in PLAIN else name
 
 
 def factors(model: icp.Model, part: str) -> list[str]:

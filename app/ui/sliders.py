@@ -1,57 +1,80 @@
 """The Explore tab's sliders: a card for the attributes, and one for each part."""
 
-from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import icp
 
 from ..photos import examples
 from ..photos.pictures import data_uri, to_picture
-from . import widgets
+from ..photos.starts import DETAIL, attribute_key, dimension_key
+from . import roles, widgets
 from .markup import Html, join, tag
 
-NAMES = " Names were matched afterwards."
-FITTED = "Fitted from labels after training, not learned. Each one moves many dimensions at once."
-DETAIL = "{:,} numbers map what the rest of the code leaves out, and make the picture this very one."
-REACH = 2  # an attribute's slider goes this many average steps each way
-LEADING = 6  # sliders of a card that are not folded away
+FIRST = ("smiling", "eyeglasses", "blond hair", "bangs", "goatee")
+LEARNED = "Learned from labels. Each starts at what this picture has."
+FITTED = "Fitted to labels after training. Each moves many dimensions at once."
+DRAWN = "The sliders for {} reproduce drawings made by this library, and were not learned from labels."
+MAP = "{:,} numbers map what the rest of the code leaves out, and make the picture this very one."
+REACH = 2  # a direction's slider goes this many average steps each way
+LEADING, MOST_LEADING = 6, 12  # sliders of a card that are not folded away
 END = 64  # pixels, for the picture of a slider's end
 
 
-def attributes(model: icp.Model) -> Html:
-    if not model.directions:
-        return join()
-    sliders = [
-        _slider(
-            tag("b", direction.name),
-            f"A linear probe finds it with an AUC of {direction.strength:.2f}",
-            min=-REACH,
-            max=REACH,
-            value=0,
-            data_direction=number,
-        )
-        for number, direction in enumerate(model.directions)
-    ]
-    taught = ", ".join(direction.name for direction in model.directions if direction.taught)
-    note = (
-        f"Taught with labels in training: {taught}. The others were fitted to labels afterwards." if taught else FITTED
+def attribute_names(model: icp.Model) -> list[str]:
+    return sorted(model.attributes, key=lambda name: FIRST.index(name) if name in FIRST else len(FIRST))
+
+
+def ranked(model: icp.Model) -> list[Any]:
+    """The dimensions that have sliders: those with names, and then the others, each strongest first."""
+    return sorted(model.dimensions[: model.detail.start], key=lambda each: (not each.name, -each.effect))
+
+
+def attributes(model: icp.Model) -> Html | None:
+    if not model.attributes:
+        return None
+    note = LEARNED if model.prior else FITTED
+    if not model.prior and (taught := [each.name for each in model.directions if each.taught]):
+        others = " The others were fitted to labels afterwards." if len(taught) < len(model.directions) else ""
+        note = DRAWN.format(roles.listed(taught)) + others
+    hint = "Make the same edits in another way, such as with other glasses or other hair"
+    another = tag("button.button", "Another", data_action="another", title=hint) if model.prior else None
+    sliders = [_attribute(model, name) for name in attribute_names(model)]
+    return tag(
+        "section.card.attributes",
+        tag("div.heading", tag("h3", "Attributes"), tag("p.note", note), another),
+        tag("p.unused", "These need the whole code. Choose the model's drawing to use them.", hidden=True),
+        tag("div.group", _lead(sliders, LEADING, "more")),
+        data_part="",
     )
-    return tag("section.card.attributes", tag("h3", "Attributes"), tag("p.note", note), _lead(sliders, "more"))
 
 
 def parts(model: icp.Model) -> Html:
-    return join(_detail(model), [_part(model, part) for part in model.parts])
+    return join([_part(model, part) for part in model.parts], _detail(model))
 
 
-def ends(model: icp.Model, indices: Sequence[int]) -> list[str]:
-    """The low and the high end of each of these dimensions, on the model's most typical example."""
+@lru_cache(examples.REMEMBERED * 2)
+def ends(model: icp.Model, indices: tuple[int, ...]) -> list[str]:
+    """The left and the right end of each of these dimensions, on the model's most typical example."""
     code = model.examples[examples.typical_first(model)[0]]
     pictures = []
-    for index in indices:
-        # Where parts are shown alone, only a dimension's own part can show it.
-        part = model.slider_part and model.dimensions[index].part
-        pictures += [to_picture(image) for image in icp.traverse(model, code, [index], frames=2, part=part)[0]]
+    # Where parts are shown alone, only a dimension's own part can show it.
+    for part, own in groupby(indices, lambda index: model.slider_part and model.dimensions[index].part):
+        pictures += map(to_picture, icp.traverse(model, code, list(own), frames=2, part=part).flatten(0, 1))
     return [data_uri(picture.resize((END, END)), "jpeg") for picture in pictures]
+
+
+def _attribute(model: icp.Model, name: str) -> Html:
+    if not model.prior:
+        strength = next(each.strength for each in model.directions if each.name == name)
+        hint = f"A linear probe finds it with an AUC of {strength:.2f}"
+        return _slider(tag("b", name), hint, attribute_key(name), -REACH, REACH)
+    own = next(each for each in model.prior.attributes if each.name == name)
+    trials = {"adding it": own.adding, "taking it away": own.removing}
+    worked = ", and ".join(f"{way} worked on {trial.seen:.0%}" for way, trial in trials.items() if trial)
+    hint = f"Of validation pictures, by the model's own classifier, {worked}"
+    return _slider(tag("b", name), hint, attribute_key(name), -1, 1, data_state=True)
 
 
 def _detail(model: icp.Model) -> Html | None:
@@ -59,35 +82,39 @@ def _detail(model: icp.Model) -> Html | None:
     count, part = model.detail.stop - model.detail.start, model.parts[-1]
     if not count:
         return None
-    slider = _slider(tag("b", "detail kept"), "0 leaves the sketch alone", min=0, max=1, value=1, data_detail=True)
-    words = tag("div.stack", tag("h3", tag("b", part.name), " holds the detail"), tag("p.note", DETAIL.format(count)))
+    slider = _slider(tag("b", "detail kept"), "0 leaves the sketch alone", DETAIL, 0, 1)
+    words = tag("h3", tag("b", part.name), " holds the detail"), tag("p.note", MAP.format(count))
     return tag(
         f"section.card.detail.{widgets.colour(model, part.name)}",
-        tag("div.stack", words, tag("div.sliders", slider)),
+        tag("div.stack", *words, _unused(part.name), tag("div.group", tag("div.sliders", slider))),
         tag("div", data_slot="detail"),
         data_part=part.name,
     )
 
 
 def _part(model: icp.Model, part: icp.Part) -> Html | None:
-    own = [each for each in model.dimensions[: model.detail.start] if each.part == part.name]
+    own = [each for each in ranked(model) if each.part == part.name]
     if not own:
         return None
-    ranked = sorted(own, key=lambda dimension: -dimension.effect)
-    live, dead = ([_dimension(d) for d in ranked if d.visible == visible] for visible in (True, False))
-    named = NAMES if any(each.name for each in ranked) else None
+    live, dead = ([_dimension(d) for d in own if d.visible == visible] for visible in (True, False))
+    named = sum(bool(each.name and each.visible) for each in own)
+    note = "One dimension each, found without labels" + (" and named afterwards." if named else ", strongest first.")
+    leading = min(MOST_LEADING, max(LEADING, named + named % 2))
     return tag(
         f"section.card.{widgets.colour(model, part.name)}",
-        tag("h3", tag("b", part.name), f" {widgets.ROLES[part.constraint]}"),
-        tag("p.note", "One dimension each, strongest first, between pictures of its ends. No label chose them.", named),
-        _lead(live, "weaker ones"),
-        _fold(dead, "with no visible effect"),
+        tag("div.heading", tag("h3", tag("b", part.name), f" {widgets.ROLES[part.constraint]}"), tag("p.note", note)),
+        _unused(part.name),
+        tag("div.group", _lead(live, leading, "more"), _fold(dead, "with no visible effect")),
         data_part=part.name,
     )
 
 
-def _lead(sliders: list[Html], rest: str) -> Html:
-    shown = LEADING if len(sliders) > LEADING + 2 else len(sliders)
+def _unused(part: str) -> Html:
+    return tag("p.unused", f"The part that is drawing does not read {part}.", hidden=True)
+
+
+def _lead(sliders: list[Html], leading: int, rest: str) -> Html:
+    shown = leading if len(sliders) > leading + 2 else len(sliders)
     return join(tag("div.sliders", sliders[:shown]), _fold(sliders[shown:], rest))
 
 
@@ -97,14 +124,16 @@ def _fold(sliders: list[Html], kind: str) -> Html | None:
 
 def _dimension(dimension: Any) -> Html:
     hint = f"Moves a pixel by {dimension.effect:.3f} on average"
+    label = tag("code", dimension.label)
     if dimension.name:
         hint += f", and tells {dimension.strength:.0%} of {dimension.name}"
-    label = join(tag("code", dimension.label), dimension.name and join(" ", tag("b", dimension.name)))
-    slider = _slider(label, hint, data_index=dimension.index, data_low=dimension.low, data_high=dimension.high)
-    low, high = (tag("img", alt=f"{end} end") for end in ("Low", "High"))
-    return tag("div.ends", low, slider, high, data_ends=dimension.index)
+        label = join(tag("b", roles.factor_name(dimension.name)), " ", label)
+    left, right = (dimension.sign * end for end in dimension.ends)
+    key = dimension_key(dimension.index)
+    slider = _slider(label, hint, key, left, right, data_index=dimension.index, data_sign=dimension.sign)
+    return tag("div.ends", tag("img", alt=""), slider, tag("img", alt=""), data_ends=dimension.index)
 
 
-def _slider(label: Html, hint: str, **attributes: object) -> Html:
-    field = tag("input", type="range", step="any", **attributes)
+def _slider(label: Html, hint: str, key: str, low: float, high: float, **marks: object) -> Html:
+    field = tag("input", type="range", step="any", data_key=key, data_low=low, data_high=high, **marks)
     return tag("div", tag("label.slider", tag("span", label), tag("small", aria_hidden="true"), field, title=hint))

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import icp
 
+from ..menus import data_name
 from ..photos import examples
-from ..photos.examples import Example, Start
-from ..photos.pictures import data_uri
+from ..photos.examples import Example
+from ..photos.pictures import data_uri, thumbnail
 from ..photos.uploads import LIMITS, MAX_BYTES, Sight, see
 from ..registry import Entry
 from ..trunks import Download
@@ -31,6 +32,12 @@ def part_name(model: icp.Model, part: str) -> Html:
     return tag(f"b.{colour(model, part)}", part)
 
 
+def history() -> Html:
+    """static/state.js keeps both buttons current."""
+    undo = tag("button.button", "Undo", data_action="undo", title="Ctrl+Z", aria_disabled="true")
+    return join(undo, tag("button.button", "Redo", data_action="redo", title="Ctrl+Shift+Z", aria_disabled="true"))
+
+
 def about(entries: Sequence[Entry]) -> Html:
     """Each model that is shown, with its own steps and state."""
     models = [[tag("b", each.model.title), f": {size(each.model)}, {state(each.model)}. "] for each in entries]
@@ -49,7 +56,7 @@ def size(model: icp.Model) -> str:
 
 
 def waiting(model: icp.Model, download: Download, instead: str = "") -> Html:
-    """Why a model cannot answer yet. `follow`, in static/common.js, keeps the progress current."""
+    """Why a model cannot answer yet. `follow`, in static/requests.js, keeps the progress current."""
     assert model.trunk
     if download.error:
         return tag("div.card.notice", tag("p", download.error, instead))
@@ -65,38 +72,60 @@ def terms(entry: Entry) -> Html:
     return tag("p.note.terms", entry.model.info["data"]["terms"])
 
 
-def thumbnails(offered: Sequence[Example | Start]) -> Html:
-    return join(
-        [
-            tag("button.thumb", tag("img", src=each.thumbnail, alt=each.name), title=each.name, data_example=number)
-            for number, each in enumerate(offered)
-        ]
-    )
-
-
 def uploader(selector: str = "label.button.primary", text: str = "Upload a picture", multiple: bool = False) -> Html:
     field = tag("input.unseen", type="file", accept="image/*,.heic,.heif", multiple=multiple, data_limit=MAX_BYTES)
     return tag(selector, field, text)
 
 
 def upload_note() -> Html:
-    return tag("span.note", f"Or drop or paste one. {LIMITS} It is not kept.")
+    return tag("span.note.limits", f"Or drop or paste one. {LIMITS} The server does not keep it.")
 
 
 def face_switch() -> Html:
     return tag("label.switch", tag("input", type="checkbox", name="face", checked=True), "Find the face", hidden=True)
 
 
+def thumbs(name: str, label: str) -> Html:
+    """A place for small pictures to choose from, which static/gallery.js fills."""
+    return tag(f"div.thumbs.{name}", role="toolbar", aria_label=label)
+
+
+def face_choice() -> Html:
+    return tag("div.faces", tag("span.note"), thumbs("found", "Faces in the photo"), hidden=True)
+
+
 def photo_form() -> Html:
-    """The frame of a tab that answers a picture. static/form.js fills its slots."""
-    picker = tag("div.card.picker", tag("div.thumbs", data_slot="examples"), uploader(), face_switch(), upload_note())
-    return join(picker, tag("div", data_slot="result"))
+    """The frame of a tab that answers a picture. static/form.js fills it."""
+    choices = thumbs("starts", "Pictures"), uploader(), face_switch(), upload_note(), face_choice()
+    return join(tag("div.card.picker", *choices), form())
+
+
+def form() -> Html:
+    return join(tag("div", data_slot="result"), tag("p.note.about", data_slot="about"))
+
+
+def picker(model: icp.Model, offered: Sequence[Example], sight: Sight | None) -> dict[str, object]:
+    """What a `photo_form` needs, beside its slots."""
+    return {
+        "examples": [{"name": each.name, "thumbnail": each.thumbnail} for each in offered],
+        "findsFaces": model.preprocessing.faces,
+        "faces": (sight and sight.faces) or [],
+        "thumbnail": sight and thumbnail(sight.preview),
+    }
+
+
+def unsuited(entry: Entry) -> str | None:
+    """Why a photo comes out strangely, if it will."""
+    if examples.takes_photos(entry.model):
+        return None
+    return f"This model has seen nothing but {data_name(entry)}, so it draws any picture as one of those."
 
 
 def chosen_sight(model: icp.Model, call: Call, offered: Sequence[Example]) -> Sight:
     """What the model sees of a `photo_form`'s upload, or else of its chosen example."""
     if call.upload is None:
-        return examples.sight(model, call.choose("example", offered), call.find_face)
+        number = call.fields.get("example", 0)
+        return examples.sight(model, offered[number if number in range(len(offered)) else 0], call.find_face)
     return see(model, call.upload, call.find_face, call.face)
 
 
@@ -112,21 +141,6 @@ def framing(sight: Sight) -> Html:
 def framing_note(sight: Sight) -> str:
     notes = {True: "Framed on the face.", False: "No face found, so the centre is used.", None: "What the model takes."}
     return notes[sight.found]
-
-
-def face_choice(sight: Sight) -> Html:
-    if not sight.faces or len(sight.faces) < 2:
-        return join()
-    buttons = [
-        tag(
-            "button.thumb",
-            tag("img", src=face, alt=f"Face {n + 1}"),
-            data_face=n,
-            aria_pressed=str(n == sight.face).lower(),
-        )
-        for n, face in enumerate(sight.faces)
-    ]
-    return tag("div.faces", tag("p.note", f"There are {len(buttons)} faces. Choose one:"), tag("div.thumbs", buttons))
 
 
 def bars(shares: Mapping[str, float]) -> Html:

@@ -1,30 +1,27 @@
 // Compare, Classify and Inspect: send the choices to Python's `show`, and display what comes back.
 
-let shown = { example: 0, file: null, face: 0, findFace: true };
-let awaited = null; // the model that another stands in for, while its trunk downloads
+tab = {
+  load({ model, picture, face, findFace }) {
+    const fields = { model, face, findFace, example: picture.example };
+    return picture.file ? askAbout(picture, "show", fields) : ask("show", fields, { patience: 2 * PATIENCE });
+  },
+  draw() {
+    drawMenu();
+    if (!loaded) return;
+    fill(loaded.slots);
+    follow({ model: shown.model }, sync); // another model stands in, while this one's trunk downloads
+    if (!faceSwitch) return;
+    const examples = loaded.examples.map((each, number) => ({ ...each, ...example(number) }));
+    drawThumbs(one(".starts"), [...uploads.map((upload) => ({ ...upload, upload })), ...examples], state.picture.id);
+    drawFaces(loaded.faces.map((thumbnail) => ({ thumbnail })), loaded.findsFaces, "Choose one:");
+  },
+  carry(option, old) {
+    const picture = carried(state.picture, option, old, 0);
+    return picture === state.picture ? {} : { picture, face: 0 };
+  },
+  newer: sync,
+};
 
-function show(change = {}, model = root.dataset.switching ?? awaited ?? named?.model) {
-  const sameModel = named && [named.model, awaited].includes(model);
-  const wanted = { ...shown, ...(sameModel ? {} : { example: 0 }), ...change };
-  const { file, ...fields } = wanted;
-  const use = (reply) => {
-    shown = wanted; // only now, so that a refused file is forgotten
-    fill(reply, sameModel ? ["examples"] : []);
-    name(reply.state);
-    awaited = one("progress") ? reply.awaited : null;
-    follow({ model: awaited }, () => show());
-    all("[data-example]").forEach((button, number) => {
-      button.ariaPressed = String(!shown.file && number === shown.example);
-    });
-  };
-  latest(() => ask("show", { ...fields, model }, file), use, () => {
-    name();
-    if (faceSwitch) faceSwitch.checked = shown.findFace;
-  });
-}
-
-on("change", "input[name=face]", () => show({ findFace: faceSwitch.checked, face: 0 }));
-on("click", "[data-example]", (button) => show({ example: Number(button.dataset.example), file: null, face: 0 }));
-on("click", "[data-face]", (button) => show({ face: Number(button.dataset.face) }));
-onFile((file) => show({ file, face: 0 }));
-watchMenu((key) => show({}, key), () => show());
+on("click", ".starts .thumb", ({ picture }) => change({ picture: picture.upload ?? picture, face: 0 }));
+onFiles((files) => state && change({ picture: addUploads(files.slice(0, 1)), face: 0 }));
+watchMenu({ picture: example(0), face: 0, findFace: true });

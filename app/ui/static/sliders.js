@@ -1,131 +1,107 @@
-// Explore's sliders, and the picture that follows them. The code lives here, and Python only decodes it.
+// Explore's sliders. An edit has `moves`, which say how far each slider is from where its picture rests.
 
-const picture = one(".stage .picture");
-const decoder = () => one("input[name=decoder]:checked")?.value ?? "";
+const UNEDITED = { moves: {}, variation: 0 };
+const SLIDER = "input[type=range]";
+const THUMB = 16; // pixels
+const SLOP = 8; // pixels that a finger moves before it has a direction
+const editAt = (key) => shown.edits[key] ?? UNEDITED;
+const isEdited = (key) => Object.keys(editAt(key).moves).length > 0;
+const restOf = (slider) => loaded.start.rests[slider.dataset.key];
+let moving = null; // the slider that the visitor last moved
 
-let base = []; // the code that Reset returns to
-let code = [];
-let amounts = []; // one for each attribute
-let kept = [1]; // the share of the detail, for a model that has a map of it
+/** An attribute's slider shows a state from −1 to 1, and its amount is the share of the way that was left to the end. */
+const wayLeft = (slider, towards) => ("state" in slider.dataset ? 1 - Math.sign(towards) * restOf(slider) : 1);
 
-const position = () => ({ save: named.save, base, code, amounts, kept, part: decoder() });
-
-// One request is in flight at a time, and the next takes the newest position. So a slow server drops frames instead
-// of falling behind, and the last frame is always the final position.
-let drawing = false;
-let stale = false;
-let resting = 0; // the timer that asks for the true picture when a drag pauses
-let blends = 0;
-
-/** Follow a slider: at once from its strip, if that has come, and otherwise by asking. */
-function track(slider) {
-  const frame = blended(slider);
-  if (!frame) return draw();
-  blends += 1;
-  stale = false;
-  picture.src = frame;
-  picture.ariaBusy = "true";
-  clearTimeout(resting);
-  resting = setTimeout(draw, 80);
+function amountAt(slider, value) {
+  const distance = value - restOf(slider);
+  return Math.abs(distance) < 1e-6 ? 0 : distance / wayLeft(slider, distance);
 }
 
-async function draw() {
-  clearTimeout(resting);
-  resting = 0;
-  stale = true;
-  if (drawing) return;
-  drawing = true;
-  picture.ariaBusy = "true";
-  while (stale) {
-    stale = false;
-    const [asked, before] = [position(), blends];
-    try {
-      const reply = await ask("draw", asked);
-      if (asked.save === named.save && before === blends) picture.src = reply.picture;
-      if (picture.classList.contains("behind")) complain("");
-      picture.classList.remove("behind");
-    } catch (error) {
-      complain(error.message);
-      picture.classList.add("behind"); // it is not what the sliders say
-      if (error.unanswered) stale = await pause(1000).then(() => true);
-    }
-  }
-  drawing = false;
-  picture.ariaBusy = String(Boolean(resting));
-}
-
-/** Where a slider's value is kept, and what it is at rest. */
-function home(slider) {
-  const { index, direction } = slider.dataset;
-  if ("detail" in slider.dataset) return [kept, 0, 1];
-  return index === undefined ? [amounts, direction, 0] : [code, index, base[index]];
-}
-
-/** Write the value, and colour the track from the slider's resting place to its thumb. */
-function label(slider) {
-  const [values, at, rest] = home(slider);
-  const share = (value) => `${(100 * (value - slider.min)) / (slider.max - slider.min || 1)}%`;
-  slider.previousElementSibling.textContent = slider.ariaValueText = values[at].toFixed(2);
-  slider.style.setProperty("--from", share(Math.min(rest, values[at])));
-  slider.style.setProperty("--to", share(Math.max(rest, values[at])));
+function edit(choices, kind) {
+  if (state === shown) change({ edits: { ...state.edits, [loaded.key]: { ...editAt(loaded.key), ...choices } } }, kind);
 }
 
 function move(slider, value) {
-  const [values, at] = home(slider);
-  values[at] = value;
-  label(slider);
-  track(slider);
+  const { [slider.dataset.key]: before = 0, ...moves } = editAt(loaded.key).moves;
+  const amount = amountAt(slider, Math.min(slider.max, Math.max(slider.min, value)));
+  slider.drawn = null;
+  moving = slider;
+  if (amount !== before) edit({ moves: amount ? { ...moves, [slider.dataset.key]: amount } : moves }, slider);
 }
 
-/** Put the sliders at rest, or where they were in `edit`, which `changes` gave. */
-function reset(edit) {
-  strip = null;
-  code = base.map((value, index) => value + (edit?.steps[index] ?? 0));
-  amounts = all("[data-direction]").map((_, number) => edit?.amounts[number] ?? 0);
-  kept = edit?.kept ?? [1];
-  for (const slider of all("input[type=range]")) {
-    const [values, at, rest] = home(slider);
-    if (values === code) {
-      // An unusual picture may lie outside the usual range.
-      slider.min = Math.min(slider.dataset.low, rest, values[at]);
-      slider.max = Math.max(slider.dataset.high, rest, values[at]);
-    }
-    slider.value = values[at];
-    label(slider);
+/** Place the thumb, write the value, and colour the track from the resting place to the thumb. */
+function drawSlider(slider) {
+  const { key, low, high, sign = 1 } = slider.dataset;
+  const [rest, amount] = [restOf(slider), editAt(loaded.key).moves[key] ?? 0];
+  if (slider.drawn === `${rest} ${amount}`) return;
+  slider.drawn = `${rest} ${amount}`;
+  const value = rest + amount * wayLeft(slider, amount);
+  const [min, max] = [Math.min(low, rest, value), Math.max(high, rest, value)]; // an unusual picture lies outside
+  set(slider, { min: String(min), max: String(max), value: String(value) });
+  const share = (place) => `${(100 * (place - min)) / (max - min || 1)}%`;
+  const text = "state" in slider.dataset ? `${Math.round(50 + 50 * value)}%` : (sign * value).toFixed(2);
+  slider.previousElementSibling.textContent = slider.ariaValueText = text;
+  slider.style.setProperty("--from", share(Math.min(rest, value)));
+  slider.style.setProperty("--to", share(Math.max(rest, value)));
+}
+
+function drawSliders() {
+  all(SLIDER).forEach(drawSlider);
+  for (const card of all("[data-part]")) {
+    const unused = Boolean(loaded.part) && card.dataset.part !== loaded.part;
+    set(card.querySelector(".group"), { inert: unused });
+    set(card.querySelector(".unused"), { hidden: !unused });
   }
-  draw();
+  enable("another", !loaded.part && Object.keys(editAt(loaded.key).moves).some((key) => key.startsWith("attribute:")));
+  enable("reset", isEdited(loaded.key));
+  followEnds();
 }
 
-const changes = () => ({ steps: code.map((value, index) => value - base[index]), amounts, kept });
-
-/** A part's own decoder does not read the other parts' sliders. */
-function dimUnused() {
-  for (const group of all("[data-part]")) group.inert = Boolean(decoder()) && group.dataset.part !== decoder();
-}
-
-/** Fetch the small pictures of the sliders that are unfolded, a few at a time, so that no drag waits long. */
-async function showEnds() {
-  const wanted = all("[data-ends]:not(.asked)").filter((each) => !each.closest("details:not([open])"));
-  wanted.forEach((each) => each.classList.add("asked"));
-  while (wanted.length && wanted[0].isConnected) {
-    const some = wanted.splice(0, 8);
-    const reply = await ask("ends", { save: named.save, indices: some.map((each) => Number(each.dataset.ends)) }).catch(() => null);
-    some.forEach((each, row) => {
-      if (!reply) return each.classList.remove("asked");
-      each.querySelectorAll("img").forEach((image, end) => (image.src = reply.pictures[2 * row + end]));
-    });
-  }
-}
-
-on("input", "input[type=range]", (slider) => move(slider, slider.valueAsNumber));
-on("dblclick", "input[type=range]", (slider) => {
-  const [, , rest] = home(slider);
-  slider.value = rest;
-  move(slider, rest);
+/** The small pictures of the sliders that are unfolded come a few at a time, so that no drag waits long. */
+const followEnds = follower(() => {
+  const some = all("[data-ends]:not(.drawn)").filter((each) => !each.closest("details:not([open])")).slice(0, 6);
+  return some.length && (async () => {
+    const indices = some.map((each) => Number(each.dataset.ends));
+    const { pictures } = await ask("ends", { save: loaded.option.save, indices });
+    some.flatMap((each) => [...each.querySelectorAll("img")]).forEach((image, number) => (image.src = pictures[number]));
+    some.forEach((each) => each.classList.add("drawn"));
+  });
 });
-on("change", "input[name=decoder]", () => {
-  strip = null;
-  dimUnused();
-  draw();
+
+// A browser moves a slider to where a finger lands, even if the finger goes on to scroll. So while one is down the
+// browser's values are ignored, and the slider follows only a tap, or a move that starts sideways.
+let finger = null;
+
+function followFinger(slider, { clientX }) {
+  const { left, width } = slider.getBoundingClientRect();
+  move(slider, Number(slider.min) + ((clientX - left - THUMB / 2) / (width - THUMB)) * (slider.max - slider.min));
+}
+
+on("pointerdown", SLIDER, (slider, event) => {
+  if (slider !== moving || event.timeStamp - slider.pressed > 500) gesture = null; // a double click is one step
+  slider.pressed = event.timeStamp;
+  finger = event.pointerType === "touch" ? { x: event.clientX, y: event.clientY, does: "tap" } : null;
 });
-element.addEventListener("toggle", showEnds, true);
+on("pointermove", SLIDER, (slider, event) => {
+  if (!finger) return;
+  const [across, down] = [Math.abs(event.clientX - finger.x), Math.abs(event.clientY - finger.y)];
+  if (finger.does === "tap" && Math.max(across, down) > SLOP) finger.does = across > down ? "drag" : "scroll";
+  if (finger.does === "drag") followFinger(slider, event);
+});
+on("pointerup", SLIDER, (slider, event) => finger?.does === "tap" && followFinger(slider, event));
+for (const type of ["touchend", "touchcancel"]) on(type, SLIDER, () => (finger = null));
+on("input", SLIDER, (slider) => {
+  if (!finger && state === shown) return move(slider, slider.valueAsNumber);
+  slider.drawn = null;
+  drawSlider(slider);
+});
+on("keydown", SLIDER, (slider, event) => {
+  const way = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
+  if (!way) return;
+  event.preventDefault(); // browsers differ on the size of a step, from a hundredth of the range to half of it
+  move(slider, slider.valueAsNumber + (way * (slider.max - slider.min)) / 20);
+});
+on("dblclick", SLIDER, (slider) => move(slider, restOf(slider)));
+onAction("reset", () => edit(UNEDITED));
+onAction("another", () => edit({ variation: editAt(loaded.key).variation + 1 }));
+element.addEventListener("toggle", () => loaded && followEnds(), true);

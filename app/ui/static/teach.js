@@ -1,112 +1,124 @@
-// Teach: the page holds the visitor's classes, pictures and models, and sends them with each call.
+// Teach: the state holds the visitor's classes and their pictures. The page sends them, or the models, with each call.
 
-const list = one(".class-cards");
-const [fewestClasses, mostClasses] = list.dataset.classes.split(",").map(Number);
-const mostPictures = Number(list.dataset.pictures.split(",")[1]);
-const say = (message) => (one("[role=status]").textContent = message);
-const picturesOf = (card) => [...card.querySelectorAll(".thumb img")].map((image) => image.src);
-
-let learned = null; // the signed zip of the models
-let tried = null; // the last picture that they were asked about
-let edition = 0; // counts changes, so that the answer to an older request is dropped
+const cards = one(".class-cards");
+const [fewestClasses, mostClasses] = cards.dataset.classes.split(",").map(Number);
+const mostPictures = Number(cards.dataset.pictures.split(",")[1]);
+const learned = new WeakMap(); // the signed zip of the models, for the `classes` that they learned
+let learning = null; // the classes that are being learned
+let everLearned = false;
 let made = 0;
 
-function changed() {
-  edition += 1;
-  say(learned ? "The classes have changed. Press Learn again." : "");
-  learned = null;
-  one(".trial").hidden = true;
-  one("[data-slot=result]").replaceChildren();
-  one("[data-action=more]").disabled = list.children.length >= mostClasses;
-  all("[data-action=remove]").forEach((button) => (button.hidden = list.children.length <= fewestClasses));
+const newClass = () => ({ id: ++made, name: "", pictures: [] });
+const classOf = (target) => state.classes.find(({ id }) => id === target.closest?.(".class-card")?.classId);
+const used = (classes) => classes.filter(({ name, pictures }) => name.trim() || pictures.length);
+const alter = (id, choices, kind) =>
+  change({ classes: state.classes.map((each) => (each.id === id ? { ...each, ...choices } : each)) }, kind);
+
+async function load({ classes, tried }) {
+  const models = learned.get(classes);
+  if (!models || !tried) return { slots: { result: "" } };
+  return once(`${models.signature} ${tried}`, () => ask("guess", { ...models, picture: tried }, { patience: 2 * PATIENCE }));
 }
 
-function addClass() {
-  list.append(one("template").content.cloneNode(true));
-  const name = list.lastElementChild.querySelector(".name");
-  name.placeholder = `Class ${++made}`;
-  changed();
-  return name;
+function drawClass(card, { id, name, pictures }) {
+  set(card.querySelector(".name"), { value: name, placeholder: `Class ${id}` });
+  set(card.querySelector("[data-action=remove]"), { hidden: state.classes.length <= fewestClasses });
+  if (card.pictures === pictures) return;
+  card.pictures = pictures;
+  card.querySelector(".thumbs").replaceChildren(...pictures.map((picture) => {
+    const button = make("button", { className: "thumb", title: "Remove this one", picture });
+    button.append(make("img", { src: picture.src, alt: `Remove ${picture.name}` }));
+    return button;
+  }));
 }
 
-async function shrunk(file) {
-  checkSize(file);
-  return (await ask("add", {}, file)).picture;
+function draw() {
+  const { classes } = state;
+  [...cards.children].forEach((card) => classes.some(({ id }) => id === card.classId) || card.remove());
+  classes.forEach((each, number) => {
+    if (cards.children[number]?.classId !== each.id) {
+      const card = Object.assign(one("template").content.firstElementChild.cloneNode(true), { classId: each.id });
+      cards.insertBefore(card, cards.children[number] ?? null);
+    }
+    drawClass(cards.children[number], each);
+  });
+  const stale = everLearned ? "The classes have changed. Press Learn again." : "";
+  const done = learned.has(classes) ? `Learned ${used(classes).length} classes.` : stale;
+  set(one("[role=status]"), { textContent: learning ? "Learning…" : done });
+  set(one(".trial"), { hidden: !learned.has(classes) });
+  enable("more", classes.length < mostClasses);
+  enable("learn", !learning);
+  if (loaded) fill(loaded.slots);
 }
+
+const shrunk = async (file) => (await ask("add", {}, { file })).picture;
 
 /** A file that is refused does not stop the others. */
-async function addPictures(card, files) {
+async function addPictures(id, files) {
   const refusals = new Set();
+  const now = () => state.classes.find((each) => each.id === id)?.pictures;
   for (const file of files) {
     try {
-      const full = () => picturesOf(card).length >= mostPictures;
-      const src = full() ? null : await shrunk(file);
-      if (full()) throw new Error(`A class takes at most ${mostPictures} pictures, so the rest were left out.`);
-      const button = Object.assign(document.createElement("button"), { className: "thumb", title: "Remove this one" });
-      button.append(Object.assign(new Image(), { src, alt: `Remove ${file.name}` }));
-      card.querySelector(".thumbs").append(button);
-      changed();
+      const src = now()?.length < mostPictures && (await shrunk(file));
+      if (!now()) throw new Error("The class was removed, so the rest of its pictures were left out.");
+      if (now().length >= mostPictures) throw new Error(`A class takes at most ${mostPictures} pictures, so the rest were left out.`);
+      alter(id, { pictures: [...now(), { src, name: file.name }] }, files);
     } catch (error) {
-      refusals.add(error.message.replace("the image", file.name));
+      refusals.add(error.message);
+      if (error.unanswered) break;
     }
   }
   if (refusals.size) throw new Error([...refusals].slice(0, 3).join(" "));
 }
 
 async function learn() {
-  const classes = all(".class-card")
-    .map((card) => ({ field: card.querySelector(".name"), pictures: picturesOf(card) }))
-    .filter(({ field, pictures }) => field.value.trim() || pictures.length)
-    .map(({ field, pictures }) => ({ name: field.value.trim() || field.placeholder, pictures }));
-  const mine = edition;
-  say("Learning…");
-  one("[data-action=learn]").disabled = true;
-  try {
-    const reply = await ask("learn", { classes });
-    if (mine !== edition) return;
-    learned = reply;
-  } finally {
-    say("");
-    one("[data-action=learn]").disabled = false;
-  }
-  say(`Learned ${classes.length} classes.`);
-  one(".trial").hidden = false;
-  if (tried) await guess(tried);
-}
-
-async function guess(picture) {
-  const mine = edition;
-  tried = picture;
-  const reply = await ask("guess", { ...learned, picture });
-  if (mine === edition && picture === tried) fill(reply);
-}
-
-/** Files on a class join it. Anywhere else, the first is one to try. */
-function take(target, files) {
-  const card = target.closest?.(".class-card");
-  if (!files.length) return;
-  if (card) attempt(() => addPictures(card, files));
-  else if (learned) attempt(async () => guess(await shrunk(files[0])));
-  else complain("Put pictures on a class. To try one, press Learn first.");
-}
-
-function start() {
-  attempt(async () => {
-    fill(await ask("ready", {}));
-    follow({}, start);
+  const classes = (learning = state.classes);
+  const sent = used(classes).map(({ id, name, pictures }) => {
+    return { name: name.trim() || `Class ${id}`, pictures: pictures.map(({ src }) => src) };
   });
+  complain("");
+  redraw();
+  try {
+    learned.set(classes, await ask("learn", { classes: sent }, { patience: 10 * PATIENCE }));
+    everLearned = true;
+  } finally {
+    learning = null;
+    await sync();
+  }
 }
 
-on("change", "input[type=file]", (field) => {
-  take(field, [...field.files]);
-  field.value = "";
+async function prepare() {
+  fill((await ask("ready")).slots);
+  follow({}, () => attempt(prepare));
+}
+
+/** Give the focus to the card's name, since what has it is about to go. */
+const leave = (card) => card.querySelector(".name").focus({ preventScroll: true });
+
+tab = { load, draw };
+onFiles((files, place) => {
+  const target = classOf(place);
+  if (target) attempt(() => addPictures(target.id, files));
+  else if (learned.has(state.classes)) attempt(async () => change({ tried: await shrunk(files[0]) }));
+  else complain("Put pictures on a class. To try one, press Learn first.");
 });
-onDropOrPaste(take);
-on("input", ".name", changed);
-on("click", ".thumb", (button) => (button.remove(), changed()));
-on("click", "[data-action=remove]", (button) => (button.closest(".class-card").remove(), changed()));
-on("click", "[data-action=more]", () => addClass().focus());
-on("click", "[data-action=learn]", () => attempt(learn));
-on("click", "[data-action=download]", () => download("my-classifier.zip", `data:application/zip;base64,${learned.archive}`));
-for (let count = 0; count < fewestClasses; count++) addClass();
-start();
+on("input", ".name", (field) => alter(classOf(field).id, { name: field.value }, field));
+on("click", ".thumb", (button, event) => {
+  const { id, pictures } = classOf(button);
+  if (!event.detail) leave(button.closest(".class-card"));
+  alter(id, { pictures: pictures.filter((each) => each !== button.picture) });
+});
+onAction("remove", (button) => {
+  const gone = classOf(button);
+  one("[data-action=more]").focus({ preventScroll: true });
+  change({ classes: state.classes.filter((each) => each !== gone) });
+});
+onAction("more", () => {
+  change({ classes: [...state.classes, newClass()] });
+  redraw();
+  cards.lastElementChild.querySelector(".name").focus();
+});
+onAction("learn", () => attempt(learn, "Learning…"));
+onAction("download", () => download("my-classifier.zip", `data:application/zip;base64,${learned.get(state.classes).archive}`));
+go({ classes: Array.from({ length: fewestClasses }, newClass), tried: null });
+attempt(prepare);

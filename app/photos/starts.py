@@ -1,0 +1,102 @@
+"""What Explore's sliders start from: a code, with all that the page needs to show it and to ask for its edits."""
+
+import base64
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+import icp
+
+from . import examples
+from .pictures import data_uri, thumbnail
+from .uploads import reading
+
+CLOSEUP = 448  # pixels, at most
+EXAMPLES = 10
+FOREIGN = "These sliders belong to another model. Reload the page."
+DETAIL = "detail"
+
+
+@dataclass(frozen=True)
+class Start:
+    """`thumbnail` is what the model saw, or else what it draws. `rests` has each slider's place, by its key.
+
+    If it is from a real picture, `closeup` is that picture within the model's frame, as sharp as the screen needs, and
+    `face` is the number of the face that it shows, if any.
+    """
+
+    code: str
+    thumbnail: str
+    rests: dict[str, float]
+    closeup: str | None = None
+    face: int | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A start for each face, the largest first, and then one for the centre. `photo` names an example's photo."""
+
+    thumbnail: str
+    starts: list[Start] = field(default_factory=list)
+    name: str = ""
+    photo: str | None = None
+
+
+def dimension_key(index: int) -> str:
+    return f"dimension:{index}"
+
+
+def attribute_key(name: str) -> str:
+    return f"attribute:{name}"
+
+
+def unpacked(model: icp.Model, code: object) -> Tensor:
+    """D: the code of a `Start` that the page has sent back."""
+    try:
+        return torch.tensor(np.frombuffer(base64.b64decode(str(code)), "<f4").reshape(model.width))
+    except ValueError as error:
+        raise icp.UserError(FOREIGN) from error
+
+
+def of_codes(model: icp.Model, codes: Tensor, images: Tensor | None = None) -> list[Start]:
+    """A dimension's slider runs towards more of its name, so its place is the code's number times its sign."""
+    if not len(codes):
+        return []
+    states, found = model.states(codes), []
+    for row, (code, image) in enumerate(zip(codes, model.decode(codes) if images is None else images, strict=True)):
+        numbers = zip(model.dimensions[: model.detail.start], code.tolist(), strict=False)
+        rests = {dimension_key(each.index): each.sign * number for each, number in numbers}
+        rests |= {attribute_key(name): float(state[row]) for name, state in states.items()} | {DETAIL: 1.0}
+        found.append(Start(base64.b64encode(code.numpy().astype("<f4").tobytes()).decode(), data_uri(image), rests))
+    return found
+
+
+def of_photo(model: icp.Model, source: bytes | Image.Image) -> Picture:
+    with reading(model, source) as photo:
+        faces = [*range(len(photo.faces) if model.preprocessing.faces else 0), None]
+        views = [photo.view(face) for face in faces]
+        sides = [max(model.preprocessing.size, min(CLOSEUP, round(view.frame.width))) for view in views]
+        closeups = [view.frame.cut(photo.picture, side, side) for view, side in zip(views, sides, strict=True)]
+    images = torch.cat([view.image for view in views])
+    found = zip(of_codes(model, model.encode(images), images), closeups, faces, strict=True)
+    starts = [replace(start, closeup=data_uri(closeup, "jpeg", 92), face=face) for start, closeup, face in found]
+    return Picture(thumbnail(closeups[0]), starts)
+
+
+@lru_cache(examples.REMEMBERED)
+def offered(model: icp.Model) -> list[Picture]:
+    """The model's own examples. Real pictures come first where it has a map of detail to do them justice."""
+    found = []
+    if model.detail.start < model.width and (model.preprocessing.faces or examples.held_out(model)):
+        for each in examples.real(model):
+            photo = each.name if each.name in examples.PHOTOS else None
+            found.append(replace(of_photo(model, each.picture), name=each.name, photo=photo))
+    codes = model.examples[examples.typical_first(model)[: EXAMPLES - len(found)]]
+    found += [Picture("", [start], f"Example {n}") for n, start in enumerate(of_codes(model, codes), 1)]
+    # The first slider gives a smile, which shows nothing on a face that has one.
+    first = min(found, key=lambda each: each.starts[0].rests.get(attribute_key("smiling"), 0) > 0)
+    return sorted(found, key=lambda each: each is not first)

@@ -1,0 +1,72 @@
+"""The files of Explore's Save menu."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from PIL import Image
+
+import icp
+
+from .edits import Edit
+from .photos import downloads, examples
+from .photos.pictures import from_uri, to_picture
+from .photos.starts import dimension_key, unpacked
+from .photos.uploads import reading
+from .ui.sliders import ranked
+
+STEPS = 14  # pictures from one end of a GIF to the other
+SWEPT, SWEEP = 8, 9  # dimensions in the sliders' GIF and grid, and pictures of each
+
+
+def save(model: icp.Model, fields: Mapping[str, Any], upload: bytes | None) -> dict[str, str]:
+    edit, eased = Edit.of(model, fields), (1 - torch.linspace(0, torch.pi, STEPS).cos()) / 2
+    match fields["kind"]:
+        case "picture":
+            return downloads.still("edit", *edit.pictures([edit.moves]))
+        case "pair":
+            pair = [from_uri(fields["before"]), *edit.pictures([edit.moves])]
+            return downloads.still("before-and-after", downloads.side_by_side(pair))
+        case "photo":
+            name = fields.get("photo")
+            source = examples.photo(name).picture if name in examples.PHOTOS else upload or b""
+            return _whole_photo(model, source, fields["faces"])
+        case "film":
+            if not any(edit.moves.values()):
+                raise icp.UserError("There is no edit to show yet. Move a slider first.")
+            return _film("edit", edit.pictures([edit.scaled(share) for share in eased.tolist()]))
+        case "morph":
+            return _film("morph", [to_picture(each) for each in edit.morph(unpacked(model, fields["other"]), eased)])
+        case "grid":
+            rows = [[(each, "" if n else title) for n, each in enumerate(row)] for title, row in _sweeps(edit).items()]
+            return downloads.still("traversal", downloads.sheet(rows))
+        case _:
+            sweeps = _sweeps(edit)
+            frames = [downloads.sheet([[(row[n], title) for title, row in sweeps.items()]]) for n in range(SWEEP)]
+            return downloads.there_and_back("traversal", frames)
+
+
+def _film(name: str, pictures: Sequence[Image.Image]) -> dict[str, str]:
+    return downloads.there_and_back(name, [downloads.side_by_side([each]) for each in pictures])
+
+
+def _whole_photo(model: icp.Model, source: bytes | Image.Image, faces: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """With the edit of each of its `faces`."""
+    with reading(model, source) as photo:
+        edits = [(photo.view(fields.get("face")), Edit.of(model, fields)) for fields in faces]
+        drawn = [(view, model.decode(edit.code)[0], edit.drawings([edit.moves])[0]) for view, edit in edits]
+        was_jpeg = isinstance(source, bytes) and source.startswith(b"\xff\xd8")
+        return downloads.still("edited-photo", photo.put_back(drawn), was_jpeg)
+
+
+def _sweeps(edit: Edit) -> dict[str, list[Image.Image]]:
+    """The leading dimensions by their titles, each from one end to the other, with the rest of the edit as it is."""
+    model, found = edit.model, {}
+    own = [each for each in ranked(model) if edit.part in (None, each.part)]
+    if not own:
+        raise icp.UserError(f"{edit.part} has no sliders of its own. Choose the model's drawing first.")
+    for each in ([each for each in own if each.visible] or own)[:SWEPT]:
+        amounts = each.sign * (torch.linspace(*each.ends, SWEEP) - edit.code[each.index])
+        rows = [{**edit.moves, dimension_key(each.index): amount} for amount in amounts.tolist()]
+        found[each.title] = [to_picture(image) for image in edit.drawings(rows)]
+    return found
