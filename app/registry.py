@@ -17,6 +17,7 @@ from .photos.pictures import data_uri
 
 BUNDLED = Path(__file__).parent / "checkpoints"
 FILES = ("config.json", "model.safetensors", "prior.safetensors", "metrics.json")
+PLOTS = ("traversal", "information", "plane", "spectrum", "weights", "confusion")
 FACE_BUNDLES = ("celeba-v3", "celeba-128", "celeba")  # each supersedes those after it
 LOOK_EVERY = 2.0  # seconds
 IN_USE = 16  # saves that stay open for the visitors who last worked with them, whatever becomes of their folders
@@ -84,8 +85,15 @@ class Entry:
 
     @cached_property
     def plots(self) -> dict[str, str]:
+        """A finished run has them in its folder, and some take seconds to draw."""
+        paths = self.source.glob("*.png") if isinstance(self.source, Path) and self.model.metrics else ()
+        try:
+            pictures = {path.stem: icp.read_image(path) for path in paths if path.stem in PLOTS}
+        except icp.UserError:
+            pictures = {}
         with _DRAWING:
-            return {name: data_uri(picture) for name, picture in self.model.plots().items()}
+            pictures = pictures or self.model.plots()
+        return {name: data_uri(each, "jpeg" if name == "traversal" else "png") for name, each in pictures.items()}
 
 
 class ModelRegistry:

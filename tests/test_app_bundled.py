@@ -165,7 +165,7 @@ def test_the_first_releases_classifier_stands_in_and_the_page_and_api_say_why(pa
 def test_inspect_answers_plainly_explains_its_figures_and_maps_the_codes(page):
     tab = open_tab(page, "Inspect")
     expect(tab.locator(".plain")).to_contain_text(["The main shapes", "The detail that z leaves out", ""])
-    expect(tab.locator(".answer").first).to_contain_text("for the mean picture")
+    expect(tab.locator(".answer").first).to_contain_text("from their mean picture")
     assert [card.locator("img").count() for card in tab.locator(".answer").all()] == [4, 4, 4]
     expect(tab.locator("[data-plot=plane]")).to_contain_text("A nat is")
     assert all(figure.scale for figure in icp.FIGURES.values())

@@ -14,8 +14,8 @@ from .pictures import data_uri, thumbnail
 from .uploads import Sight, see
 
 PHOTOS = {
-    "Grace Hopper": ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg"),
     "Eileen Collins": ("skimage", "data/astronaut.png"),
+    "Grace Hopper": ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg"),
     "A cat": ("skimage", "data/chelsea.png"),
     "A horse": ("skimage", "data/horse.png"),
     "A rocket": ("skimage", "data/rocket.jpg"),

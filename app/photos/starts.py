@@ -17,6 +17,7 @@ from .uploads import reading
 
 CLOSEUP = 448  # pixels, at most
 EXAMPLES = 10
+UNSMILING = "Grace Hopper"
 FOREIGN = "These sliders belong to another model. Reload the page."
 DETAIL = "detail"
 
@@ -92,7 +93,7 @@ def offered(model: icp.Model) -> list[Picture]:
     """The model's own examples. Real pictures come first where it has a map of detail to do them justice."""
     found = []
     if model.detail.start < model.width and (model.preprocessing.faces or examples.held_out(model)):
-        for each in examples.real(model):
+        for each in sorted(examples.real(model), key=lambda each: each.name != UNSMILING):
             photo = each.name if each.name in examples.PHOTOS else None
             found.append(replace(of_photo(model, each.picture), name=each.name, photo=photo))
     codes = model.examples[examples.typical_first(model)[: EXAMPLES - len(found)]]

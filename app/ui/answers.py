@@ -73,14 +73,12 @@ def _drawn(model: icp.Model, part: str, images: Tensor, source: str) -> tuple[st
         drawn, caption = model.decode(codes, part), f"what {part} alone draws"
     if model.metrics:
         whole, first, own = (_error(model, name) for name in (None, model.parts[0].name, part))
-        mean = f"about {roles.mean_error(model):.4f} for the mean picture"
-        evidence = f"Its error on the test set is {own:.4f}, against {mean}."
+        scale = f"For scale, the model's examples differ from their mean picture by {roles.variance(model):.4f}."
+        evidence = f"Its error on the test set is {own:.4f}. {scale}"
         if roles.adds_to_first(model, part):
             evidence = f"With it, the error on the test set goes from {first:.4f} to {whole:.4f}."
         elif len(model.parts) > 1:
-            evidence = (
-                f"Alone, its error on the test set is {own:.4f}, against {whole:.4f} for the whole code and {mean}."
-            )
+            evidence = f"Alone, its error on the test set is {own:.4f}, against {whole:.4f} for the whole code. {scale}"
     sheet = _sheet(torch.cat([images, drawn]), len(images), f"{source}, above {caption}")
     return roles.holds(model, part), evidence, sheet
 

@@ -55,7 +55,7 @@ def _pictures(model: icp.Model) -> tuple[Tensor, Tensor, list[str], str]:
         images = model.prepare([each.picture for each in held_out])
         return images, model.encode(images), [each.name for each in held_out], "These are real test images."
     if model.draws:
-        own, count = len(model.examples), COUNT // 2 if model.prior else COUNT  # a prior's samples take longer
+        own, count = len(model.examples), COUNT // 3 if model.prior else COUNT  # a prior's samples take longer
         codes = torch.cat([model.examples, model.sample(max(0, count - own), seed=0)])
         names = ["An example"] * own + ["From a random code"] * (len(codes) - own)
         return model.decode(codes), codes, names, "A model carries no training images, so it drew these itself."

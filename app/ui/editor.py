@@ -32,7 +32,7 @@ def views(model: icp.Model) -> Html:
     size = model.preprocessing.size
     options = {
         PHOTO: ("Photo", "The real photo, with the model's edit put on it."),
-        DRAWING: ("Model's drawing", f"What the model itself draws from the numbers, at {size}×{size}."),
+        DRAWING: ("Model's drawing", f"What the model itself draws, at {size}×{size}."),
     }
     options |= {f"part:{part}": (f"{part} only", f"What {part} draws alone.") for part in lone_parts(model)}
     buttons = [

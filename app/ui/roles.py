@@ -29,16 +29,20 @@ def adds_to_first(model: icp.Model, part: str) -> bool:
 
 
 @lru_cache(REMEMBERED)
-def mean_error(model: icp.Model) -> float:
-    """About the test error of always drawing the mean picture: the model's own, plus the variance of what it draws."""
-    return model.metrics["mse"] + float(model.decode(model.examples).var(0, correction=0).mean())
+def variance(model: icp.Model) -> float:
+    """The mean squared distance of a pixel of its examples from their mean picture."""
+    return float(model.decode(model.examples).var(0, correction=0).mean())
 
 
 def removed(model: icp.Model, part: str) -> float:
-    """The share of the mean picture's error that a part removes; or, if it adds to the first part, of that one's."""
-    own = model.metrics["parts"][model.parts[0].name if adds_to_first(model, part) else part]["mse"]
-    after, before = (model.metrics["mse"], own) if adds_to_first(model, part) else (own, mean_error(model))
-    return 1 - after / max(before, 1e-12)
+    """The share of the mean picture's error that a part removes; or, if it adds to the first part, of that one's.
+
+    A model carries no images, so the mean picture's error is estimated as its own plus the variance of what it draws.
+    """
+    whole, parts = model.metrics["mse"], model.metrics["parts"]
+    if adds_to_first(model, part):
+        return 1 - whole / max(parts[model.parts[0].name]["mse"], 1e-12)
+    return 1 - parts[part]["mse"] / max(whole + variance(model), 1e-12)
 
 
 def holds(model: icp.Model, part: str) -> str:

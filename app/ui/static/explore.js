@@ -107,7 +107,7 @@ function draw() {
   }
   for (const menu of all("[data-wish]")) set(menu, { value: String(state.wishes[menu.dataset.wish] ?? "") });
   const wishes = Object.keys(state.wishes).length;
-  all(".wishes summary").forEach((each) => set(each, { textContent: wishes ? `with ${wishes} chosen` : "with…" }));
+  all(".wishes summary").forEach((each) => set(each, { textContent: wishes ? `with ${wishes}…` : "with…" }));
   all("[data-mixed]").forEach((each) => set(each, { ariaPressed: String(each.choice?.picture.id === state.picture.id) }));
   set(one(".start [role=status]"), { textContent: status() });
   set(one("[data-save=photo]"), { hidden: !(loaded.onPhoto && (shown.picture.file || loaded.photo)) });
