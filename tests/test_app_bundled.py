@@ -22,8 +22,9 @@ from app_fixtures import (
     visiting,
 )
 from gradio_client import Client, handle_file
+from icp_app.deploy import space
 from icp_app.photos import examples
-from icp_app.registry import BUNDLED
+from icp_app.registry import BUNDLED, Entry
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -105,12 +106,21 @@ def test_an_attribute_starts_at_what_the_face_has_and_moves_both_ways(page, tab)
 def test_random_asks_for_the_chosen_attributes(page, tab):
     tab.get_by_label("Attributes for Random").click()
     tab.locator("[data-wish=bangs]").select_option("yes")
-    with page.expect_request("**/sample") as asked:
-        tab.get_by_role("button", name="Random", exact=True).click()
+    page.evaluate("() => { Math.random = () => 7 / 2 ** 32 }")
+    tab.get_by_role("button", name="Random", exact=True).click()
     model = icp.load("bundled:celeba")
-    code = model.sample(1, asked.value.post_data_json["seed"], {"bangs": 1})
+    code = model.sample(1, 7, {"bangs": 1})
     assert abs(pixels(settled(page)) - model.decode(code)[0].numpy()).max() < 0.02
     assert float(slider(page, "bangs").input_value()) == pytest.approx(float(model.states(code)["bangs"]), abs=0.02)
+
+
+@learned
+def test_a_space_gets_a_models_prior_unless_that_may_copy_its_pictures(tmp_path):
+    model = icp.load(folder := next(BUNDLED.rglob("prior.safetensors")).parent)
+    for number in (1, 2):
+        space._place(Entry(model, folder, "mine"), number, tmp_path)
+        model.prior.memorisation = None
+    assert [path.parts[-3] for path in tmp_path.rglob("prior.safetensors")] == ["1"]
 
 
 def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page, tab):

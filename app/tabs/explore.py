@@ -47,7 +47,7 @@ def build(registry: ModelRegistry) -> Handlers:
             "examples": list(map(asdict, starts.offered(model))),
             "findsFaces": model.preprocessing.faces,
             "unsuited": widgets.unsuited(entry),
-            "view": (None if model.attributes else model.slider_part) or editor.DRAWING,
+            "view": editor.first_view(model),
             "strip": {"usual": count, "costly": min(count, COSTLY_STRIP), "refits": bool(model.prior)},
         }
 

@@ -42,6 +42,11 @@ def views(model: icp.Model) -> Html:
     return tag("div.segments", buttons, role="radiogroup", aria_label="Show")
 
 
+def first_view(model: icp.Model) -> str:
+    """Of a picture that is no photo. Attributes need the whole code."""
+    return f"part:{model.slider_part}" if model.slider_part and not model.attributes else DRAWING
+
+
 def wishes(model: icp.Model) -> Html:
     """The attributes that Random can be asked for."""
     if not (model.prior and model.attributes):
