@@ -65,6 +65,11 @@ def out_of_memory(error: BaseException) -> bool:
     return isinstance(error, RuntimeError) and "out of memory" in str(error).lower()
 
 
+def out_of_host_memory(error: BaseException) -> bool:
+    """Torch raises a plain RuntimeError for that too."""
+    return isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
+
+
 def processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []

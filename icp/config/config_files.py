@@ -32,6 +32,7 @@ class Config:
     parts: Sequence[Part] | None = None
     run: Settings | None = None
     reading: int | None = None
+    recipe: object = None  # if its keys name one
 
     def under(
         self, recipe: str, options: Options, parts: Sequence[Part] | None
@@ -93,12 +94,16 @@ def _from_keys(written: Mapping[str, Any]) -> Config:
     check_keys(values, {*KEYS, "parts", "recipe"} - {"config"})
     for key, value in values.items():
         switch = key in KEYS and KEYS[key].kind is bool
-        if value is not None and isinstance(value, bool) != switch:
+        items = value if isinstance(value, list) and not switch else [value]
+        if value is not None and any(isinstance(each, bool) != switch for each in items):
             raise UserError(f"{key} {'must' if switch else 'cannot'} be true or false, and is {value!r}.")
     options = Options(**{key: value for key, value in values.items() if key in FLAGS})
+    for key, value in values.items():
+        if isinstance(value, Mapping) and key != "data":
+            raise UserError(f"{key} cannot be a table, and is {value!r}.")
     rest = {key: value for key, value in values.items() if key in SETTINGS and key not in FLAGS}
     tuning = {key: tuple(value) if isinstance(value, list) else value for key, value in rest.items()}
-    return Config(options, tuning, _parts(values.get("parts")))
+    return Config(options, tuning, _parts(values.get("parts")), recipe=values.get("recipe"))
 
 
 def _parts(written: Any) -> list[Part] | None:

@@ -14,8 +14,10 @@ from ..objective.terms import Term
 from ..publishing.saved import Model, load
 from .launch import launch
 from .runs import extending, folders
+from .runs.heeding import check_heeded
 from .runs.planning import plan
 from .runs.plans import Job, Plan
+from .runs.warm_start import VIEW
 
 
 def train(
@@ -47,31 +49,42 @@ def start(
     parts: Sequence[Part] | None = None,
     own: Own | None = None,
     terms: Sequence[Term] = (),
+    reading: int | None = None,
 ) -> list[Path]:
-    """Train, and give each run's folder."""
+    """Train, and give each run's folder. New runs read the data by `reading`, if they must match earlier ones."""
     read = config_files.read_config(options.config)
     plans, asked = plan(recipe, options, parts, own, read, terms), options.over(read.options)
     # Runs go on under the commands that began them, even if their preset is no longer the default.
     begun = {old.preset for each in plans if (old := folders.settings_of(each.folder))}
     if asked.preset is None and (former := [name for name in FORMER_DEFAULTS if name in begun]):
         plans = plan(recipe, options.but(preset=former[0]), parts, own, read, terms)
-    plans = [_as_begun(each, asked.extend) for each in plans]
+    if not any(map(_is_old, plans)):  # those go on under their command, whatever it left unused
+        check_heeded(plans, options, read)
+    plans = [_as_begun(replace(each, reading=reading or each.reading), asked) for each in plans]
     repos = _repos(plans, asked.push_to_hub)
     how = asked.fp32, asked.threads, asked.save_every
     launch(Job(plans, asked.data, *how, repos, asked.device, asked.log_with, asked.spread))
     return [each.folder for each in plans]
 
 
-def _as_begun(each: Plan, extend: bool) -> Plan:
+def _is_old(each: Plan) -> bool:
+    """Whether one of the first two releases began it."""
+    return folders.reading_of(each.folder) in (1, 2)
+
+
+def _as_begun(each: Plan, asked: Options) -> Plan:
     """A run goes on as it began: without what has been `ADDED` since, with what has been `RETIRED`, and even if it
     rewards total correlation."""
     old = folders.settings_of(each.folder)
-    each = extending.continuing(each, old, extend)
+    each = extending.continuing(each, old, asked.extend)
     if old and old.rewards_correlation and old.beta == each.settings.beta:
         each = replace(each, settings=replace(each.settings, kl_weight=old.kl_weight))
     if old:
         kept = [name for name in ADDED if name not in folders.written(each.folder)]
         kept += [name for name in RETIRED if not getattr(each.settings, name)]
+        if old.start and _is_old(each):  # --init-from did not hand these down then
+            lent = each.origin.settings if each.origin else old
+            kept += [n for n in VIEW if n not in asked.given and getattr(each.settings, n) == getattr(lent, n)]
         each = replace(each, settings=replace(each.settings, **{name: getattr(old, name) for name in kept}))
     return replace(each, command=extending.whole_recipe(each.command, each.settings))
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from .. import data as sources
 from ..base.bit_depth import stated
-from ..base.devices import out_of_memory
+from ..base.devices import out_of_host_memory, out_of_memory
 from ..base.errors import UserError
 from ..base.images import Preprocessing
+from ..config.recipes import recipe_of
 from ..config.settings import Settings
 from ..data import Dataset
 from ..data.splits import READING
@@ -19,7 +20,7 @@ from ..publishing.tables import scores_table
 from .finishing import finish
 from .loop.fit import fit
 from .loop.machine import SIDE_BY_SIDE, Machine
-from .loop.memory_check import check_memory
+from .loop.memory_check import REMEDY, check_memory
 from .loop.processes import arrange
 from .loop.run import Diverged, Run
 from .runs import folders
@@ -47,6 +48,9 @@ def launch(job: Job) -> None:
     # A new run splits the data as the command's earlier runs did, so that they can be compared.
     begun = [folders.reading_of(each.folder) or each.reading for each in plans]
     readings = [reading or next(filter(None, begun), READING) for reading in begun]
+    new = [its for each, its in zip(plans, readings, strict=True) if not folders.reading_of(each.folder)]
+    if everyone.leads and min(new, default=READING) < READING and recipe_of(plans[0].settings.recipe).own_data:
+        _say(f"The data is read as release {min(new)} read it, to match the runs that these repeat or join.")
     machine, turns = _arranged(job, machine)
     failures: list[UserError] = []
     for reading in dict.fromkeys(readings[turns]):
@@ -56,6 +60,8 @@ def launch(job: Job) -> None:
         except RuntimeError as error:
             if out_of_memory(error):
                 raise UserError(OUT_OF_MEMORY) from error
+            if out_of_host_memory(error):
+                raise UserError(f"There is not enough memory. {REMEDY}") from error
             raise
     for each in plans[turns] if machine.team.leads else ():
         if each.folder in repos and (each.folder / "metrics.json").exists():

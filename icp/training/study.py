@@ -11,12 +11,14 @@ from ..config.options import SWEPT, Options, PresetName
 from ..config.recipes import presets
 from ..config.settings import Settings
 from ..data.progress import notify
+from ..data.splits import READING
 from ..objective.methods import METHODS
 from ..objective.tasks import TASKS
 from ..publishing.report.study import Trial, write_study
 from ..publishing.saved import load
 from .api import start
 from .launch import open_data
+from .runs.folders import reading_of
 from .runs.planning import plan
 
 STUDIED = ("beta-vae", "beta-tcvae", "factor-vae", "dip-vae-i", "dip-vae-ii", "annealed-vae", "icp", "icp-tc")
@@ -28,16 +30,23 @@ RATIO = 2.0  # between one trial's value and the next
 def study(recipe: str, options: Options, trials: int) -> str:
     """Train what is still to train, write the report, and give its Markdown."""
     check_number("--trials", trials, 1, 15, whole=True)
-    asked = options.over(read_config(options.config).options)
+    config = read_config(options.config)
+    asked = options.over(config.options)
+    asked.check()
+    if config.parts and not (options.method and set(options.method) <= METHODS.keys()):
+        raise UserError("A study compares the built-in methods. For your own parts, use icp train and sweep --beta.")
     out, seeds = Path(asked.out or Path("runs", f"study-{recipe}")).expanduser(), asked.seed or SEEDS
     methods = list(dict.fromkeys(asked.method or STUDIED))
     _check(asked, methods)
-    if not asked.preset and PRESET in presets(recipe, None, "reconstruct"):
+    # All of a study's runs read the data alike, also if an earlier release began it.
+    reading = next(filter(None, map(reading_of, sorted(out.glob("*/*/seed-*")))), config.reading or READING)
+    chosen_by_model = asked.init_from and reading > 2
+    if not (asked.preset or chosen_by_model) and PRESET in presets(recipe, None, "reconstruct"):
         options = options.but(preset=PRESET)
     usual = [plan(recipe, options.but(method=(name,), seed=seeds[:1]))[0].settings for name in methods]
     if not TASKS[usual[0].task].draws:
         raise UserError("A study compares models that reconstruct. Use dsprites, faces3d, shapes3d, mpi3d or folder.")
-    data = open_data(usual[0], asked.data)
+    data = open_data(usual[0], asked.data, reading)
     if data.factors is None or len(data.splits["validation"]) < 20:
         raise UserError(
             "A study needs data with known factors, and 20 or more validation images. A folder's factors come from "
@@ -47,7 +56,7 @@ def study(recipe: str, options: Options, trials: int) -> str:
     def train(method: str, value: float, seeds: tuple[int, ...]) -> list[Path]:
         tuned = METHODS[method].tuned
         chosen = options.but(method=(method,), seed=seeds, out=out / f"{tuned}-{value:g}")
-        return start(recipe, chosen.but(**{tuned: (value,)}))
+        return start(recipe, chosen.but(**{tuned: (value,)}), reading=reading)
 
     found = []
     for settings in usual:

@@ -6,6 +6,7 @@ from ...base.images import Preprocessing
 from ...base.memory import check_fits
 from ...config.settings import Settings
 from ...model.core import Model
+from ...networks import pretrained, trunks
 from ...objective.architecture import Architecture
 from .machine import Machine
 
@@ -22,10 +23,24 @@ def check_memory(settings: Settings, images: int, machine: Machine) -> None:
     step = batch * settings.channels * settings.image_size**2 * BYTES_A_VALUE
     widths = [part.width for part in settings.parts]
     check_fits(step + batch * sum(widths) * BYTES_A_VALUE, f"A batch of {batch:,}", REMEDY, available)
-    if not (settings.from_hub or settings.encoder or settings.decoder):
-        view = Preprocessing(settings.image_size, settings.channels)
-        shape = settings.task, settings.backbone, settings.parts, settings.competition, view, ("a", "b")
-        architecture = Architecture(*shape, detail=settings.detail, variant=settings.variant)
-        with torch.device("meta"):
-            weights = sum(each.numel() for each in Model(architecture).parameters())
+    if not (settings.encoder or settings.decoder):
+        weights = _count_weights(settings)
         check_fits(step + weights * BYTES_A_WEIGHT, f"Training {weights:,} weights", REMEDY, available)
+
+
+def _count_weights(settings: Settings) -> int:
+    architecture = Architecture(
+        settings.task,
+        pretrained.network_name(settings.backbone) if settings.from_hub else settings.backbone,
+        settings.parts,
+        settings.competition,
+        Preprocessing(settings.image_size, settings.channels),
+        ("a", "b"),
+        detail=settings.detail,
+        trunk=trunks.describe(settings.backbone, settings.image_size) if settings.freeze else None,
+        variant=settings.variant,
+        network_width=settings.network_width,
+        network_depth=settings.network_depth,
+    )
+    with torch.device("meta"):
+        return sum(each.numel() for each in Model(architecture).parameters())

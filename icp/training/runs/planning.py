@@ -46,15 +46,15 @@ def plan(
     origin = Origin.open(options.init_from, own) if options.init_from else None
     config.check_given(origin is not None, own, bool(terms))
     task = recipes.recipe_of(recipe).task_of(options)
+    inherits_networks = origin and origin.settings.task == task and not options.backbone
     if origin:
         options, parts = origin.under(recipe, task, options, parts)
     presets = recipes.presets(recipe, options.backbone, task, options.freeze)
     name, why = _preset(presets, options, [*(["parts"] if parts else []), *own.given])
+    why = "" if inherits_networks else why
     if name not in presets:
         raise UserError(f"{recipe} has no preset {name!r} for this task. Use {' or '.join(presets)}.")
     preset = presets[name].at_size(options.image_size)
-    if options.fit == "crop":
-        preset = replace(preset, crop=preset.crop or 1.0)
     # A command must name its preset to mean it for good.
     named = {} if name == FALLBACK == next(iter(presets)) else {"preset": name}
     methods = options.method or ((OWN_METHOD,) if parts else preset.methods)
@@ -66,7 +66,9 @@ def plan(
     for values, method, seed in product(product(*sweeps.values()), dict.fromkeys(methods), seeds):
         changes = _asked(options) | dict(zip(sweeps, values, strict=True))
         chosen = preset.for_method(method)
-        chosen = config.tune(origin.tune(chosen) if origin else chosen, changes)
+        chosen = config.tune(origin.tune(chosen, recipe) if origin else chosen, changes)
+        if options.fit == "crop":
+            chosen = replace(chosen, crop=chosen.crop or 1.0)
         layout = tuple(parts) if parts else METHODS[method].parts(chosen.z_width, chosen.y_width)
         competition = len(layout) > 1 if parts else METHODS[method].competition
         run = {"recipe": recipe, "preset": name, "method": method, "seed": seed, "terms": own_terms.marks(terms)}
@@ -79,7 +81,10 @@ def plan(
         sweep = "_".join(f"{flag(key)[2:]}-{changes[key]:.12g}" for key in sweeps if len(sweeps[key]) > 1)
         given = _given(settings, options, {**named, "method": method, "seed": seed, **changes}, config, origin)
         command = _as_call(settings, given, parts, own) if parts or own or terms else _as_command(recipe, given)
-        folder, choice = out / sweep / method / f"seed-{seed}", _choice(settings, preset, why)
+        folder, choice = (
+            out / sweep / method / f"seed-{seed}",
+            _choice(settings, preset, why),
+        )
         plans.append(Plan(settings, folder, command, origin, own, config.reading, tuple(terms), choice))
     return plans
 

@@ -11,6 +11,7 @@ from ...base.errors import UserError
 from ...base.storage import checksum
 from ...config import recipes
 from ...config.config_files import widths
+from ...config.effects import unused
 from ...config.options import Options
 from ...config.preset import Preset
 from ...config.settings import Settings
@@ -22,6 +23,7 @@ from ...objective.tasks import TASKS
 from ...publishing.saved import load
 from ...variants.registry import VARIANTS
 
+VIEW = ("fit", "crop", "pixel_range")
 GENTLE = 0.25  # of the preset's rate, for a model that already does the task
 
 
@@ -48,6 +50,8 @@ class Origin:
         if self.model.variant.width_follows_size and options.image_size not in (None, old.image_size):
             own = own.but(y_width=None)
         if task == old.task:
+            if options.freeze and not (options.backbone or old.freeze):
+                raise UserError("The model in --init-from has no frozen trunk to go on with. Leave out --freeze.")
             own = own.but(backbone=old.backbone, freeze=old.freeze and options.backbone in (None, old.backbone))
             if old.preset in recipes.presets(recipe, old.backbone, task, old.freeze):
                 own = own.but(preset=old.preset)
@@ -61,14 +65,19 @@ class Origin:
             own = own.but(method=(_as_classifier(old.method) if renamed else old.method,))
         return options.over(own), parts
 
-    def tune(self, preset: Preset) -> Preset:
-        """A model that does the task already needs neither the full rate nor a first phase."""
-        if preset.task != self.settings.task:
+    def tune(self, preset: Preset, recipe: str) -> Preset:
+        """It sees pictures as it did. If it does the task already, it needs neither the full rate nor a first phase."""
+        old = self.settings
+        if recipes.recipe_of(recipe).own_data and recipes.recipe_of(old.recipe).own_data:
+            preset = replace(preset, **{name: getattr(old, name) for name in VIEW})
+        if not unused("network_width", old):
+            preset = replace(preset, network_width=old.network_width, network_depth=old.network_depth)
+        if preset.task != old.task:
             return preset
         if preset.full_weight_after:
             preset = replace(preset, full_weight_after=None, solver_weight=1.0)
         preset = replace(preset, squeeze=(), **VARIANTS[preset.variant].warm_start)
-        old, rate = self.settings, preset.lr * (1 if preset.freeze else GENTLE)
+        rate = preset.lr * (1 if preset.freeze else GENTLE)
         perceptual = preset.perceptual if old.perceptual else 0.0
         return replace(preset, lr=rate, likelihood=old.likelihood, pretext=old.pretext, perceptual=perceptual)
 
@@ -89,7 +98,11 @@ class Origin:
         offered = [name for name in weights if alike or name.startswith("encoder.")]
         fitting = [name for name in offered if name in given and given[name].shape == wanted[name].shape]
         if not fitting:
-            raise UserError("No weight of the model in --init-from fits these networks. Leave out --backbone.")
+            old, new = (_networks(each) for each in (self.model, model))
+            raise UserError(
+                f"No weight of the model in --init-from fits this run: it has {old}, and the run has {new}. "
+                "Leave out the flags that change those."
+            )
         model.load_state_dict({name: given[name] for name in fitting}, strict=False)
         what = "all of its weights" if alike else "its encoder"
         if len(fitting) < len(offered):
@@ -108,6 +121,14 @@ class Origin:
             model.learned_from = np.union1d(model.learned_from, self.model.learned_from)
         if (terms := self.model.info["data"]["terms"]) not in model.info["data"]["terms"]:
             model.info["data"]["terms"] += f" The terms of the model that it started from apply too: {terms}"
+
+
+def _networks(model: Model) -> str:
+    shape, view = model.architecture, model.preprocessing
+    parts = " + ".join(f"{part.name} {part.width}" for part in model.parts)
+    network = shape.encoder.partition(":")[2] or shape.network
+    kind = f"{'frozen ' * bool(shape.trunk)}{network} networks{' with a detail map' * bool(shape.detail)}"
+    return f"{kind} for {view.channels}×{view.size}×{view.size} images and the parts {parts}"
 
 
 def _as_classifier(method: str) -> str:
