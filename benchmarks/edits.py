@@ -1,119 +1,124 @@
-"""Do a face model's sliders do what they say? `python -m benchmarks.edits MODEL --data CELEBA [--sheet NEW.png]`
+"""Do a face model's edits do what they say? `python -m benchmarks.edits MODEL --data CELEBA [--sheets NEW_FOLDER]`"""
 
-The judge has no part in training: a logistic regression for each attribute, with balanced classes, on the features
-that a frozen, pretrained network gives for real training photos. It needs timm.
-"""
-
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-import timm
 import torch
 import tyro
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 from torch.nn import functional as F
 from torchvision.utils import save_image
 
 import icp
-from icp.data import Dataset
+from icp.analysis.naming import turn_and_light
+from icp.base.framing import Oval
 from icp.publishing.tables import table
-from icp.training.loop.machine import has_bf16
 
-Trunk = Literal["dinov2", "resnet50"]
-SIDE = 112  # of the pictures that DINOv2 sees; the ResNet sees them as they are
-ATTRIBUTES = ("Smiling", "Eyeglasses", "Blond_Hair", "Bangs", "Goatee")
-EXAMPLES = 400  # of each attribute, beside five times as many photos taken at random
-AMOUNT = 1.5
+from .judge import Judge, Trunk, squared_mmd
 
-
-class Judge:
-    def __init__(self, data: Dataset, trunk: Trunk) -> None:
-        self.tokens = trunk == "dinov2"
-        if self.tokens:
-            self.trunk = timm.create_model("hf-hub:timm/vit_small_patch14_dinov2.lvd142m", True, img_size=SIDE).eval()
-        else:
-            self.trunk = timm.create_model("hf-hub:timm/resnet50.a1_in1k", True).eval()
-        train = np.random.default_rng(0).permutation(data.splits["train"])
-        chosen = [train[has(data, name)[train]][:EXAMPLES] for name in ATTRIBUTES]
-        rows = np.unique(np.concatenate([train[: 5 * EXAMPLES], *chosen]))
-        features = self.features(data.batch(rows) / 255)
-        self.probes = {
-            name: make_pipeline(
-                StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced", max_iter=500)
-            ).fit(features, has(data, name)[rows])
-            for name in ATTRIBUTES
-        }
-
-    @torch.no_grad()
-    def features(self, images: Tensor) -> np.ndarray:
-        found = []
-        for chunk in images.split(32):
-            seen = F.interpolate(chunk, SIDE, mode="bilinear", antialias=True) if self.tokens else chunk
-            with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16(chunk.device)):
-                found.append(self._pooled((seen - 0.45) / 0.225).float())
-        return torch.cat(found).numpy()
-
-    def _pooled(self, images: Tensor) -> Tensor:
-        if self.tokens:
-            tokens = self.trunk.forward_features(images)  # type: ignore[operator]
-            return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
-        # The third stage, in a 2×2 grid: the last one knows ImageNet's classes more than faces.
-        (maps,) = self.trunk.forward_intermediates(images, indices=[3], stop_early=True, intermediates_only=True)  # type: ignore[operator]
-        return F.adaptive_avg_pool2d(maps, 2).flatten(1)
-
-    def share(self, features: np.ndarray, name: str) -> float:
-        """Of the images with these features, those in which it sees the attribute."""
-        return float(self.probes[name].predict(features).mean())
+NOSE = Oval(0.5, 0.6, 0.04, 0.05)
+REAL = 100  # training faces with an attribute, whose reconstructions an edit should come to resemble
+SHOWN = 40
 
 
-def has(data: Dataset, name: str) -> np.ndarray:
-    assert data.attributes is not None
-    return data.attributes[:, data.attribute_names.index(name)]
+@dataclass(frozen=True)
+class Edited:
+    """For some rows of the split: whether the judge saw the wanted state before and after, and the nose's change."""
+
+    rows: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+    nose: np.ndarray
+    features: np.ndarray
 
 
-def change(model: icp.Model, name: str) -> Tensor:
-    (vector,) = (each.vector for each in model.directions if each.name == name.replace("_", " ").lower())
-    return AMOUNT * torch.tensor(vector)
+def nose_colour(images: Tensor) -> Tensor:
+    mask = NOSE.mask(images.shape[-1])
+    return (images * mask).sum((2, 3)) / mask.sum()
 
 
-def corners(before: Tensor, after: Tensor) -> float:
-    """The mean change in the two top corners, each an eighth of the side."""
-    side, difference = before.shape[-1] // 8, (after - before).abs()
-    return float(torch.cat([difference[..., :side, :side], difference[..., :side, -side:]]).mean())
+def groups(photos: Tensor) -> dict[str, np.ndarray]:
+    """Skin is judged by the nose's brightness, which light affects too."""
+    skin, turn = nose_colour(photos).mean(1), turn_and_light(F.adaptive_avg_pool2d(photos, 32))[:, 0].abs()
+    darker, lighter, turned = skin < skin.quantile(0.25), skin > skin.quantile(0.75), turn > turn.quantile(0.75)
+    return {
+        "darkest quarter": darker.numpy(),
+        "lightest quarter": lighter.numpy(),
+        "most turned quarter": turned.numpy(),
+    }
+
+
+class Trials:
+    def __init__(self, model: icp.Model, photos: Tensor, judge: Judge, sheets: Path | None) -> None:
+        self.model, self.judge, self.sheets, self.codes = model, judge, sheets, model.encode(photos)
+        self.drawn = model.decode(self.codes)
+        self.features = judge.features(self.drawn)
+
+    def edit(self, name: str, sign: int, rows: np.ndarray) -> Edited:
+        before, after = self.drawn[rows], self.model.edit(self.codes[rows], {name: sign})
+        if self.sheets:
+            with (self.sheets / f"{name} {sign:+}.png").open("xb") as file:
+                save_image(torch.stack([before, after], 1)[:SHOWN].flatten(0, 1), file, "png", nrow=10)
+        features = self.judge.features(after)
+        seen = (self.judge.sees(each, name) == (sign > 0) for each in (self.features[rows], features))
+        return Edited(rows, *seen, (nose_colour(after) - nose_colour(before)).numpy(), features)  # type: ignore[call-arg]
 
 
 def main(
-    models: list[str], /, data: Path, split: str = "test", trunk: Trunk = "dinov2", sheet: Path | None = None
+    name: str,
+    /,
+    data: Path,
+    split: str = "test",
+    trunk: Trunk = "dinov2",
+    faces: int = 100,
+    attributes: tuple[str, ...] = (),
+    sheets: Path | None = None,
 ) -> None:
-    """`sheet` gets the first model's edits of thirty faces. They are copies of CelebA's photos, so keep it private."""
-    loaded = [icp.load(name) for name in models]
-    view = loaded[0].preprocessing
-    faces = icp.data.load("celeba", data, size=view.size, crop=view.crop)
-    judge, rows = Judge(faces, trunk), faces.splits[split]
-    photos = faces.batch(rows) / 255
-    real = judge.features(photos)
-    for model in loaded:
-        codes, lines = model.encode(photos), []
-        before = model.decode(codes)
-        unedited = judge.features(before)
-        for name in ATTRIBUTES:
-            labels = torch.from_numpy(has(faces, name)[rows])
-            after = model.edit(codes[~labels], change(model, name))
-            shares = [
-                f"{judge.share(each, name):.0%}" for each in (real[labels], unedited[~labels], judge.features(after))
-            ]
-            lines.append([name, len(after), *shares, f"{corners(before[~labels], after):.3f}"])
-        header = ["attribute", "faces without", "seen in photos with it", "seen unedited", "seen edited", "corners"]
-        print(f"{model.title}, {faces.description}, {split} split, by {trunk}\n\n{table(header, lines)}\n")
-    if sheet:
-        model, shown = loaded[0], photos[:: max(1, len(photos) // 30)][:30]
-        columns = [shown, *(model.edit(model.encode(shown), change(model, name)) for name in ATTRIBUTES)]
-        with sheet.open("xb") as file:
-            save_image(torch.stack(columns, 1).flatten(0, 1), file, "png", nrow=2 * len(columns))
+    """Each of the `attributes`, by default all, is added to and taken from up to `faces` faces, drawn at random.
+
+    `sheets` gets forty of each, before and after. They are copies of CelebA's photos, so keep them private.
+    """
+    model = icp.load(name)
+    names, view = attributes or model.attributes, model.preprocessing
+    celeba = icp.data.load("celeba", data, size=view.size, crop=view.crop)
+    order, train = (np.random.default_rng(0).permutation(celeba.splits[each]) for each in (split, "train"))
+    judge, photos = Judge(celeba, trunk, names), celeba.batch(order) / 255
+    if sheets:
+        sheets.mkdir(parents=True)
+    trials, lines, edits = Trials(model, photos, judge, sheets), [], []
+    for attribute in names:
+        has = judge.has[attribute]
+        added, removed = (trials.edit(attribute, s, np.flatnonzero(has[order] == (s < 0))[:faces]) for s in (1, -1))
+        real = judge.features(model.decode(model.encode(celeba.batch(train[has[train]][:REAL]))))
+        distance = squared_mmd(added.features, real) / squared_mmd(trials.features[added.rows], real)
+        shares = (f"{e.before.mean():.0%} → {e.after.mean():.0%} of {len(e.rows)}" for e in (added, removed))
+        lines.append([attribute, *shares, f"{distance:.2f}", f"{abs(added.nose).mean():.3f}"])
+        edits.append((added, removed))
+    print(f"{model.title}, {celeba.description}, {split} split, by {trunk}\n")
+    print(table(["attribute", "seen, once added", "not seen, once taken away", "distance", "nose"], lines), "\n")
+
+    lines = []
+    for group, members in groups(photos).items():
+        added, removed = ([(e, members[e.rows]) for e in way] for way in zip(*edits, strict=True))  # type: ignore[assignment]
+        lines.append([group, *_pooled(added, removed)])  # type: ignore[arg-type]
+    print(table(["faces", "added", "taken away", "nose", "nose lightened by"], lines), "\n")
+
+    samples = judge.features(model.decode(model.sample(2 * faces, seed=0)))
+    known = torch.from_numpy(judge.photos)
+    nearest = (torch.cdist(torch.from_numpy(each), known).amin(1).median() for each in (samples, trials.features))
+    print(
+        "The nearest of {:,} training photos: {:.1f} from a sample, {:.1f} from a held-out face.".format(
+            len(known), *nearest
+        )
+    )
+
+
+def _pooled(added: list[tuple[Edited, np.ndarray]], removed: list[tuple[Edited, np.ndarray]]) -> list[str]:
+    """The figures of all the attributes together, on the marked rows of each."""
+    seen = (np.concatenate([edit.after[marks] for edit, marks in way]) for way in (added, removed))
+    nose = np.concatenate([edit.nose[marks] for edit, marks in added])
+    return [*(f"{each.mean():.0%} of {len(each)}" for each in seen), f"{abs(nose).mean():.3f}", f"{nose.mean():+.3f}"]
 
 
 if __name__ == "__main__":
