@@ -62,9 +62,7 @@ def main(names: list[str], /, data: Path, split: str = "test") -> None:
             distance = perceptual_distance(network, pictures[:PERCEIVED], photos[:PERCEIVED])
             lines.append([name, numbers, f"{mse:.5f}", f"{ssim:.3f}", f"{distance:.3f}"])
         tells = told(codes[:, :first].numpy(), faces.attributes[rows], faces.attribute_names)
-        print(
-            f"{name}: the first {first} numbers have {icp.metrics.kl_bound(codes[:, :first], stds[:, :first]):.0f} nats."
-        )
+        print(f"{name}: its first {first} have {icp.metrics.kl_bound(codes[:, :first], stds[:, :first]):.0f} nats.")
         print(f"{sum(each.effect >= MOVES for each in model.dimensions)} move the mean pixel by {MOVES}.")
         print(f"{len(tells)} tell a different attribute: {tells}")
         if first < model.width:

@@ -17,7 +17,7 @@ from icp.training.runs.planning import plan
 MOST_IMAGES = 20_000
 
 
-def main(data: Path | None = None, preset: Literal["sharp", "quick"] = "sharp") -> None:
+def main(data: Path | None = None, preset: Literal["base", "sharp", "quick"] = "base") -> None:
     """Fit on the training split, as the preset crops it, and score the test split: as wide as z, and as the code."""
     settings = plan("celeba", Options(preset=preset))[0].settings
     faces, widths = open_data(settings, data), [part.width for part in settings.parts]

@@ -16,7 +16,7 @@ from icp.config.settings import Settings
 from icp.training.runs.planning import plan
 
 PAGES = [page.stem for page in (ROOT / "docs").glob("*.md")]
-WITH_PYTHON = ["api", "classifying", "contributing", "editing", "metrics"]
+WITH_PYTHON = ["api", "attributes", "classifying", "contributing", "editing", "metrics"]
 
 
 def commands(page):
@@ -88,7 +88,9 @@ def test_links_between_the_docs_lead_somewhere():
 )
 def test_a_bundled_models_command_gives_its_settings_today(folder):
     info = icp.load(folder).info
-    _, _, recipe, *flags = shlex.split(info["run"]["command"])
+    _, _, recipe, *flags = shlex.split(info["run"]["command"].rpartition(" && ")[2])
     (each,) = plan(recipe, options_of(tyro.cli(Flags, args=flags)))
-    assert each.settings == Settings.from_json(info["training"])
+    saved = Settings.from_json(info["training"])
+    # A new run would also learn a prior, and would have no drawn edits.
+    assert set(each.settings.differences(saved)) <= {"earlier", "prior_steps", "teaching"}
     assert info["run"]["command"] in (folder / "README.md").read_text()

@@ -7,6 +7,8 @@ import pytest
 from hub_server import READ_TOKEN, SCOPED_TOKEN, HubServer, Repo
 
 from icp.model.hub import MODEL_FILES
+from icp.prior.prior import Layout, Prior
+from icp.prior.records import Memorisation, TrainedPrior, Training, write_prior
 
 CLIENT = """
 import json, sys
@@ -51,7 +53,13 @@ def model(tmp_path):
     for name in (*MODEL_FILES, "state/optimizer.safetensors", "state/config.json", "logs/events", "holiday.png"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(f"content of {name}")
+    give_prior(folder, close=0.05)
     return folder
+
+
+def give_prior(folder, close):
+    network, training = Prior(Layout(1, 8, 1, 2, width=4, depth=1)), Training("", "", 1, 0, 0.0, "")
+    write_prior(TrainedPrior(network, [], training, Memorisation(0.1, 0.1, close)), folder / "prior.safetensors")
 
 
 def contents(folder):
@@ -82,6 +90,13 @@ def test_a_second_push_removes_stale_figures_and_keeps_the_owners_files(hub, run
     _, after = run("push('my model', 'alice/m')", "locate('alice/m')")
     assert repo.commits[1:] == [{**model_files(model), "LICENSE": b"terms"}]
     assert contents(after) == model_files(model) != contents(before)
+
+
+def test_a_prior_that_copies_its_pictures_stays_at_home(hub, run, model):
+    hub.repos["alice/m"] = repo = Repo(commits=[model_files(model)])
+    give_prior(model, close=0.9)
+    run("push('my model', 'alice/m')")
+    assert repo.files.keys() == model_files(model).keys() - {"prior.safetensors"}
 
 
 def test_a_cached_model_needs_no_network(hub, run, model):

@@ -1,4 +1,4 @@
-"""The `sharp` preset: a sketch from z and detail from y, the perceptual loss, and edits."""
+"""The residual variant: a sketch from z and detail from y, the perceptual loss, and edits."""
 
 import pytest
 import torch
@@ -10,6 +10,7 @@ import icp
 from icp.config.options import Options
 from icp.networks.perception import REPOSITORY, Perception
 from icp.objective.terms.perceptual import distance
+from icp.objective.terms.structure import dissimilarity
 from icp.training.loop.fit import fit
 from icp.training.loop.machine import Machine
 from icp.training.runs.planning import plan
@@ -34,10 +35,10 @@ def sharp(discs, tmp_path_factory):
     return icp.train("folder", data=discs, out=out, method="icp", **options)[0]
 
 
-def test_faces_and_folders_are_sharp_by_default_and_the_rival_has_the_same_size():
+def test_faces_and_folders_have_a_detail_map_by_default_and_the_rival_has_the_same_size():
     for recipe in ("celeba", "folder"):
         ours, rival = (each.settings for each in plan(recipe, Options(data="photos")))
-        assert (ours.backbone, ours.image_size, ours.detail) == ("sharp", 128, 1024)
+        assert (ours.backbone, ours.image_size, ours.detail) == ("gated", 128, 1088) and not ours.teaching
         assert sum(part.width for part in ours.parts) == rival.parts[0].width <= 1200
         assert ours.differences(rival) == ["beta", "method", "parts", "competition"]
 
@@ -53,8 +54,9 @@ def test_a_command_for_the_lean_networks_gets_them_and_its_card_says_so(options)
     ("method", "size", "channels"),
     [("icp", 8, 1), ("icp", 45, 1), ("icp", 136, 3), ("beta-vae", 33, 3), ("icp-com", 24, 3), ("dim", 24, 3)],
 )
-def test_it_trains_at_any_size_in_grey_and_with_any_method(discs, tmp_path, method, size, channels):
-    options = {"preset": "sharp", "method": (method,), "image_size": size, "channels": channels, "batch_size": 2}
+@pytest.mark.parametrize("preset", ["base", "sharp"])
+def test_it_trains_at_any_size_in_grey_and_with_any_method(discs, tmp_path, method, size, channels, preset):
+    options = {"preset": preset, "method": (method,), "image_size": size, "channels": channels, "batch_size": 2}
     run = make_run(discs, tmp_path, Machine.start(), **options)
     run.advance()
     terms = run.flush()
@@ -82,6 +84,50 @@ def test_an_edit_is_the_new_sketch_with_no_more_than_its_detail(sharp, discs):
     assert (edited - sketch).abs().mean() < 0.95 * (whole - sketch).abs().mean()
     with pytest.raises(icp.UserError, match="change"):
         sharp.edit(codes, torch.zeros(3, sharp.width))
+
+
+def test_the_drawn_edits_come_only_when_asked_for_and_with_their_own_networks():
+    assert not plan("celeba", Options(preset="sharp"))[0].settings.teaching
+    asked = plan("celeba", Options(config={"teaching": 1.0}))[0].settings
+    assert (asked.teaching, asked.backbone) == (1, "sharp")
+
+
+def test_width_and_depth_scale_the_networks(discs, tmp_path):
+    def weights(**sizes):
+        run = make_run(discs, tmp_path, Machine.start(), preset="base", z_width=4, **sizes)
+        run.advance()
+        return sum(each.numel() for each in run.model.parameters())
+
+    small = weights(network_width=24, network_depth=1)
+    assert 3 < weights(network_width=48, network_depth=1) / small < 4 and weights(network_width=24) > 1.2 * small
+
+
+def test_a_one_part_method_draws_with_its_first_stage(discs, tmp_path):
+    options = {"preset": "base", "method": ("beta-vae",), "z_width": 4, "network_width": 16, "steps": 80}
+    run = make_run(discs, tmp_path, Machine.start(), **options)
+    for _ in range(80):
+        run.advance()
+    assert {"sketch", "bottleneck/sketch", "bottleneck/z"} <= run.flush().keys()
+    model, images = run.model.eval(), run.data.batch(run.data.splits["train"]) / 255
+    sketches = model.variant.sketch(model.solvers, model.encode(images))
+    assert (sketches - images).square().mean() < 0.6 * images.var(0).mean()
+
+
+def test_the_structure_loss_is_what_ssim_lacks_where_brightness_agrees():
+    torch.manual_seed(0)
+    picture = 0.3 + 0.4 * torch.rand(4, 3, 33, 33)
+    other = picture + 0.08 * torch.randn(picture.shape).clamp(-3, 3)
+    assert dissimilarity(other, picture) == pytest.approx(1 - icp.metrics.ssim(other, picture).mean(), abs=0.005)
+    assert dissimilarity(picture + 0.2, picture) == pytest.approx(0, abs=1e-4)
+
+
+def test_fine_detail_alone_is_seen_to_tell_which_picture_it_is_from():
+    torch.manual_seed(0)
+    detail = 0.05 * torch.randn(64, 1, 16, 16)
+    images, task = 0.2 + 0.6 * torch.rand(64, 1, 1, 1) + detail, icp.Reconstruct(torch.nn.Identity)
+    found, ceiling = task.bound([(0.5 + detail / 10, images)])
+    assert found == pytest.approx(ceiling, abs=0.01)
+    assert 0 <= task.bound([(torch.rand(images.shape), images)])[0] < 0.1
 
 
 def test_a_model_without_detail_edits_by_decoding(autoencoder):

@@ -21,3 +21,8 @@ def cpu_of(hardware: str) -> dict[str, Any]:
     """A run's `cpu` record. Formats 1 and 2 had it only as words, in `hardware`."""
     found = re.fullmatch(r"([^;]+), (\d+) threads?, (\w+)", hardware)
     return {"processor": found[1], "threads": int(found[2]), "fp32": found[3] == "fp32"} if found else {}
+
+
+def preset_for(tuning: Mapping[str, Any]) -> str | None:
+    """The preset that a config needs, if it names none: only the `sharp` networks can learn the drawn edits."""
+    return "sharp" if tuning.get("teaching") else None

@@ -40,7 +40,7 @@ def follow(velocity: Velocity, noise: Tensor, steps: int) -> Tensor:
 
 def invert(velocity: Velocity, codes: Tensor, steps: int) -> Path:
     """From codes to the noise that leads to them."""
-    points, velocities = [codes], []
+    points, velocities = [codes], list[Tensor]()
     for step in reversed(range(steps)):
         velocities.insert(0, velocity(points[0], _time(codes, step, steps)))
         points.insert(0, points[0] - QUARTER / steps * velocities[0])

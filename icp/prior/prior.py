@@ -101,12 +101,12 @@ class Prior(nn.Module):
         code, detail = noise.tensor_split([self.layout.numbers], 1)
         nothing = noise.new_zeros(len(noise), self.layout.channels + 1, CONTEXT, CONTEXT)
         guidance = SAMPLE_GUIDANCE if labels.any() else 1
-        velocities = (self.code_velocity(each, nothing) for each in (labels, 0 * labels))
-        code = flow.follow(flow.guided(*velocities, guidance), CODE_TEMPERATURE * code, SAMPLE_STEPS)
+        towards, away = (self.code_velocity(each, nothing) for each in (labels, 0 * labels))
+        code = flow.follow(flow.guided(towards, away, guidance), CODE_TEMPERATURE * code, SAMPLE_STEPS)
         if self.detail:
             sketches = decoder.sketch(self.restored(code))
             seen = self.classifier(sketches).sign()
             wanted, plain = torch.where(labels == 0, seen, labels), seen * (labels == 0)
-            velocities = (self.detail_velocity(each, sketches) for each in (wanted, plain))
-            detail = flow.follow(flow.guided(*velocities, guidance), DETAIL_TEMPERATURE * detail, SAMPLE_STEPS)
+            towards, away = (self.detail_velocity(each, sketches) for each in (wanted, plain))
+            detail = flow.follow(flow.guided(towards, away, guidance), DETAIL_TEMPERATURE * detail, SAMPLE_STEPS)
         return self.restored(code, detail)

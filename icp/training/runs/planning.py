@@ -9,6 +9,7 @@ from typing import Any
 
 from ...base.errors import UserError, caution
 from ...base.setting import flag
+from ...compat.settings import preset_for
 from ...config import recipes
 from ...config.checks import check
 from ...config.config_files import Config, read_config
@@ -50,6 +51,7 @@ def plan(
     if origin:
         options, parts = origin.under(recipe, task, options, parts)
     presets = recipes.presets(recipe, options.backbone, task, options.freeze)
+    options = options.but(preset=options.preset or preset_for(config.tuning))
     name, why = _preset(presets, options, [*(["parts"] if parts else []), *own.given])
     why = "" if inherits_networks else why
     if name not in presets:

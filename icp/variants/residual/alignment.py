@@ -27,7 +27,7 @@ def align(encoder: ResidualEncoder, batches: Iterable[Tensor], mirror: bool) -> 
     for images in batches:
         views = torch.stack([images, images.flip(3)][: 1 + mirror], 1).flatten(0, 1)
         found.append((encoder.first(views).float().cpu(), appearance(views).cpu()))
-    features, pictures = map(torch.cat, zip(*found, strict=True))
+    features, pictures = (torch.cat(column) for column in zip(*found, strict=True))
     means = features[:, :width]
     live = (means.var(0) > LIVE).nonzero()[:, 0]
     if len(live) < 2 or len(means) < ROWS_EACH * (1 + mirror) * len(live):
@@ -57,7 +57,7 @@ def basis(codes: Tensor, pictures: Tensor, mirror: bool) -> Tensor:
         agreement = pairs[:, 0].T @ pairs[:, 1]
         signs, axes = torch.linalg.eigh(agreement + agreement.T)
         spaces = [whiten @ axes[:, chosen] for chosen in (signs > 0, signs <= 0) if chosen.any()]
-    columns = []
+    columns: list[Tensor] = []
     for space in spaces:
         effects = (codes @ space).T @ pixels / len(codes)
         axes = torch.linalg.eigh(effects @ effects.T).eigenvectors.flip(1)

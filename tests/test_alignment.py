@@ -1,0 +1,42 @@
+"""Turning z's axes, on planted factors and on real networks."""
+
+import pytest
+import torch
+from toys import make_run
+
+from icp.analysis.passes import image_batches
+from icp.training.loop.machine import Machine
+from icp.variants.residual import alignment
+
+
+def test_mixed_factors_come_apart_and_what_a_mirror_flips_gets_its_own_dimension(monkeypatch):
+    monkeypatch.setattr(alignment, "BANDS", ())
+    torch.manual_seed(0)
+    patterns = torch.zeros(4, 2, 16, 16)
+    patterns[0, :, :4], patterns[1, :, 6:10, 4:12], patterns[2, :, 12:] = 1, 1, 1
+    patterns[3, :, :, :8], patterns[3, :, :, 8:] = -0.3, 0.3
+    factors = torch.randn(1000, 4)
+    factors = torch.stack([factors, factors * torch.tensor([1, 1, 1, -1])], 1).flatten(0, 1)
+    pictures = torch.einsum("nk,kchw->nchw", factors, patterns) + 0.3 * torch.randn(2000, 2, 16, 16)
+    codes = factors @ torch.randn(4, 4)
+    found = codes @ alignment.basis(codes, pictures, mirror=True)
+    matches = torch.corrcoef(torch.cat([factors, found], 1).T)[:4, 4:].abs()
+    assert matches.amax(1).min() > 0.99 and sorted(matches.argmax(1).tolist()) == [0, 1, 2, 3]
+    assert torch.allclose(found.T.cov(), torch.eye(4), atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["icp", "beta-vae"])
+def test_it_changes_the_code_and_no_picture(discs, tmp_path, method):
+    options = {"preset": "base", "method": (method,), "z_width": 4, "network_width": 16}
+    run = make_run(discs, tmp_path, Machine.start(), **options)
+    for _ in range(20):
+        run.advance()
+    model, rows = run.model.eval(), run.data.splits["train"]
+    (images,) = image_batches(model, run.data, rows)
+    before = model.encode(images)
+    drawn = model.decode(before)
+    alignment.align(model.encoder, [images], mirror=False)
+    after = model.encode(images)
+    live = before[:, :4].var(0) > alignment.LIVE
+    assert live.sum() > 1 and torch.allclose(after[:, :4][:, live].T.cov(), torch.eye(int(live.sum())), atol=0.02)
+    assert torch.allclose(model.decode(after), drawn, atol=1e-3)
