@@ -28,7 +28,7 @@ def test_mixed_factors_come_apart_and_what_a_mirror_flips_gets_its_own_dimension
 @pytest.mark.parametrize("method", ["icp", "beta-vae"])
 def test_it_changes_the_code_and_no_picture(discs, tmp_path, method):
     options = {"preset": "base", "method": (method,), "z_width": 4, "network_width": 16}
-    run = make_run(discs, tmp_path, Machine.start(), **options)
+    run = make_run(discs, tmp_path, Machine.start(), {"sketch_beta": 0.01}, **options)
     for _ in range(20):
         run.advance()
     model, rows = run.model.eval(), run.data.splits["train"]
