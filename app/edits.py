@@ -63,6 +63,9 @@ class Edit:
         view = photo.whole()
         return [photo.put_back([(view, before, after)]) for after in drawings]
 
+    def picture(self) -> Image.Image:
+        return self.pictures([self.moves])[0]
+
     def morph(self, other: Tensor, shares: Tensor) -> Tensor:
         """N×C×H×W, from this edit to the code `other`. A detail fits only its own sketch, so each end keeps its own."""
         rows = [self.scaled(1 - share) for share in shares.tolist()]

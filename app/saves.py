@@ -23,9 +23,9 @@ def save(model: icp.Model, fields: Mapping[str, Any], upload: bytes | None) -> d
     edit, eased = Edit.of(model, fields), (1 - torch.linspace(0, torch.pi, STEPS).cos()) / 2
     match fields["kind"]:
         case "picture":
-            return downloads.still("edit", *edit.pictures([edit.moves]))
+            return downloads.still("edit", edit.picture())
         case "pair":
-            pair = [from_uri(fields["before"]), *edit.pictures([edit.moves])]
+            pair = [from_uri(fields["before"]), edit.picture()]
             return downloads.still("before-and-after", downloads.side_by_side(pair))
         case "photo":
             name = fields.get("photo")
@@ -66,7 +66,8 @@ def _sweeps(edit: Edit) -> dict[str, list[Image.Image]]:
     if not own:
         raise icp.UserError(f"{edit.part} has no sliders of its own. Choose the model's drawing first.")
     for each in ([each for each in own if each.visible] or own)[:SWEPT]:
-        amounts = each.sign * (torch.linspace(*each.ends, SWEEP) - edit.code[each.index])
+        left, right = each.ends
+        amounts = each.sign * (torch.linspace(left, right, SWEEP) - edit.code[each.index])
         rows = [{**edit.moves, dimension_key(each.index): amount} for amount in amounts.tolist()]
         found[each.title] = [to_picture(image) for image in edit.drawings(rows)]
     return found

@@ -53,7 +53,7 @@ def build(registry: ModelRegistry) -> Handlers:
 
     def draw(call: Call) -> Reply:
         edit = Edit.of(model_of(call), call.fields)
-        return {"picture": data_uri(*edit.pictures([edit.moves]), kind="jpeg" if edit.closeup else "png", quality=92)}
+        return {"picture": data_uri(edit.picture(), "jpeg" if edit.closeup else "png", quality=92)}
 
     def strip(call: Call) -> Reply:
         """The pictures for several amounts of one slider, one below the other."""

@@ -4,6 +4,8 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
+from PIL import Image
+
 import icp
 
 from ..photos import examples
@@ -58,7 +60,7 @@ def parts(model: icp.Model) -> Html:
 def ends(model: icp.Model, indices: tuple[int, ...]) -> list[str]:
     """The left and the right end of each of these dimensions, on the model's most typical example."""
     code = model.examples[examples.typical_first(model)[0]]
-    pictures = []
+    pictures: list[Image.Image] = []
     # Where parts are shown alone, only a dimension's own part can show it.
     for part, own in groupby(indices, lambda index: model.slider_part and model.dimensions[index].part):
         pictures += map(to_picture, icp.traverse(model, code, list(own), frames=2, part=part).flatten(0, 1))
