@@ -1,6 +1,7 @@
 """The `icp-app` command. It imports torch and Gradio only once there is work to do."""
 
 import errno
+import io
 import os
 import socket
 import sys
@@ -42,6 +43,9 @@ def _is_taken(host: str, port: int) -> bool:
 
 def run(command: Callable[..., None], name: str, arguments: Sequence[str] | None) -> None:
     """Call `command` with its flags. A user's mistake exits 2 with its cause and remedy."""
+    for stream in (sys.stdout, sys.stderr):  # on Windows, a file or a pipe would get a code page that has no β
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         tyro.cli(command, prog=name, args=arguments, config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone))
     except icp.UserError as error:

@@ -1,6 +1,7 @@
 """What is decided about GPUs, tested without one. tests/test_gpu.py runs on the real thing."""
 
 import os
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -89,6 +90,52 @@ def test_a_failed_capture_trains_on_to_the_same_weights(discs, tmp_path, monkeyp
             plain.advance()
             trying.advance()
     assert len(said) == 1 and bool(calls) == registered
+    torch.testing.assert_close(trying.model.state_dict(), plain.model.state_dict(), rtol=0, atol=0)
+
+
+class Ramp(icp.Term):
+    """Its weight is a number of Python's, which a graph would keep as it was when it was captured."""
+
+    def before_step(self, step):
+        self.weight = 100.0 * step
+
+    def forward(self, codes, batch):
+        return {"ramp": self.weight * codes["y"].square().mean()}
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [(None, None), ("number", "the ramp term"), ("update", "the weights"), ("buffer", "the buffer .*running_mean")],
+)
+def test_replayed_steps_are_held_to_plain_ones(discs, tmp_path, monkeypatch, fault, words):
+    machine = Machine.start(fp32=True)
+    tiny = {"classify": True, "method": "vib", "image_size": 8, "batch_size": 4, "config": {"optimiser": "adam"}}
+    plain, trying = (make_run(discs, tmp_path / name, machine, terms=[Ramp()], **tiny) for name in "ab")
+    learner, replays = trying.stepper.learner, []
+    (ramp,) = (each for each in learner.modules() if isinstance(each, Ramp))
+
+    def capture(update, generator):
+        frozen = ramp.weight
+
+        def replay():
+            replays.append(now := ramp.weight)
+            ramp.weight = frozen if fault == "number" else now
+            kept = {"update": [*learner.parameters()], "buffer": [*learner.buffers()]}.get(fault, [])
+            before, terms = [each.detach().clone() for each in kept], update()
+            for each, old in zip(kept, before, strict=True):
+                each.data.copy_(old)
+            ramp.weight = now
+            return terms
+
+        return replay
+
+    monkeypatch.setattr("icp.training.loop.replay.capture", capture)
+    trying.stepper.captures = True
+    with pytest.warns(UserWarning, match=f"differs.*{words}.*without the graph") if fault else nullcontext():
+        for _ in range(step.EAGER_STEPS + step.CHECKED_STEPS + 1):
+            plain.advance()
+            trying.advance()
+    assert len(replays) == {None: 4, "number": 2}.get(fault, 1) and bool(trying.stepper.replay) == (not fault)
     torch.testing.assert_close(trying.model.state_dict(), plain.model.state_dict(), rtol=0, atol=0)
 
 

@@ -48,7 +48,7 @@ def test_captured_steps_match_uncaptured_ones(discs, tmp_path, machine, options)
     plain = make_run(discs, tmp_path / "b", Uncaptured(machine.team, False, machine.device), **options)
     (start,) = advance([plain], 0)
     first, second = advance([captured, plain], 12)
-    assert captured.stepper._graph is not None
+    assert captured.stepper.replay is not None
     assert (first - second).norm() < 0.01 * (second - start).norm()
 
 
@@ -61,7 +61,7 @@ def test_runs_side_by_side_do_not_disturb_each_other(discs, tmp_path, machine):
 
 def test_a_step_never_waits_for_the_device(discs, tmp_path, machine):
     run = make_run(discs, tmp_path, machine, classify=True, steps=60)
-    advance([run], 5)
+    advance([run], 7)
     torch.cuda.set_sync_debug_mode("error")
     try:
         for _ in range(40):

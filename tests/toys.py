@@ -36,9 +36,9 @@ def blocks(page, language="python"):
     return [text for kind, text in found if kind == language]
 
 
-def make_run(discs, out, machine, settings=None, **options):
+def make_run(discs, out, machine, settings=None, terms=(), **options):
     options = {"preset": "quick", "method": ("icp",), "image_size": 16, "batch_size": 8, "steps": 20} | options
-    (each,) = plan("folder", Options(data=discs, out=out, **options))
+    (each,) = plan("folder", Options(data=discs, out=out, **options), terms=terms)
     each = replace(each, settings=replace(each.settings, **(settings or {})))
     data = open_data(each.settings, discs)
     return Run(each, data, machine.place(data), machine)

@@ -21,7 +21,8 @@ NEW_SPACE = {".gitattributes", "README.md"}  # what the Hub itself puts in one
 OUR_MARK = "icp_app/cli.py"
 PAYMENT = (
     "Gradio and Docker Spaces on ordinary hardware need a paid plan. A free account can have two Gradio Spaces on "
-    "ZeroGPU: run this with --zero-gpu, and delete one first if you have two."
+    "ZeroGPU, once its email is verified and it is 30 days old. Run this with --zero-gpu, and delete one first if you "
+    "have two."
 )
 
 

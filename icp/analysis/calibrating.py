@@ -21,11 +21,11 @@ MOST_CENTRES = 320
 GROUP, SMALLEST_GROUP = 30, 10  # pictures behind a centre: about so many or more, and never fewer if its class has them
 
 
-def calibrate(model: Model, data: Dataset) -> None:
+def calibrate(model: Model, data: Dataset, bf16: bool = False) -> None:
     """Give `model` its calibration."""
     model.calibration = None
     train, held_out = (spread(data.splits[name], affordable(model, MOST_ROWS)) for name in ("train", "validation"))
-    seen, unseen = (encode_rows(model, data, rows)[0] for rows in (train, held_out))
+    seen, unseen = (encode_rows(model, data, rows, bf16)[0] for rows in (train, held_out))
     labels, names = labels_of(model, data, held_out), [JOINT, *(part.name for part in model.parts)]
     temperatures = {name: temperature(model.solve(unseen, name).numpy(), labels) for name in names}
     # Pictures are grouped by the model's answers, since some of their labels may be hidden.

@@ -9,6 +9,7 @@ from ..data.attributes import attribute_table
 from ..model.core import Model
 from ..model.latents import Dimension, Direction, Latents
 from ..prior.labels import MOST_ATTRIBUTES, centred, own_effects, tied
+from .cost import fewest_measured
 from .naming import Name, names_of, readable
 from .passes import affordable, encode_rows, spread
 
@@ -18,11 +19,13 @@ DIRECTION_EFFECT = 0.005
 DIRECTION_EXAMPLES = 10
 
 
-def measure(model: Model, data: Dataset, thorough: bool = True, detailed_examples: bool = False) -> Latents:
+def measure(
+    model: Model, data: Dataset, thorough: bool = True, detailed_examples: bool = False, bf16: bool = False
+) -> Latents:
     """From training images; the examples are held-out ones. Not `thorough` is for saves in mid-run: no names."""
     most = 10_000 if model.draws or data.factors is not None else 1_024  # a classifier needs only means and ranges
-    rows = spread(data.splits["train"], affordable(model, most) if thorough else 256)
-    codes, std = encode_rows(model, data, rows)
+    rows = spread(data.splits["train"], affordable(model, most) if thorough else fewest_measured(model) // 4)
+    codes, std = encode_rows(model, data, rows, bf16)
     held_out = data.splits["validation"] if len(data.splits["validation"]) else rows
     examples = encode_rows(model, data, np.random.default_rng(0).permutation(held_out)[:12])[0]
     plain = examples.clone()

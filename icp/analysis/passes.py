@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -10,14 +11,16 @@ from torch import Tensor
 from ..base import inputs
 from ..base.errors import UserError
 from ..data import Dataset
+from ..data.progress import bar
 from ..model.core import Model
 from ..networks.frozen import Frozen
 from ..objective.parts import JOINT
 from ..objective.tasks.task import Answers
+from .cost import fewest_measured, is_costly
 from .features import features
 
-FEWEST_MEASURED = 1_024
 VECTORS_AT_ONCE = 2**14
+COSTLY_AT_ONCE = 16  # images, on a CPU, where more would only take more memory
 SPLITS = ("train", "validation", "test", "all")
 MISSPELLED = {"cra": "crab"}  # in the Hub's CIFAR-100
 
@@ -36,10 +39,10 @@ def spread(rows: np.ndarray, most: int) -> np.ndarray:
     return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
-def affordable(model: Model, most: int) -> int:
+def affordable(model: Model, most: int, seen: int | None = None) -> int:
     """How many training images a measurement after training may use, so that a short run is not mostly scoring."""
-    seen = model.info["run"]["steps"] * model.info["training"]["batch_size"]
-    return most if model.trunk else min(most, max(FEWEST_MEASURED, seen // 12))
+    seen = model.info["run"]["steps"] * model.info["training"]["batch_size"] if seen is None else seen
+    return most if model.trunk else min(most, max(fewest_measured(model), seen // 12))
 
 
 def inputs_of(model: Model, data: Dataset, rows: np.ndarray) -> Tensor:
@@ -56,15 +59,23 @@ def image_batches(model: Model, data: Dataset, rows: np.ndarray) -> Iterator[Ten
         yield inputs.to_float(data.batch(rows[start : start + count])).to(model.device)
 
 
-def encode_rows(model: Model, data: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+def encode_rows(model: Model, data: Dataset, rows: np.ndarray, bf16: bool = False) -> tuple[Tensor, Tensor]:
     """N×D means and standard deviations."""
     # Filled in place: small results kept between large batches would fragment the heap.
     mean, std = torch.empty(2, len(rows), model.width)
     count = VECTORS_AT_ONCE if model.trunk else inputs.batch_size(model.preprocessing)
-    for start in range(0, len(rows), count):
-        chunk = slice(start, start + count)
-        mean[chunk], std[chunk] = model.read([inputs_of(model, data, rows[chunk])])
+    count = min(count, COSTLY_AT_ONCE) if model.device.type == "cpu" and is_costly(model) else count
+    with torch.autocast(model.device.type, torch.bfloat16) if bf16 else nullcontext():
+        for chunk in _chunks("Encoding", len(rows), count):
+            mean[chunk], std[chunk] = model.read([inputs_of(model, data, rows[chunk])])
     return mean, std
+
+
+def _chunks(doing: str, total: int, count: int) -> Iterator[slice]:
+    with bar(doing, total, delay=3, leave=False) as progress:
+        for start in range(0, total, count):
+            yield slice(start, start + count)
+            progress.update(min(count, total - start))
 
 
 def traits_of(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor) -> Tensor:
@@ -105,9 +116,7 @@ def targets(model: Model, data: Dataset, rows: np.ndarray, part: str = JOINT) ->
 
 
 def answers(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor, part: str = JOINT) -> Answers:
-    count = inputs.batch_size(model.preprocessing)
-    for start in range(0, len(rows), count):
-        chunk = slice(start, start + count)
+    for chunk in _chunks("Scoring", len(rows), inputs.batch_size(model.preprocessing)):
         yield model.solve(codes[chunk], part), targets(model, data, rows[chunk], part)
 
 

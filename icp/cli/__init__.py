@@ -1,7 +1,6 @@
 """The `icp` command's flags and exit codes. It imports torch only once there is work to do."""
 
 import errno
-import io
 import os
 import sys
 import warnings
@@ -12,6 +11,7 @@ import tyro
 
 from ..base.devices import out_of_memory
 from ..base.errors import Caution, UserError
+from ..base.streams import write_any_text
 from . import commands
 from .repeats import gathered
 
@@ -40,8 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run `icp ARGUMENTS`. A user's mistake exits 2 with its cause and remedy."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     warnings.formatwarning = _as_one_line
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be in any encoding
+    write_any_text()
     try:
         tyro.extras.subcommand_cli_from_dict(
             COMMANDS,

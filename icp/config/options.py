@@ -12,7 +12,7 @@ from ..base.setting import check_keys, declared, setting
 from ..networks.settings import Widths
 from .groups import SETTINGS
 
-PresetName = Literal["base", "sharp", "parted", "quick", "paper"]
+PresetName = Literal["base", "large", "sharp", "parted", "quick", "paper"]
 Spread = Literal["auto", "runs", "batch"]
 
 

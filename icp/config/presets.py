@@ -74,6 +74,10 @@ BASE = replace(
     sketch_beta=0.5, align=True,
 )
 BASE_FACES = replace(BASE, crop=148 / 178, focus=True, even_synergy=True)
+# Sized by counting operations, and never run to its end. Muon's updates have one size whatever a layer holds, so a long
+# run has a lower rate and more decay, to keep the weights from growing.
+LARGE = replace(BASE, network_width=256, batch_size=128, steps=30_000, lr=2e-3, weight_decay=0.05, checks=30)
+LARGE_FACES = replace(LARGE, crop=148 / 178, focus=True, even_synergy=True)
 
 # The baselines have the weights of their own papers, as ICP's paper takes their results from those.
 PAPER_BETAS = {"beta-vae": 4.0, "beta-tcvae": 6.0, "factor-vae": 35.0, "dip-vae-i": 10.0, "dip-vae-ii": 10.0,

@@ -63,6 +63,7 @@ RECIPES = {
         {
             "reconstruct": _fixed(
                 base=p.BASE_FACES,
+                large=p.LARGE_FACES,
                 sharp=p.SHARP_FACES,
                 quick=replace(p.PHOTOS, crop=148 / 178, steps=8_000),
                 paper=p.PAPER_PHOTOS,
@@ -83,7 +84,7 @@ RECIPES = {
     "hundred-classes": _cifar(100),
     "own-images": Recipe(
         {
-            "reconstruct": _fixed(base=p.BASE, sharp=p.SHARP, quick=p.PHOTOS, paper=p.PAPER_PHOTOS),
+            "reconstruct": _fixed(base=p.BASE, large=p.LARGE, sharp=p.SHARP, quick=p.PHOTOS, paper=p.PAPER_PHOTOS),
             "classify": _classifiers(p.OWN_CLASSES, p.FROZEN),
             "embed": _fixed(quick=replace(p.EMBED, image_size=64, batch_size=64, steps=2_000)),
         },

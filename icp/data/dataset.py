@@ -76,6 +76,11 @@ class Dataset:
         self._packed = contents.packed
         self._native = contents.native
 
+    @property
+    def scored_split(self) -> str:
+        """The split that a run on it is scored on."""
+        return next(name for name in reversed(SPLITS) if len(self.splits[name]))
+
     def __len__(self) -> int:
         return len(self._pixels)
 

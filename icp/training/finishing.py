@@ -2,13 +2,14 @@
 
 from ..analysis import latents
 from ..analysis.calibrating import calibrate
+from ..analysis.cost import is_costly
 from ..analysis.evaluation import score
 from ..analysis.passes import affordable, image_batches, spread
 from ..model.core import Model
 from ..model.files import write_model
 from ..publishing.saved import write_results
 from .loop.run import Run
-from .prior.stage import learn_prior, learnable
+from .prior.stage import learn_prior, learnable, prior_steps
 
 MOST_ROWS = 8_000
 
@@ -21,9 +22,10 @@ def settle(run: Run) -> Model:
         model.variant.finish(settings, model.encoder, image_batches(model, run.placed, rows), settings.mirror)
         if settings.half_weights:
             model.half().float()
-    model.latents = latents.measure(model, run.placed, detailed_examples=settings.detailed_examples)
+    bf16 = run.machine.bf16 and not model.draws and is_costly(model)  # for ranges and centres, which are no figures
+    model.latents = latents.measure(model, run.placed, detailed_examples=settings.detailed_examples, bf16=bf16)
     if model.classifies:
-        calibrate(model, run.placed)
+        calibrate(model, run.placed, bf16)
     return model
 
 
@@ -33,11 +35,9 @@ def finish(run: Run, save_every: int | None = None) -> Model:
     with run.active():
         model = settle(run)
         write_model(model, folder)
-        steps = run.settings.prior_length(run.settings.steps) if model.draws else 0
-        if steps and (table := learnable(run.data)):
-            learn_prior(model, run.placed, table, run.machine, steps, folder, save_every)
+        if (steps := prior_steps(run.settings, run.data)) and (table := learnable(run.data)):
+            learn_prior(model, run.placed, table, run.machine.alone, steps, folder, save_every)
             write_model(model, folder)
-        split = next(name for name in ("test", "validation", "train") if len(run.data.splits[name]))
-        model.metrics = score(model, run.placed, split, thrifty=True)
+        model.metrics = score(model, run.placed, run.data.scored_split, thrifty=True)
         write_results(model, folder)
     return model

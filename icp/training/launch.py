@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import ExitStack
-from dataclasses import replace
 
 from .. import data as sources
 from ..base.bit_depth import stated
@@ -18,6 +17,7 @@ from ..networks import perception, trunks
 from ..publishing.saved import load
 from ..publishing.tables import scores_table
 from .finishing import finish
+from .forecast.outline import data_line, run_lines
 from .loop.fit import fit
 from .loop.machine import SIDE_BY_SIDE, Machine
 from .loop.memory_check import REMEDY, check_memory
@@ -82,7 +82,7 @@ def _arranged(job: Job, machine: Machine) -> tuple[Machine, slice]:
         _say(said)
     if together:
         return machine, slice(None)
-    return replace(machine, team=replace(everyone, together=False)), slice(everyone.rank, None, everyone.size)
+    return machine.alone, slice(everyone.rank, None, everyone.size)
 
 
 def open_data(settings: Settings, path: object, reading: int = READING) -> Dataset:
@@ -109,6 +109,7 @@ def _train_all(plans: list[Plan], data: Dataset, machine: Machine, job: Job) -> 
             _say(f"{each.folder} is already complete.")
     if waiting and machine.team.leads:
         _say(f"Training on {machine.describe()}.")
+        _say(data_line(data))
     placed = machine.place(data) if waiting else data
     together = SIDE_BY_SIDE if machine.graphs and not job.trackers else 1  # most trackers follow one run at a time
     groups = (waiting[start : start + together] for start in range(0, len(waiting), together))
@@ -132,6 +133,8 @@ def _train(plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, 
             stack.callback(run.close)
             if machine.team.any(run.progress.steps == 0) and machine.team.any(run.progress.steps > 0):
                 raise UserError(f"Only some machines can see {each.folder}. Put --out on storage that they share.")
+            if main:
+                _say("\n".join(run_lines(each, run.model, data)))
             if main and run.progress.steps:
                 _say(f"Resuming {each.folder} from step {run.progress.steps:,}.")
             elif main and run.borrowed:

@@ -6,9 +6,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from tqdm.auto import tqdm
-
 from ...base.devices import out_of_memory
+from ...data.progress import step_bar
 from .machine import Machine
 from .run import Diverged, Run
 
@@ -31,13 +30,10 @@ def fit(runs: Sequence[Run], machine: Machine, save_every: int | None = None) ->
         run.progress.hardware += [] if run.progress.hardware[-1:] == [hardware] else [hardware]
     # Reading the terms makes the host wait for the device, so a GPU does it seldom.
     report_every = 200 if machine.device.type == "cuda" else 10
-    bar = tqdm(
-        desc=", ".join(dict.fromkeys(run.settings.method for run in runs)),
+    bar = step_bar(
+        ", ".join(dict.fromkeys(run.settings.method for run in runs)),
         total=sum(run.settings.steps for run in runs),
         initial=sum(run.progress.steps for run in runs),
-        unit="step",
-        mininterval=1,
-        smoothing=0.05,
         disable=not (active and machine.team.leads),
     )
     failures, turns = [], 0

@@ -3,7 +3,7 @@
 import ctypes
 import os
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import psutil
@@ -55,6 +55,11 @@ class Machine:
     def graphs(self) -> bool:
         """Whether steps are captured. Several processes must exchange gradients, which is left uncaptured."""
         return self.device.type == "cuda" and self.team.size == 1
+
+    @property
+    def alone(self) -> "Machine":
+        """As one process uses it for work of its own, which waits for no other."""
+        return replace(self, team=replace(self.team, together=False))
 
     @property
     def cpu(self) -> CpuRecord | None:

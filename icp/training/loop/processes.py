@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from ...config.options import Spread
 from ...objective.games import scale_gradient
@@ -33,8 +34,11 @@ class Team:
         return self.rank == 0
 
     def synchronised(self, module: nn.Module) -> nn.Module:
+        """Buffers that are not saved are constants, or follow from the others, so they are never sent."""
         if self.size == 1:
             return module
+        unsaved = dict(module.named_buffers(remove_duplicate=False)).keys() - module.state_dict().keys()
+        DistributedDataParallel._set_params_and_buffers_to_ignore_for_model(module, sorted(unsaved))
         return self.accelerator.prepare_model(module, device_placement=False, evaluation_mode=False)
 
     def any(self, value: bool) -> bool:

@@ -10,9 +10,11 @@ import torch
 from torchvision.utils import make_grid
 
 from ...analysis import latents, plane
+from ...analysis.cost import fewest_measured
 from ...analysis.passes import encode_rows, inputs_of
 from ...base.errors import UserError, caution
 from ...base.inputs import to_float
+from ...config.settings import Settings
 from ...data import Dataset
 from ...metrics.figures import Check
 from ...model.core import Model
@@ -28,12 +30,19 @@ from .learner import Learner
 from .machine import Machine
 from .step import Stepper
 
-FEWEST_CHECKED = 128
+FEWEST_CHECKED = 32
 SETTLED = 40  # steps. Before that, batch norm's averages lag, and healthy codes can look collapsed.
 
 
 class Diverged(UserError):
     """A loss stopped being finite."""
+
+
+def check_rows(settings: Settings, model: Model) -> int:
+    """All the checks of a short run together look at a quarter as many images as its steps do."""
+    share = settings.first_steps * settings.batch_size // (4 * settings.checks)
+    most = model.solving.check_rows
+    return most if settings.freeze else min(most, max(FEWEST_CHECKED, fewest_measured(model) // 8, share))
 
 
 class Run:
@@ -60,7 +69,7 @@ class Run:
             self._trained = self.stepper.learner, self.stepper.optimiser
             self.progress = restore_state(plan.folder, *self._trained) if (plan.folder / STATE).exists() else Progress()
         held_out = data.splits["validation"] if len(data.splits["validation"]) else data.splits["train"]
-        self._rows = np.random.default_rng(0).permutation(held_out)[: self._check_rows()]
+        self._rows = np.random.default_rng(0).permutation(held_out)[: check_rows(self.settings, self.model)]
         self._pending: list[torch.Tensor] = []
         self._collapsed: set[str] = set()
         self._trackers = trackers
@@ -171,12 +180,6 @@ class Run:
     def close(self) -> None:
         if self._logs:
             self._logs.close()
-
-    def _check_rows(self) -> int:
-        """All the checks of a short run together look at a quarter as many images as its steps do."""
-        settings, most = self.settings, self.model.solving.check_rows
-        affordable = max(FEWEST_CHECKED, settings.first_steps * settings.batch_size // (4 * settings.checks))
-        return most if settings.freeze else min(most, affordable)
 
     def _name_collapse(self, point: Check) -> None:
         settled = point["step"] >= min(SETTLED, self.settings.steps)

@@ -4,17 +4,22 @@ import torch
 from torch import Tensor
 
 from ...base.errors import caution
+from . import replay
 from .batches import derive_seed
 from .learner import Learner
 from .machine import Machine
 from .muon import Muon
 
 EAGER_STEPS = 3  # before capture, so that the optimiser's state exists and cuDNN has chosen its kernels
+CHECKED_STEPS = 3  # after it, which are also taken plainly
 PRETRAINED_RATE = 0.1  # a pretrained trunk learns at this share of the rate
 
 
 class Stepper:
-    """Call it with a step's number and batch. It gives the terms, in the order of `names`, and never waits."""
+    """Call it with a step's number and batch. It gives the terms, in the order of `names`.
+
+    Only the few steps that check a CUDA graph wait for the device.
+    """
 
     def __init__(self, learner: Learner, machine: Machine) -> None:
         self.learner, self.machine, self.settings = learner.to(machine.device).train(), machine, learner.settings
@@ -24,11 +29,10 @@ class Stepper:
         self.generator = torch.Generator(machine.device)
         self.names: list[str] = []
         self.captures = machine.graphs
+        self.replay: replay.Step | None = None
         self.updating = False  # whether the weights are halfway through a step
         self._calls = 0
-        self._graph: torch.cuda.CUDAGraph | None = None
         self._inputs: list[Tensor] = []
-        self._terms = torch.empty(0)
 
     def __call__(self, step: int, batch: list[Tensor]) -> Tensor:
         # A captured step reads and writes fixed addresses, so all that varies is copied into place.
@@ -38,44 +42,60 @@ class Stepper:
         for group in self.optimiser.param_groups:
             group["lr"].fill_(self.settings.rate(step) * group["share"])
         self.learner.before_step(step)
-        if self.captures and self._calls == EAGER_STEPS:
-            self._capture()
-        self._calls += 1
         seed = derive_seed(self.settings.seed, self.machine.team.rank, step)
+        self._calls += 1
+        if self.captures and EAGER_STEPS < self._calls <= EAGER_STEPS + CHECKED_STEPS:
+            return self._checked(seed)
+        return self._take(self.replay or self._update, seed)
+
+    def _take(self, step: replay.Step, seed: int) -> Tensor:
         self.generator.manual_seed(seed)
-        if self._graph:
-            self._graph.replay()
-            return self._terms
+        if step is self.replay:
+            return step()
         with torch.random.fork_rng(devices=[]):  # dropout, in a user's own network, draws from the global generator
             torch.default_generator.manual_seed(seed + 1)
-            self._update()
-        return self._terms
+            return step()
 
-    def _update(self) -> None:
+    def _update(self) -> Tensor:
         self.optimiser.zero_grad()
         loss, terms = self.synchronised(self.generator, self.machine.bf16, *self._inputs)
         loss.backward()
         self.updating = True
         self.optimiser.step()
         self.learner.objective.after_step()
-        self.updating = False
-        self.names, self._terms = list(terms), torch.stack(list(terms.values()))
+        self.updating, self.names = False, list(terms)
+        return torch.stack(list(terms.values())).detach()
 
-    def _capture(self) -> None:
-        """The caller has made a stream of this run's own the current one."""
+    def _checked(self, seed: int) -> Tensor:
+        """Replay the step, put the state back, and take it plainly. The plain one counts."""
+        before, device = replay.Snapshot(self.learner, self.optimiser), self.machine.device
         try:
-            graph = torch.cuda.CUDAGraph()
-            if torch.__version__ < "2.14":  # later ones find the generator themselves
-                graph.register_generator_state(self.generator)
             self.optimiser.zero_grad()
-            with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
-                self._update()
-            self._graph = graph
+            self.replay = self.replay or replay.capture(self._update, self.generator)
+            self.updating = True
+            before.restore()  # a term may have put a new tensor, which capturing leaves empty, in a buffer's place
+            with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+                replayed = self._take(self.replay, seed).clone()
+            after = replay.Snapshot(self.learner, self.optimiser)
+            before.restore()
+            terms = self._take(self._update, seed)
         except RuntimeError as error:
-            # Capturing runs nothing, so the weights are as they were. The generator may be stuck in it.
-            self.generator, self.updating = torch.Generator(self.machine.device), False
             cause = str(error.__context__ or error).strip().partition("\n")[0]
-            caution(f"The step could not be captured in a CUDA graph ({cause}). Training goes on without, more slowly.")
+            self._go_without(f"The step could not be captured in a CUDA graph ({cause})")
+        else:
+            if terms.isfinite().all() and (
+                what := replay.differing_term(self.names, replayed, terms) or after.difference(before)
+            ):
+                self._go_without(f"The step that a CUDA graph replays differs from the plain one in {what}")
+            return terms
+        before.restore()
+        self.updating = False
+        return self._take(self._update, seed)
+
+    def _go_without(self, why: str) -> None:
+        self.captures, self.replay = False, None
+        self.generator = torch.Generator(self.machine.device)  # the old one may be stuck in the graph
+        caution(f"{why}. Training goes on without the graph, more slowly.")
 
 
 def _optimiser(learner: Learner, machine: Machine) -> torch.optim.Optimizer:

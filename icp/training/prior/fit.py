@@ -6,10 +6,10 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from ...base.errors import UserError
 from ...base.storage import read_tensors, write_tensors
+from ...data.progress import step_bar
 from ...prior.learning import Losses
 from ..loop.batches import derive_seed
 from ..loop.fit import SAVE_SECONDS, Stopped, deferred_signals
@@ -54,7 +54,7 @@ class Fit:
         progress, every = self.progress, max(CHECK_EVERY, steps // CHECKS)
         saved = time.monotonic()
         began = saved - progress.seconds
-        bar = tqdm(desc="prior", total=steps, initial=progress.steps, unit="step", mininterval=1, smoothing=0.05)
+        bar = step_bar("prior", steps, progress.steps)
         with bar, deferred_signals() as signals:
             while (step := progress.steps) < steps:
                 self.rate.fill_(RATE * min(1, (step + 1) / min(WARM_UP, steps / 4), (1 - step / steps) / DECAYING))
