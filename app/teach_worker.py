@@ -69,6 +69,9 @@ def _worker(trunk: str) -> ProcessPoolExecutor:
 
 def _prepare(trunk: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the app stops it
+    # A ZeroGPU Space lends its GPU only to functions that ask, so this process must neither see nor be shown one.
+    if os.environ.pop("SPACES_ZERO_GPU", None):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     threading.Thread(target=_end_with_the_app, daemon=True).start()
     torch.set_num_threads(1)
     if hasattr(os, "nice"):

@@ -65,6 +65,7 @@ class HubServer:
         self.fail_commits = fail_commits
         self.gate = None  # an Event, until which downloads wait
         self.repos = {}
+        self.jobs = []  # what the client sent to start each
         self.requests = []  # (method, path)
 
     def __enter__(self):
@@ -90,6 +91,7 @@ class HubServer:
             "HF_HOME": str(self.home),
             "HF_HUB_OFFLINE": "0",
             "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_DISABLE_UPDATE_CHECK": "1",
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_HUB_DISABLE_PROGRESS_BARS": "1",
             "NO_PROXY": "127.0.0.1",
@@ -136,15 +138,20 @@ class Handler(BaseHTTPRequestHandler):
             return self.whoami()
         if path == "/api/repos/create":
             return self.create(json.loads(self.body))
+        if path in (f"/api/jobs/{USER}", "/api/jobs/me"):
+            self.hub.jobs.append(json.loads(self.body))
+            return {"id": "1", "owner": {"id": "1", "name": USER, "type": "user"}, "status": {"stage": "RUNNING"}}
+        if path == "/startup-report":  # of a Space on ZeroGPU
+            return {}
         if path == "/api/validate-yaml":
             return {"errors": [], "warnings": []}
         if match := re.fullmatch(
-            r"/api/(model|space)s/([^/]+/[^/]+)(?:/(revision|tree|preupload|commit)/(\w+))?", path
+            r"/api/(model|space|dataset)s/([^/]+/[^/]+)(?:/(revision|tree|preupload|commit)/(\w+))?", path
         ):
             kind, repo_id, action, revision = match.groups()
-            key = repo_id if kind == "model" else f"spaces/{repo_id}"
+            key = repo_id if kind == "model" else f"{kind}s/{repo_id}"
             return getattr(self, action or "revision")(key, revision or "main")
-        if match := re.fullmatch(r"/((?:spaces/)?[^/]+/[^/]+)/resolve/(\w+)/(.+)", path):
+        if match := re.fullmatch(r"/((?:spaces/|datasets/)?[^/]+/[^/]+)/resolve/(\w+)/(.+)", path):
             return self.resolve(*match.groups())
         raise Refusal(404, "No such route")
 

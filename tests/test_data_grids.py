@@ -38,6 +38,12 @@ def test_the_images_and_factors_are_the_files_and_it_is_never_whole_in_memory(fi
     assert np.array_equal(data.factors, FACTORS[:, [0, 1, 3, 5, 6]]) and len(data.factor_names) == 5
 
 
+def test_the_fourth_mpi3d_set_is_found_and_named(files):
+    assert "MPI3D (real)" in icp.data.load("mpi3d", files).description
+    (files / "mpi3d_real.npz").rename(files / "real3d_complicated_shapes_ordered.npz")
+    assert "MPI3D (complex)" in icp.data.load("mpi3d", files).description
+
+
 def test_another_size_and_grey_are_what_a_model_makes_of_the_same_picture(files):
     data = icp.data.load("mpi3d", files, size=32, channels=1)
     assert abs(data[3].numpy()[0] - data.preprocessing(Image.fromarray(IMAGES[3]))[..., 0].astype(int)).max() <= 2

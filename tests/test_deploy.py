@@ -1,16 +1,25 @@
 import os
 import subprocess
 import sys
-import sysconfig
 from importlib.metadata import version
+from pathlib import Path
 
+import PIL
 import pytest
-from app_fixtures import ROOT, running
+from app_fixtures import ROOT, open_tab, running, upload, visiting
 from forked import Forked
 from gradio_client import Client, handle_file
 from hub_server import HubServer, Repo
 from huggingface_hub import RepoCard
 from icp_app.deploy import main
+from icp_app.registry import BUNDLED
+from icp_app.server import TABS
+from playwright.sync_api import expect
+from toys import draw_discs
+
+import icp
+from icp.networks import pretrained
+from icp.networks.pretrained import FILES
 
 EACH = """
 from contextlib import suppress
@@ -26,7 +35,7 @@ def deploy(hub, *flags, **env):
     return Forked("icp_app.deploy", *flags, env=hub.env(**env)).wait()
 
 
-def test_an_uploaded_space_starts_in_isolation_with_local_and_hub_models(app_models, tmp_path):
+def test_an_uploaded_space_works_in_isolation_on_zero_gpu_with_local_and_hub_models(app_models, browser, tmp_path):
     run, space = app_models / "a/icp/seed-0", tmp_path / "space"
     with HubServer(tmp_path) as hub:
         hub.repos["alice/faces"] = Repo(
@@ -46,16 +55,31 @@ def test_an_uploaded_space_starts_in_isolation_with_local_and_hub_models(app_mod
             (space / name).parent.mkdir(parents=True, exist_ok=True)
             (space / name).write_bytes(content)
 
-        # -S leaves out .pth files, and with them this checkout. The stand-in for `spaces` records its use.
-        (tmp_path / "spaces.py").write_text(f"def GPU(function): open({str(tmp_path / 'used')!r}, 'w').close()")
-        env = hub.env(
-            PYTHONPATH=os.pathsep.join([str(tmp_path), sysconfig.get_path("purelib")]), SPACES_ZERO_GPU="true"
-        )
+        trunk = icp.load(BUNDLED / "cifar10-pretrained/icp").trunk.repository
+        hub.repos[trunk] = Repo(commits=[{name: pretrained.download(trunk, name).read_bytes() for name in FILES}])
+        # -S leaves out .pth files, and with them this checkout. The real `spaces` reports to the loopback Hub.
+        zero = {"SPACES_ZERO_GPU": "true", "SPACES_ZERO_DEVICE_API_URL": hub.endpoint, "HOME": str(tmp_path)}
+        env = hub.env(PYTHONPATH=str(Path(PIL.__file__).parents[1]), **zero)
         with running([sys.executable, "-S", space / card["app_file"]], env, cwd=tmp_path) as url:
             client, image = Client(url, verbose=False, analytics_enabled=False), handle_file(run / "traversal.png")
             assert client.predict(image, api_name="/classify")[0]["label"] in ("red", "blue")
             assert [each["title"] for each in client.predict(image, api_name="/compare")["models"]] == ["ICP"]
-        assert (tmp_path / "used").exists()
+            with visiting(browser, url) as page:
+                use_every_tab(page, sorted(draw_discs(tmp_path / "discs", each=2).glob("*/*")))
+        assert ("POST", "/startup-report") in hub.requests
+
+
+def use_every_tab(page, pictures):
+    tab = open_tab(page, "Teach")
+    for number in range(2):
+        upload(tab.locator(".class-card").nth(number), pictures[2 * number :][:2], tab)
+    for name in TABS.keys() - {"Teach"}:
+        expect(open_tab(page, name).locator("img:visible").first).to_be_visible()
+        expect(page.locator("[role=alert]:visible:not(:empty)")).to_have_count(0)
+    open_tab(page, "Teach").get_by_role("button", name="Learn").click()
+    expect(tab.get_by_role("status")).to_have_text("Learned 2 classes.", timeout=300_000)
+    upload(tab.locator(".trial"), pictures[0], tab)
+    expect(tab.locator(".bars").first).to_be_visible()
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +112,10 @@ def test_another_apps_space_is_left_alone(redeployed):
 
 def test_refusals_are_explained_and_upload_nothing(app_models, tmp_path):
     with HubServer(tmp_path, payment_required=True) as hub:
-        for env, words in (({}, ("402", "paid plan", "--zero-gpu")), ({"HF_TOKEN": ""}, ("hf auth login",))):
+        for env, words in (
+            ({}, ("402", "paid plan", "--zero-gpu", "verified", "30 days")),
+            ({"HF_TOKEN": ""}, ("hf auth login",)),
+        ):
             done = deploy(hub, "alice/demo", "--models", app_models / "b", **env)
             assert done.returncode == 2 and all(word in done.stderr for word in words)
             assert "Traceback" not in done.stderr and not hub.repos

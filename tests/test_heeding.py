@@ -51,7 +51,7 @@ def model(discs, tmp_path_factory):
 def planned(monkeypatch, discs, tmp_path):
     """The runs that a command would train, and what it says of them."""
     jobs = []
-    monkeypatch.setattr("icp.training.api.launch", jobs.append)
+    monkeypatch.setattr("icp.training.api.launch", lambda job, machine: jobs.append(job))
 
     def runs(recipe="folder", **flags):
         with warnings.catch_warnings(record=True, action="always") as said:

@@ -87,6 +87,24 @@ for pretext in ("moco", "swav"):
     icp.train("folder", out=f"{out}/{pretext}", task="embed", pretext=pretext, z_width=4, y_width=4, **small)
 icp.train("folder", out=f"{out}/semi", classify=True, semi="fixmatch", labelled_fraction=0.2, **small)
 
+class Pool(icp.Term):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("photos", torch.zeros(10**6), persistent=False)
+        self.register_buffer("average", torch.zeros(5))
+    def forward(self, codes, batch):
+        return {}
+broadcast, advance, sent = torch.distributed._broadcast_coalesced, run.Run.advance, []
+def counted(group, tensors, *rest):
+    sent.append(sum(each.nbytes for each in tensors))
+    broadcast(group, tensors, *rest)
+def step(self):
+    sent.clear()
+    advance(self)
+    found["sent"] = sum(sent)
+torch.distributed._broadcast_coalesced, run.Run.advance, run.Run.close = counted, step, close
+icp.train("folder", out=f"{out}/prior", preset="quick", terms=[Pool()], prior_steps=2, max_time="1h", **small)
+
 team = Machine.start().team
 torch.manual_seed(0)
 parts = [icp.Part("z", 3, "bottleneck-tc"), icp.Part("y", 3, "infomax")]
@@ -116,7 +134,8 @@ def test_two_processes_share_a_run_as_one_batch_or_train_runs_of_their_own(discs
     assert len({*first["batch"].tolist(), *second["batch"].tolist()}) == 8
     assert icp.load(tmp_path / "icp/seed-0").info["run"]["hardware"].startswith("2 × ")
     torch.testing.assert_close(first["shared"], first["whole"])
-    assert first["patience"] >= 1
+    assert first["patience"] >= 1 and first["sent"] == second["sent"] == 5 * 4
+    assert "×" not in icp.load(tmp_path / "prior/icp/seed-0").prior.training.hardware  # one process learned it
     for method in ("icp", "beta-vae"):
         folder = tmp_path / "apart" / method / "seed-0"
         assert icp.load(folder).metrics and "×" not in icp.load(folder).info["run"]["hardware"]
@@ -209,7 +228,7 @@ def test_a_queued_run_never_replaces_one_that_finished_while_it_waited(discs, tm
         return fit(*arguments)
 
     monkeypatch.setattr("icp.training.launch.fit", fit_after_another_command)
-    monkeypatch.setattr("icp.training.launch.SIDE_BY_SIDE", 1)
+    monkeypatch.setattr("icp.training.loop.memory_check.SIDE_BY_SIDE", 1)
     with pytest.raises(icp.UserError, match="steps was 2, now 6") if other else nullcontext():
         icp.train("folder", data=discs, out=tmp_path, **SMALL | {"method": ("icp", "beta-vae")})
     assert [weights.stat().st_mtime_ns] == written and icp.load(tmp_path / "icp/seed-0").metrics

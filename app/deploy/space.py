@@ -21,15 +21,15 @@ FOLDERS = ("icp", "icp_app", "models")
 START = """\
 import os
 
-if os.environ.get("SPACES_ZERO_GPU"):
-    import spaces
+# The process that trains a visitor's classes imports this file too. There, `spaces` would make CUDA look available.
+if __name__ == "__main__":
+    if os.environ.get("SPACES_ZERO_GPU"):
+        import spaces
 
-    @spaces.GPU
-    def unused():
-        \"\"\"ZeroGPU does not start without such a function. The models run on the CPU and use no quota.\"\"\"
+        @spaces.GPU
+        def unused():
+            \"\"\"ZeroGPU does not start without such a function. The models run on the CPU and use no quota.\"\"\"
 
-
-if __name__ == "__main__":  # the process that trains a visitor's classes imports this file too
     from icp_app.cli import main
 
     os.chdir(os.path.dirname(os.path.abspath(__file__)))

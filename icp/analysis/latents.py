@@ -23,7 +23,7 @@ def measure(
     model: Model, data: Dataset, thorough: bool = True, detailed_examples: bool = False, bf16: bool = False
 ) -> Latents:
     """From training images; the examples are held-out ones. Not `thorough` is for saves in mid-run: no names."""
-    most = 10_000 if model.draws or data.factors is not None else 1_024  # a classifier needs only means and ranges
+    most = most_rows(model, data)
     rows = spread(data.splits["train"], affordable(model, most) if thorough else fewest_measured(model) // 4)
     codes, std = encode_rows(model, data, rows, bf16)
     held_out = data.splits["validation"] if len(data.splits["validation"]) else rows
@@ -52,6 +52,10 @@ def measure(
             dimensions.append(Dimension(j, part.name, label, *figures, visible, *names.get(j, Name())))  # type: ignore[call-arg, arg-type]
     directions = _directions(model, bases, coarse, data, rows) if thorough else []
     return Latents(dimensions, directions, [_rounded(code) for code in examples.tolist() if model.draws])
+
+
+def most_rows(model: Model, data: Dataset) -> int:
+    return 10_000 if model.draws or data.factors is not None else 1_024  # a classifier needs only means and ranges
 
 
 def _rounded(values: list) -> list[float]:

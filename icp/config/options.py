@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ..base.devices import Device
 from ..base.errors import UserError
 from ..base.setting import check_keys, declared, setting
+from ..base.sizes import seconds_of
 from ..networks.settings import Widths
 from .groups import SETTINGS
 
@@ -49,6 +50,22 @@ class Runs:
         flag=True,
         validate=_instance("--init-from", str | os.PathLike),
     )
+    dry_run: bool = setting(
+        False,
+        "Show the settings, the data's size, and the memory and time from a few timed steps. It writes no run, and "
+        "downloads no data.",
+        flag=True,
+    )
+    epochs: float | None = setting(
+        None, "The length in passes over the training images, in place of --steps.", above=True, most=10**6, flag=True
+    )
+    max_time: str | None = setting(
+        None,
+        "The length in time, such as 30m or 1h30m, for all of the command's runs with their priors and scoring. With "
+        "--steps or --epochs, it is a limit.",
+        flag=True,
+        validate=seconds_of,
+    )
     extend: bool = setting(False, "With a larger --steps: go on training a run, and keep its earlier model.", flag=True)
     method: str = setting(
         "icp",
@@ -66,9 +83,10 @@ class Runs:
     )
     preset: PresetName | None = setting(
         None,
-        "sharp draws 128 px photos with the residual variant, and is the default for celeba and folder. quick has the "
-        "leanest networks, and is the default elsewhere. parted gives z and y different factors, with the sequential "
-        "variant. paper has the paper's networks and schedule.",
+        "base draws 128 px photos with the residual variant, and is the default for celeba and folder. large is the "
+        "same at a size for a GPU, and the default on one, given 50,000 images. sharp has their earlier networks. "
+        "quick has the leanest, and is the default elsewhere. parted gives z and y different factors, with the "
+        "sequential variant. paper has the paper's networks and schedule.",
         flag=True,
     )
     classify: bool = setting(

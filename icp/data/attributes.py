@@ -56,7 +56,7 @@ def attribute_table(data: Dataset) -> Attributes:
 def keep_categories(contents: Contents, categories: Sequence[Category]) -> None:
     """Store them in `contents`, outside its fingerprint."""
     if categories:
-        contents.categories = np.stack([each.codes for each in categories], 1).astype(np.int32)
+        contents.categories = np.stack([each.codes for each in categories], 1, dtype=np.int32)
         contents.category_names = [each.names for each in categories]
 
 

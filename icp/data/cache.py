@@ -12,7 +12,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -20,13 +20,45 @@ from filelock import FileLock, Timeout
 from ..base.errors import UserError
 from ..base.files import atomic
 from ..base.images import Preprocessing
+from ..base.sizes import check_space
 from .dataset import Contents, Dataset
 from .progress import notify
+from .survey import Expected, Unprepared, is_surveying
 
 VERSION = 2  # raise it whenever the same source would be prepared differently
 
 Write = Callable[[np.ndarray], None]
 """Appends N×H×W×C uint8 images to the entry being built."""
+
+
+class _Tally:
+    """A survey's `Write`. It takes no images, and only notes how large they would be."""
+
+    each = 0
+
+    def __call__(self, images: np.ndarray) -> None:
+        raise AssertionError("A source must ask `will_write` first.")
+
+
+class _Appender:
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.digest, self.shape = file, hashlib.sha256(), [0]
+
+    def __call__(self, images: np.ndarray) -> None:
+        data = np.ascontiguousarray(images).data
+        self.file.write(data)
+        self.digest.update(data)
+        self.shape = [self.shape[0] + len(images), *images.shape[1:]]
+
+
+def will_write(write: Write, count: int, each: int) -> bool:
+    """Ask before writing `count` images of `each` bytes. It refuses what will not fit, and a survey wants none."""
+    if isinstance(write, _Tally):
+        write.each = each
+    elif isinstance(write, _Appender):
+        remedy = "Free some space, set ICP_CACHE to a folder on another disk, or lower --image-size."
+        check_space(count * each, f"The cache of {count:,} images", root(), remedy)
+    return not isinstance(write, _Tally)
 
 
 def root() -> Path:
@@ -42,12 +74,19 @@ def cached(
     path: Path | None,
     watched: Iterable[str | Path],
     variant: object = None,
+    expected: Callable[[], Expected] | None = None,
 ) -> Dataset:
-    """The data set that `build` writes, built only if the `watched` files or the `variant` are new for this `path`."""
+    """The data set that `build` writes, built only if the `watched` files or the `variant` are new for this `path`.
+
+    `build` must ask `will_write` first. A survey calls it too, unless told what is `expected` of it.
+    """
     source = root() / "data" / f"{name}-{_key([path and path.resolve()])}"
     watched = list(watched)
     state, inodes = _state(watched)
     entry = source / _key([VERSION, state]) / _key([variant])
+    if is_surveying() and _open(entry, inodes) is None:
+        tally = _Tally()
+        return Unprepared(name, preprocessing, expected() if expected else Expected(build(tally), tally.each))
     try:
         with _locked(source):
             stored = _open(entry, inodes)
@@ -133,18 +172,11 @@ def _map(entry: Path, shape: list[int]) -> np.ndarray:
 
 def _build(entry: Path, build: Callable[[Write], Contents], inodes: str) -> tuple[np.ndarray, Contents, str]:
     shutil.rmtree(entry, ignore_errors=True)  # whatever a killed process left
-    digest, shape = hashlib.sha256(), [0]
     try:
         # Plain writes report a full disk as an error, where filling a memory map would die of SIGBUS.
         with atomic(entry / "pixels.u8") as scratch, scratch.open("wb") as file:
-
-            def write(images: np.ndarray) -> None:
-                data = np.ascontiguousarray(images).data
-                file.write(data)
-                digest.update(data)
-                shape[:] = shape[0] + len(images), *images.shape[1:]
-
-            contents = build(write)
+            contents = build(write := _Appender(file))
+        digest, shape = write.digest, write.shape
 
         arrays: dict[str, Any] = {key: value for key, value in vars(contents).items() if isinstance(value, np.ndarray)}
         index: dict[str, Any] = {

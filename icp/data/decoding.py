@@ -14,7 +14,7 @@ from ..base import bit_depth
 from ..base.errors import UserError
 from ..base.images import ImageSource, Preprocessing, Stored, UnreadableImage, open_image, render
 from . import losses
-from .cache import Write
+from .cache import Write, will_write
 from .progress import bar, in_threads
 from .splits import READING
 
@@ -45,6 +45,8 @@ def decode(
     images: Iterable[Named], total: int, preprocessing: Preprocessing, write: Write, reading: int = READING
 ) -> Decoded:
     """Write every readable image, and name each of the others in a notice."""
+    if not will_write(write, total, preprocessing.size**2 * preprocessing.channels):
+        return Decoded(np.ones(total, bool), np.random.default_rng(0).integers(0, 2**64, total, np.uint64), [], False)
     sample = losses.sampled(total)
 
     def work(chunk: list[tuple[int, Named]]) -> list[_Picture | str]:

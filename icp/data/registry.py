@@ -10,10 +10,13 @@ from ..base.bit_depth import stated
 from ..base.datasets import DATASETS
 from ..base.errors import UserError
 from ..base.images import Fit, Preprocessing
+from . import downloads
 from .dataset import Dataset
+from .formats import shards
 from .source import Source
 from .sources import celeba, folder, in_memory
 from .splits import READING
+from .survey import Expected, Unprepared
 
 
 def load(
@@ -30,7 +33,8 @@ def load(
 ) -> Dataset:
     """Load celeba, dsprites, faces3d, shapes3d, mpi3d, cifar10, cifar100 or folder. It is cached on first use.
 
-    Without `path` the data is downloaded or drawn. `size`, `channels` and `crop` default to the source's own;
+    `path` may be a Hub data set's id. Without it the data is downloaded or drawn.
+    `size`, `channels` and `crop` default to the source's own;
     `crop=None` resizes the whole frame. `classes` makes a folder's subfolders its labels, and `strict=False` then
     accepts classes too few or too small to train on, for scoring a model that exists. `fit` is crop, pad or stretch,
     and `pixel_range` is black and white in a folder's pictures of more than 8 bits a value.
@@ -63,8 +67,13 @@ def load_as(
             return folder.checked(in_memory.load(path, preprocessing, classes, reading), strict)
         raise UserError(f"The data must be given as a path, not as {type(path).__name__}.")
     location = None if path is None else Path(path).expanduser().absolute()
-    if location is not None and not location.exists():
-        raise UserError(f"{path} does not exist. Check the path given as --data.")
+    if path and location and not location.exists() and not (name == "folder" and shards.is_pattern(location)):
+        if not (remote := downloads.remote(path)):
+            raise UserError(f"{path} does not exist. Check the path given as --data.")
+        fetched = downloads.fetch(remote, preprocessing, classes)
+        if isinstance(fetched, Expected):
+            return Unprepared(name, preprocessing, fetched)
+        location = fetched
     if name == "folder":
         return folder.load(location, preprocessing, classes, strict, reading)
     if name == "celeba":

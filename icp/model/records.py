@@ -30,6 +30,7 @@ class RunRecord(TypedDict):
     parameters: int
     history: list[Check]
     cpu: NotRequired[CpuRecord]  # if all of it was trained by one process, on one CPU
+    skipped: NotRequired[int]  # of `steps`, those that were passed over to end within --max-time
     origin: NotRequired[str]  # a sentence on the model that it started from
     labels: NotRequired[str]  # a sentence on how many labels it used, if some training images had none
 

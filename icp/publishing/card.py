@@ -36,6 +36,7 @@ def card(model: Model, plots: list[str]) -> str:
         *([_stages(training["earlier"])] if training.get("earlier") else []),
         f"{run['steps']:,} steps of batch {training['batch_size']}, seed {training['seed']}, "
         f"{run['parameters']:,} parameters, {run['seconds']:.0f} s on {plain(run['hardware'])}.{chosen}",
+        *([f"{run['skipped']:,} of those steps were passed over, to end on time."] if "skipped" in run else []),
         "## Data and terms",
         plain(data["terms"]),
     ]

@@ -8,15 +8,17 @@ from typing import Any
 from ..compat.settings import ADDED, FORMER_DEFAULTS, RETIRED
 from ..config import config_files
 from ..config.options import Options
+from ..data.survey import Unprepared, surveying
 from ..networks.own import Network, Own
 from ..objective.parts import Part
 from ..objective.terms import Term
 from ..publishing.saved import Model, load
-from .launch import launch
+from .launch import data_of, launch
+from .resolving import Resolver
 from .runs import extending, folders
 from .runs.heeding import check_heeded
 from .runs.planning import plan
-from .runs.plans import Job, Plan
+from .runs.plans import Plan
 from .runs.warm_start import VIEW
 
 
@@ -37,7 +39,7 @@ def train(
     `encoder(features)` and `decoder(width)` build your own networks; a module is taken too, and copied.
     `terms` adds your own `icp.Term`s to each run's objective. Each run trains and saves copies of them.
     For the folder recipe, `data` may be a torch Dataset, an array of images, or a pair of images and labels.
-    `config` may be a dict.
+    `config` may be a dict. With `dry_run`, the plan is printed and there are no models.
     """
     own = Own(encoder, decoder)
     return [load(folder, **own.given) for folder in start(recipe, Options(**options), parts, own, terms)]
@@ -52,19 +54,39 @@ def start(
     reading: int | None = None,
 ) -> list[Path]:
     """Train, and give each run's folder. New runs read the data by `reading`, if they must match earlier ones."""
+    resolver = resolver_of(recipe, options, parts, own, terms, reading)
+    with surveying(resolver.asked.dry_run):
+        job = resolver.resolve()
+        if resolver.asked.dry_run:
+            for each in job.plans:
+                folders.is_complete(each, None if isinstance(data := data_of(job), Unprepared) else data)
+            resolver.forecast(job.plans)
+            return []
+    launch(job, resolver.machine)
+    return [each.folder for each in job.plans]
+
+
+def resolver_of(
+    recipe: str,
+    options: Options,
+    parts: Sequence[Part] | None = None,
+    own: Own | None = None,
+    terms: Sequence[Term] = (),
+    reading: int | None = None,
+) -> Resolver:
     read = config_files.read_config(options.config)
-    plans, asked = plan(recipe, options, parts, own, read, terms), options.over(read.options)
-    # Runs go on under the commands that began them, even if their preset is no longer the default.
-    begun = {old.preset for each in plans if (old := folders.settings_of(each.folder))}
-    if asked.preset is None and (former := [name for name in FORMER_DEFAULTS if name in begun]):
-        plans = plan(recipe, options.but(preset=former[0]), parts, own, read, terms)
-    if not any(map(_is_old, plans)):  # those go on under their command, whatever it left unused
-        check_heeded(plans, options, read)
-    plans = [_as_begun(replace(each, reading=reading or each.reading), asked) for each in plans]
-    repos = _repos(plans, asked.push_to_hub)
-    how = asked.fp32, asked.threads, asked.save_every
-    launch(Job(plans, asked.data, *how, repos, asked.device, asked.log_with, asked.spread))
-    return [each.folder for each in plans]
+
+    def planner(flags: Options, config: config_files.Config) -> list[Plan]:
+        plans, asked = plan(recipe, flags, parts, own, config, terms), flags.over(config.options)
+        # Runs go on under the commands that began them, even if their preset is no longer the default.
+        begun = {old.preset for each in plans if (old := folders.settings_of(each.folder))}
+        if asked.preset is None and (former := [name for name in FORMER_DEFAULTS if name in begun]):
+            plans = plan(recipe, flags.but(preset=former[0]), parts, own, config, terms)
+        if flags is options and not any(map(_is_old, plans)):  # those go on, whatever their command left unused
+            check_heeded(plans, options, read)
+        return [_as_begun(replace(each, reading=reading or each.reading), asked) for each in plans]
+
+    return Resolver(planner, options, read)
 
 
 def _is_old(each: Plan) -> bool:
@@ -87,12 +109,3 @@ def _as_begun(each: Plan, asked: Options) -> Plan:
             kept += [n for n in VIEW if n not in asked.given and getattr(each.settings, n) == getattr(lent, n)]
         each = replace(each, settings=replace(each.settings, **{name: getattr(old, name) for name in kept}))
     return replace(each, command=extending.whole_recipe(each.command, each.settings))
-
-
-def _repos(plans: list[Plan], name: str | None) -> dict[Path, str]:
-    """A repository holds one model, so several runs each get a suffix for what sets them apart."""
-    if name is None:
-        return {}
-    tails = [each.folder.parts[-3:] for each in plans]
-    varying = [index for index, column in enumerate(zip(*tails, strict=True)) if len(set(column)) > 1]
-    return {p.folder: "-".join([name, *(tail[i] for i in varying)]) for p, tail in zip(plans, tails, strict=True)}

@@ -29,14 +29,14 @@ def settle(run: Run) -> Model:
     return model
 
 
-def finish(run: Run, save_every: int | None = None) -> Model:
+def finish(run: Run, save_every: int | None = None, prior_seconds: float | None = None) -> Model:
     """Learn any prior, score the test split, and write the model's folder."""
     folder = run.plan.folder
     with run.active():
         model = settle(run)
         write_model(model, folder)
         if (steps := prior_steps(run.settings, run.data)) and (table := learnable(run.data)):
-            learn_prior(model, run.placed, table, run.machine.alone, steps, folder, save_every)
+            learn_prior(model, run.placed, table, run.machine.alone, steps, folder, save_every, prior_seconds)
             write_model(model, folder)
         model.metrics = score(model, run.placed, run.data.scored_split, thrifty=True)
         write_results(model, folder)

@@ -19,8 +19,8 @@ from ..publishing.tables import scores_table
 from .finishing import finish
 from .forecast.outline import data_line, run_lines
 from .loop.fit import fit
-from .loop.machine import SIDE_BY_SIDE, Machine
-from .loop.memory_check import REMEDY, check_memory
+from .loop.machine import Machine
+from .loop.memory_check import REMEDY, check_memory, side_by_side
 from .loop.processes import arrange
 from .loop.run import Diverged, Run
 from .runs import folders
@@ -34,29 +34,31 @@ OUT_OF_MEMORY = (
 )
 
 
-def launch(job: Job) -> None:
-    plans, repos = job.plans, job.repos
+def check_ahead(job: Job, machine: Machine, pushes: bool) -> None:
+    """What can be refused before the runs' lengths are known, and so without waiting for the data."""
     check_trackers(job.trackers)
+    for repo in job.repos.values() if pushes and machine.team.leads else ():
+        hub.check_access(repo)
+
+
+def launch(job: Job, machine: Machine) -> None:
+    plans, repos, everyone = job.plans, job.repos, machine.team
     for each in plans:
         # A refusal should not wait for the data.
         if not folders.is_complete(each, None):
             _fetch_pretrained(each.settings)
-    machine = Machine.start(job.fp32, job.threads, job.device)
-    everyone = machine.team
-    for repo in repos.values() if everyone.leads else ():
-        hub.check_access(repo)
-    # A new run splits the data as the command's earlier runs did, so that they can be compared.
-    begun = [folders.reading_of(each.folder) or each.reading for each in plans]
-    readings = [reading or next(filter(None, begun), READING) for reading in begun]
+    readings = _readings(plans)
     new = [its for each, its in zip(plans, readings, strict=True) if not folders.reading_of(each.folder)]
     if everyone.leads and min(new, default=READING) < READING and recipe_of(plans[0].settings.recipe).own_data:
         _say(f"The data is read as release {min(new)} read it, to match the runs that these repeat or join.")
-    machine, turns = _arranged(job, machine)
+    machine, turns, said = arranged(job, machine)
+    if said and everyone.leads:
+        _say(said)
     failures: list[UserError] = []
     for reading in dict.fromkeys(readings[turns]):
         own = [each for each, its in zip(plans[turns], readings[turns], strict=True) if its == reading]
         try:
-            failures += _train_all(own, open_data(own[0].settings, job.data, reading), machine, job)
+            failures += _train_all(own, data_of(job, reading), machine, job)
         except RuntimeError as error:
             if out_of_memory(error):
                 raise UserError(OUT_OF_MEMORY) from error
@@ -71,18 +73,29 @@ def launch(job: Job) -> None:
         raise UserError("\n".join(map(str, failures)))
 
 
-def _arranged(job: Job, machine: Machine) -> tuple[Machine, slice]:
-    """The machine as this process uses it, and which of the job's runs fall to it."""
+def _readings(plans: list[Plan]) -> list[int]:
+    """A new run splits the data as the command's earlier runs did, so that they can be compared."""
+    begun = [folders.reading_of(each.folder) or each.reading for each in plans]
+    return [reading or next(filter(None, begun), READING) for reading in begun]
+
+
+def arranged(job: Job, machine: Machine) -> tuple[Machine, slice, str]:
+    """The machine as this process uses it, which of the job's runs fall to it, and a sentence on that."""
     everyone = machine.team
     if everyone.size == 1:
-        return machine, slice(None)
+        return machine, slice(None), ""
     batch = min(each.settings.batch_size for each in job.plans)
     together, said = arrange(job.spread, everyone.size, machine.device.type == "cuda", len(job.plans), batch)
-    if everyone.leads:
-        _say(said)
     if together:
-        return machine, slice(None)
-    return machine.alone, slice(everyone.rank, None, everyone.size)
+        return machine, slice(None), said
+    return machine.alone, slice(everyone.rank, None, everyone.size), said
+
+
+def data_of(job: Job, reading: int | None = None) -> Dataset:
+    """It is opened once for each reading, by default that of the first run."""
+    if (reading := reading or _readings(job.plans)[0]) not in job.opened:
+        job.opened[reading] = open_data(job.plans[0].settings, job.data, reading)
+    return job.opened[reading]
 
 
 def open_data(settings: Settings, path: object, reading: int = READING) -> Dataset:
@@ -111,7 +124,8 @@ def _train_all(plans: list[Plan], data: Dataset, machine: Machine, job: Job) -> 
         _say(f"Training on {machine.describe()}.")
         _say(data_line(data))
     placed = machine.place(data) if waiting else data
-    together = SIDE_BY_SIDE if machine.graphs and not job.trackers else 1  # most trackers follow one run at a time
+    # Most trackers follow one run at a time.
+    together = 1 if job.trackers else min((side_by_side(each.settings, machine) for each in waiting), default=1)
     groups = (waiting[start : start + together] for start in range(0, len(waiting), together))
     return [failure for group in groups for failure in _train(group, data, placed, machine, job)]
 
@@ -144,12 +158,18 @@ def _train(plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, 
             if main and run.labels_used:
                 _say(f"{each.folder}: {run.labels_used}")
         machine.team.wait()
-        failures = fit(runs, machine, job.save_every)
+        table, places = job.timetable, [each.folder for each in plans]
+        failures = fit(runs, machine, job.save_every, table.begin("steps", places) if table else None)
         for run in runs if main else ():
             if run.progress.history and run.progress.history[-1]["step"] == run.settings.steps:
+                if skipped := run.progress.skipped:
+                    _say(f"{run.plan.folder} fell behind, and passed over {skipped:,} of its steps to end on time.")
                 _say(f"Scoring {run.plan.folder}")
-                scores = finish(run, job.save_every).metrics
+                seconds = table.begin("prior", [run.plan.folder]) if table else None
+                scores = finish(run, job.save_every, seconds).metrics
                 _say(f"{scores['data']}, {scores['split']} split:\n{scores_table(scores)}\n")
+            if table:
+                table.end(run.plan.folder)
     machine.team.accelerator.free_memory()
     return failures
 

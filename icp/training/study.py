@@ -1,7 +1,12 @@
 """`icp study`: every method gets the same tuning on validation data, and then the same seeds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
 
 from ..analysis.disentangling import validation_mig
 from ..base.errors import UserError, check_number
@@ -10,14 +15,17 @@ from ..config.config_files import read_config
 from ..config.options import SWEPT, Options, PresetName
 from ..config.recipes import presets
 from ..config.settings import Settings
+from ..data import Dataset
 from ..data.progress import notify
 from ..data.splits import READING
+from ..data.survey import surveying
 from ..objective.methods import METHODS
 from ..objective.tasks import TASKS
 from ..publishing.report.study import Trial, write_study
 from ..publishing.saved import load
-from .api import start
+from .api import resolver_of, start
 from .launch import open_data
+from .resolving import Resolver
 from .runs.folders import reading_of
 from .runs.planning import plan
 
@@ -46,12 +54,17 @@ def study(recipe: str, options: Options, trials: int) -> str:
     usual = [plan(recipe, options.but(method=(name,), seed=seeds[:1]))[0].settings for name in methods]
     if not TASKS[usual[0].task].draws:
         raise UserError("A study compares models that reconstruct. Use dsprites, faces3d, shapes3d, mpi3d or folder.")
-    data = open_data(usual[0], asked.data, reading)
+    with surveying(asked.dry_run):
+        data = open_data(usual[0], asked.data, reading)
     if data.factors is None or len(data.splits["validation"]) < 20:
         raise UserError(
             "A study needs data with known factors, and 20 or more validation images. A folder's factors come from "
             "its metadata.csv."
         )
+    if asked.dry_run:
+        resolver = resolver_of(recipe, options.but(method=methods, seed=seeds[:1], out=out), reading=reading)
+        _forecast(resolver, data, trials, seeds)
+        return ""
 
     def train(method: str, value: float, seeds: tuple[int, ...]) -> list[Path]:
         tuned = METHODS[method].tuned
@@ -69,7 +82,20 @@ def study(recipe: str, options: Options, trials: int) -> str:
         notify(f"{method}: {best.setting} {best.value:g} is the best on validation data, with a MIG of {best.mig:.3f}.")
         whole = replace(best, chosen=True, folders=train(method, best.value, seeds))
         found += [whole if each is best else each for each in tried]
-    return write_study(found, out / "report")
+    with FileLock(out / ".report.lock"):  # the tasks of a job array may each study one method here
+        return write_study(found, out / "report")
+
+
+def _forecast(resolver: Resolver, data: Dataset, trials: int, seeds: Sequence[int]) -> None:
+    """Which value will be the best is not known yet, so the further seeds are listed under the middle one."""
+    resolver.job.opened[resolver.job.plans[0].reading or READING], plans = data, []
+    for each in resolver.resolve().plans:
+        method, values = each.settings.method, _values(each.settings, trials)
+        tuned, out = METHODS[method].tuned, each.folder.parents[1]
+        for value, seed in [*product(values, seeds[:1]), *product([values[len(values) // 2]], seeds[1:])]:
+            settings = replace(each.settings, seed=seed, **dict[str, Any]({tuned: value}))
+            plans.append(replace(each, settings=settings, folder=out / f"{tuned}-{value:g}/{method}/seed-{seed}"))
+    resolver.forecast(plans)
 
 
 def _values(settings: Settings, trials: int) -> list[float]:
@@ -83,6 +109,8 @@ def _check(options: Options, methods: list[str]) -> None:
         raise UserError(f"A study does its own sweep. Give {flag(several[0])} one value, and set --trials.")
     if options.push_to_hub or options.extend:
         raise UserError("A study takes neither --push-to-hub nor --extend. Use them on one of its runs.")
+    if options.max_time:
+        raise UserError("A study's runs need equal steps. Set --steps or --epochs, and see the time with --dry-run.")
     for name in methods:
         if name in METHODS and not any(part.stochastic for part in METHODS[name].parts(1, 1)):
             raise UserError(f"{name} has no bottleneck, and so neither a β to tune nor a MIG. Leave it out.")

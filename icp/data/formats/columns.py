@@ -1,7 +1,7 @@
 """The columns of metadata.csv as factors and attributes, which are scored, and as categories, which edits learn."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,28 +27,40 @@ class Column:
 
 def describe(contents: Contents, rows: Rows, points: bool) -> list[Category]:
     """Give `contents` the factors and attributes of its files, and a notice for each column that is neither."""
+    headings = dict.fromkeys(heading for cells in rows.values() for heading in cells)
+    columns = ((heading, [rows.get(file, {}).get(heading, "") for file in contents.files]) for heading in headings)
+    return describe_columns(contents, columns, "metadata.csv", points, rows)
+
+
+def describe_columns(
+    contents: Contents,
+    columns: Iterable[tuple[str, list[str]]],
+    table: str,
+    points: bool = True,
+    rows: Rows | None = None,
+) -> list[Category]:
+    """`describe`, from each heading with a cell for each of the files. `rows` may tell how numbers are written."""
     factors, attributes, categories = dict[str, np.ndarray](), dict[str, np.ndarray](), []
-    for heading in dict.fromkeys(heading for cells in rows.values() for heading in cells):
-        cells = [rows.get(file, {}).get(heading, "") for file in contents.files]
+    for heading, cells in columns:
         blank = blanks(cells)
         known = np.array([cell not in blank for cell in cells])
         lacking = f"it has no value for {contents.files[known.argmin()]}"
         lacking += f", only {cells[known.argmin()]!r}" if cells[known.argmin()] else ""
         try:
-            column = _read(heading, [cell for cell in cells if cell not in blank], points, rows)
+            column = _read(heading, [cell for cell in cells if cell not in blank], points, rows or {})
             if not known.all() and not column.names:
                 raise UserError(lacking)
         except UserError as cause:
-            contents.notices.append(f"The column {heading!r} of metadata.csv is not used: {cause}.")
+            contents.notices.append(f"The column {heading!r} of {table} is not used: {cause}.")
             continue
         contents.notices += column.notices
-        codes = np.full(len(cells), -1)
+        codes = np.full(len(cells), -1, np.int8)
         codes[known] = column.values
         categories += [Category(codes, column.names)] if column.names else []
         if known.all():
             (attributes if column.values.dtype == bool else factors)[heading] = column.values
         else:
-            contents.notices.append(f"The column {heading!r} of metadata.csv is used for edits only: {lacking}.")
+            contents.notices.append(f"The column {heading!r} of {table} is used for edits only: {lacking}.")
     if factors:
         contents.factors, contents.factor_names = np.stack(list(factors.values()), 1), list(factors)
         contents.scored_factors = list(range(len(factors)))

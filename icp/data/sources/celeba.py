@@ -21,8 +21,10 @@ from ..formats.cells import plain, truths
 from ..formats.tables import Table, read_table
 from ..source import Source
 from ..splits import READING, SPLIT_NAMES, TRAIN, by_picture, complete
+from ..survey import Expected
 
 TOTAL = 202_599
+SPLIT_SIZES, DOWNLOAD = (162_770, 19_867, 19_962), 11_700 * 10**6  # images, and bytes
 FIRST_TEST = 182_638  # the number of the first image of the official test split
 HUB = "flwrlabs/celeba", "img_align+identity+attr"  # the repository, and the folder in it
 TERMS = (
@@ -46,7 +48,8 @@ def recognise(path: Path) -> bool:
         return path.suffix.lower() == ".zip" and (named or not archives.names(path).isdisjoint([IMAGES, *LISTS]))
     images = _find_images(path)
     named = images is not None and (images.stem == IMAGES or bool(_find_lists(path, images)))
-    return named or bool(parquet.find(path, "image"))
+    shards = [] if named else parquet.find(path, "image")
+    return named or any({"celeb_id", "Smiling"} & set(parquet.schema(shard).names) for shard in shards[:1])
 
 
 def load(path: Path | None, preprocessing: Preprocessing, reading: int = READING) -> Dataset:
@@ -75,12 +78,20 @@ def load(path: Path | None, preprocessing: Preprocessing, reading: int = READING
         contents.split = contents.split.astype(np.int8)
         return contents
 
-    data = cached("celeba", preprocessing, split, path=path, watched=watched, variant=(preprocessing, reading))
+    expected, variant = None if path else partial(_expected, preprocessing), (preprocessing, reading)
+    data = cached("celeba", preprocessing, split, path=path, watched=watched, variant=variant, expected=expected)
     data.not_editable = frozenset(NOT_EDITABLE)
-    numbers = (data.files[row].partition(".")[0] for row in data.splits["train"])
+    numbers = (data.files[row].partition(".")[0] for row in data.splits["train"] if row < len(data.files))
     if any(number.isdecimal() and FIRST_TEST <= int(number) <= TOTAL for number in numbers):
         data.terms += " Some of these training images are in its official test split, so do not score on that split."
     return data
+
+
+def _expected(preprocessing: Preprocessing) -> Expected:
+    contents = Contents("CelebA", TERMS, np.repeat(range(3), SPLIT_SIZES))
+    contents.attribute_names = [*NOT_EDITABLE, *map(str, range(len(NOT_EDITABLE), 40))]
+    contents.attributes = np.broadcast_to(np.arange(TOTAL)[:, None] % 2 == 0, (TOTAL, 40))
+    return Expected(contents, preprocessing.size**2 * preprocessing.channels, DOWNLOAD)
 
 
 def _find_images(path: Path) -> Path | None:
@@ -175,7 +186,7 @@ def _by_image(table: Table, columns: Sequence[Sequence[int | None]], names: list
 
 
 def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, reading: int, write: Write) -> Contents:
-    found = shards or parquet.download(*HUB, "11.7 GB", TERMS)
+    found = shards or parquet.download(*HUB, DOWNLOAD, TERMS)
     contents = Contents("", TERMS, parquet.splits(found))
     contents.attribute_names = [column.name for column in parquet.schema(found[0]) if column.type == pa.bool_()]
     if contents.attribute_names:

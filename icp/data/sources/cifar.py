@@ -16,6 +16,9 @@ from ..decoding import Named, decode
 from ..formats import archives, parquet, pickles
 from ..source import Source
 from ..splits import TEST, TRAIN, complete
+from ..survey import Expected
+
+DOWNLOAD = 145 * 10**6  # bytes
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def load(edition: Edition, path: Path | None, preprocessing: Preprocessing) -> D
         if pickled:
             images, labels, split, names = _read_pickles(edition, pickled)
         else:
-            found = shards or parquet.download(f"uoft-cs/{name}", edition.hub_folder, "about 145 MB", edition.terms)
+            found = shards or parquet.download(f"uoft-cs/{name}", edition.hub_folder, DOWNLOAD, edition.terms)
             images, labels, split, names = _read_parquet(edition, found)
         if len(names) != edition.classes or not np.isin(labels, range(edition.classes)).all():
             raise UserError(f"The labels in {path} are not {edition.title}'s. Leave out --data to download it.")
@@ -74,8 +77,22 @@ def load(edition: Edition, path: Path | None, preprocessing: Preprocessing) -> D
             subject, edition.terms, complete(split[kept], labels), labels, names, notices=skipped, keys=keys
         )
 
+    def expected() -> Expected:
+        labels, names = np.arange(60_000) % edition.classes, list(map(str, range(edition.classes)))
+        split = complete(np.repeat([TRAIN, TEST], [50_000, 10_000]), labels)
+        contents = Contents(edition.title, edition.terms, split, labels, names)
+        return Expected(contents, preprocessing.size**2 * preprocessing.channels, DOWNLOAD)
+
     watched = [pickled, *(pickled / file for file in (*edition.batches, edition.meta))] if pickled else shards
-    return cached(name, preprocessing, build, path=path, watched=watched, variant=preprocessing)
+    return cached(
+        name,
+        preprocessing,
+        build,
+        path=path,
+        watched=watched,
+        variant=preprocessing,
+        expected=None if path else expected,
+    )
 
 
 def _read_parquet(edition: Edition, shards: list[Path]) -> Rows:

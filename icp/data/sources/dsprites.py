@@ -10,7 +10,7 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...base.images import Preprocessing
-from ..cache import Write, cached
+from ..cache import Write, cached, will_write
 from ..dataset import Contents, Dataset
 from ..formats import archives
 from ..formats.archives import reporting_damage
@@ -36,10 +36,11 @@ def load(path: Path | None, preprocessing: Preprocessing) -> Dataset:
     def build(write: Write) -> Contents:
         sizes = tuple(FACTORS.values())
         poses = product(*map(range, sizes[:3]))
-        with bar("Preparing dSprites", math.prod(sizes)) as progress:
-            for sprites in _read(file, math.prod(sizes)) if file else in_threads(lambda pose: draw(*pose), poses):
-                write(sprites[..., None])
-                progress.update(len(sprites))
+        if will_write(write, count := math.prod(sizes), 64 * 64 // 8):
+            with bar("Preparing dSprites", count) as progress:
+                for sprites in _read(file, count) if file else in_threads(lambda pose: draw(*pose), poses):
+                    write(sprites[..., None])
+                    progress.update(len(sprites))
         factors, split = factor_grid(sizes)
         return Contents(
             "dSprites" if file else "dSprites (redrawn)",

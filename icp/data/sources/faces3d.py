@@ -10,15 +10,17 @@ import torch
 
 from ...base.errors import UserError
 from ...base.images import Preprocessing
-from ..cache import Write, cached
+from ..cache import Write, cached, will_write
 from ..dataset import Contents, Dataset
 from ..formats import archives
 from ..progress import bar, in_threads
 from ..source import Source
 from ..splits import factor_grid
+from ..survey import Expected
 from . import facekit, portraits
 
 FACTORS = {"identity": 50, "azimuth": 21, "elevation": 11, "light": 11}
+DOWNLOAD = 44 * 10**6  # bytes
 BASEL_FILE = "basel_face_renders.pth"
 OPEN_TERMS = (
     "Rendered from ICT-FaceKit, by the USC Institute for Creative Technologies, under the MIT licence. "
@@ -34,13 +36,17 @@ def recognise(path: Path) -> bool:
 
 
 def load(path: Path | None, preprocessing: Preprocessing) -> Dataset:
+    def expected() -> Expected:
+        return Expected(_contents("3D Faces", OPEN_TERMS), 64 * 64, 0 if path else DOWNLOAD)
+
+    prepared = partial(cached, "faces3d", preprocessing, expected=expected)
     if path is None:
-        return cached("faces3d", preprocessing, partial(_render, None), path=None, watched=[])
+        return prepared(partial(_render, None), path=None, watched=[])
     if basel := _find_basel(path):
-        return cached("faces3d", preprocessing, partial(_copy_basel, basel), path=basel, watched=[basel])
+        return prepared(partial(_copy_basel, basel), path=basel, watched=[basel])
     if meshes := facekit.find(path):
         watched = [meshes / name for name in facekit.SHA256] if meshes.is_dir() else [meshes]
-        return cached("faces3d", preprocessing, partial(_render, meshes), path=meshes, watched=watched)
+        return prepared(partial(_render, meshes), path=meshes, watched=watched)
     raise UserError(
         f"Found no 3D Faces at {path}. Give an ICT-FaceKit folder or archive, or {BASEL_FILE}, "
         "or leave out --data to download the meshes."
@@ -55,6 +61,7 @@ def _contents(subject: str, terms: str) -> Contents:
 
 
 def _render(meshes: Path | None, write: Write) -> Contents:
+    will_write(write, math.prod(FACTORS.values()), 64 * 64)
     kit = facekit.read(meshes)
     elevations, lights = np.linspace(-20, 20, FACTORS["elevation"]), np.linspace(-60, 60, FACTORS["light"])
     jobs = product(portraits.identities(kit, FACTORS["identity"]), np.linspace(-50, 50, FACTORS["azimuth"]))
@@ -70,7 +77,7 @@ def _find_basel(path: Path) -> Path | None:
 
 
 def _copy_basel(file: Path, write: Write) -> Contents:
-    count = math.prod(FACTORS.values())
+    will_write(write, count := math.prod(FACTORS.values()), 64 * 64)
     expected = f"Give {BASEL_FILE}: one tensor of {count:,} images of 64×64, from 0 to 255."
     try:
         renders = torch.load(file, map_location="cpu", weights_only=True)

@@ -16,12 +16,13 @@ from ..attributes import keep_categories, shared_classes
 from ..cache import Write, cached
 from ..dataset import OWN_TERMS, Contents, Dataset
 from ..decoding import Named, decode, with_one_range
-from ..formats import arrays, columns, reading2
+from ..formats import arrays, columns, reading2, shards
 from ..formats.layout import Layout, class_folders, folder_names, is_unlabelled, read_layout
 from ..formats.metadata import Metadata, read_metadata
 from ..formats.tree import Tree, open_tree
 from ..source import Source
 from ..splits import NO_LABEL, READING, TEST, TRAIN, by_picture, complete, split_notices
+from . import sharded
 
 
 def load(
@@ -31,8 +32,13 @@ def load(
         raise UserError("No folder of images was given. Name one with --data.")
     if path.is_file() and path.suffix.lower() in arrays.SUFFIXES:
         data = arrays.load(path, preprocessing, classes, reading)
+    elif not path.is_dir() and path.name.lower().endswith(shards.SUFFIXES):
+        data = sharded.load(path, shards.find(path), preprocessing, classes)
     elif path.is_dir() or path.suffix.lower() == ".zip":
         with open_tree(path, reports=reading < 3) as tree:
+            few = len(tree.images) < (shards.LOOSE_IMAGES if reading > 2 else 1)
+            if few and path.is_dir() and (found := shards.find(path)):
+                return checked(sharded.load(path, found, preprocessing, classes), strict)
             if not tree.images:
                 raise UserError(f"Found no images in {path}. Give one that holds files such as .jpg, .png or .heic.")
 
@@ -45,7 +51,7 @@ def load(
             variant = preprocessing, classes, reading, *extra[:1]
             data = cached("folder", preprocessing, build, path=path, watched=tree.watched(), variant=variant)
     else:
-        raise UserError(f"{path} is a file. Give a folder, a .zip, an .npz or an .npy, and unpack other archives.")
+        raise UserError(f"{path} is a file. Give a folder, or a .zip, .tar, .parquet, .npz or .npy.")
     return checked(data, strict)
 
 

@@ -1,6 +1,7 @@
 """Shapes3D and MPI3D, from a user's copy of the official file. Both are read a piece at a time."""
 
 import math
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...base.images import Preprocessing
-from ..cache import Write, cached
+from ..cache import Write, cached, will_write
 from ..dataset import Contents, Dataset
 from ..formats import archives
 from ..progress import bar
@@ -21,8 +22,9 @@ PIECE = 2_048  # images
 SHAPES_FACTORS = ["floor hue", "wall hue", "object hue", "scale", "shape", "orientation"]
 SHAPES_TERMS = "3D Shapes is by Burgess and Kim (2018), under the Apache-2.0 licence."
 MPI_FACTORS = ["colour", "shape", "size", "camera height", "background", "horizontal axis", "vertical axis"]
-# The files hold no factors, only the images in the order of the grid. The first release of the toy set had fewer.
+# The files hold only images, in the order of the grid. The complex set and the first toy set have the smaller one.
 MPI_GRIDS = [(6, 6, 2, 3, 3, 40, 40), (4, 4, 2, 3, 3, 40, 40)]
+MPI_NAME, COMPLEX = "mpi3d|real3d", re.compile("complex|complicated", re.IGNORECASE)
 MPI_TERMS = "MPI3D is by Gondal et al. (NeurIPS 2019), under the Creative Commons Attribution 4.0 licence."
 
 
@@ -31,8 +33,8 @@ def recognise_shapes(path: Path) -> bool:
 
 
 def recognise_mpi(path: Path) -> bool:
-    file = _find(path, (".npz", ".npy"), "mpi3d")
-    return file is not None and "mpi3d" in file.name.lower()
+    file = _find(path, (".npz", ".npy"), MPI_NAME)
+    return file is not None and bool(re.search(MPI_NAME, file.name.lower()))
 
 
 def load_shapes(path: Path | None, preprocessing: Preprocessing) -> Dataset:
@@ -50,7 +52,7 @@ def load_shapes(path: Path | None, preprocessing: Preprocessing) -> Dataset:
                 # A compressed chunk spans many images and few of their pixels, so whole chunks are read at once.
                 step = (images.chunks or (1,))[0]
                 step *= math.ceil(PIECE / step)
-                _copy((images[start : start + step] for start in range(0, len(images), step)), len(images), write)
+                _copy((images[start : start + step] for start in range(0, len(images), step)), images.shape, write)
         except (OSError, KeyError) as error:
             if getattr(error, "errno", None):  # of the disk, and not of the file's contents
                 raise
@@ -63,9 +65,10 @@ def load_shapes(path: Path | None, preprocessing: Preprocessing) -> Dataset:
 
 def load_mpi(path: Path | None, preprocessing: Preprocessing) -> Dataset:
     official = (
-        "mpi3d_toy.npz, mpi3d_realistic.npz or mpi3d_real.npz, from github.com/rr-learning/disentanglement_dataset"
+        "mpi3d_toy.npz, mpi3d_realistic.npz, mpi3d_real.npz or real3d_complicated_shapes_ordered.npz, from "
+        "github.com/rr-learning/disentanglement_dataset"
     )
-    file = _required(path, (".npz", ".npy"), "mpi3d", official)
+    file = _required(path, (".npz", ".npy"), MPI_NAME, official)
 
     def read(stream: IO[bytes], write: Write) -> Contents:
         newer = np.lib.format.read_magic(stream) > (1, 0)
@@ -78,9 +81,8 @@ def load_mpi(path: Path | None, preprocessing: Preprocessing) -> Dataset:
                 f"{file} has images of shape {shape}, so their factors are not known. MPI3D has 1,036,800 or 460,800 "
                 "in the order of its grid. Save a part of it with seven leading axes, one for each factor."
             )
-        _copy(_pieces(stream, math.prod(grid), shape[-3:]), math.prod(grid), write)
-        kind = next((f" ({kind})" for kind in ("toy", "realistic", "real") if kind in file.name.lower()), "")
-        return _contents(f"MPI3D{kind}", MPI_TERMS, factor_grid(grid)[0], MPI_FACTORS)
+        _copy(_pieces(stream, math.prod(grid), shape[-3:]), (math.prod(grid), *shape[-3:]), write)
+        return _contents(f"MPI3D{_kind(file, grid)}", MPI_TERMS, factor_grid(grid)[0], MPI_FACTORS)
 
     def build(write: Write) -> Contents:
         try:
@@ -94,11 +96,20 @@ def load_mpi(path: Path | None, preprocessing: Preprocessing) -> Dataset:
         except (KeyError, ValueError) as error:
             raise UserError(f"{file} is damaged, or is not an official MPI3D file: {error}.") from error
 
-    return cached("mpi3d", preprocessing, build, path=file, watched=[file])
+    variant = "complex" if COMPLEX.search(file.name) else None  # an earlier release cached it as "real"
+    return cached("mpi3d", preprocessing, build, path=file, watched=[file], variant=variant)
+
+
+def _kind(file: Path, grid: tuple[int, ...]) -> str:
+    """The fourth set has real objects of complex shapes, and is the only real one with the smaller grid."""
+    kind = next((kind for kind in ("toy", "realistic", "real") if kind in file.name.lower()), "")
+    if COMPLEX.search(file.name) or (kind == "real" and math.prod(grid) == 460_800):
+        kind = "complex"
+    return kind and f" ({kind})"
 
 
 def _find(path: Path, suffixes: tuple[str, ...], word: str) -> Path | None:
-    files = [path] if path.is_file() else sorted(file for file in path.iterdir() if word in file.name.lower())
+    files = [path] if path.is_file() else sorted(file for file in path.iterdir() if re.search(word, file.name.lower()))
     files = [file for file in files if file.suffix.lower() in suffixes and not file.name.startswith(".")]
     if len(files) > 1:
         raise UserError(f"{path} holds {' and '.join(file.name for file in files)}. Name one of them with --data.")
@@ -122,8 +133,10 @@ def _pieces(stream: IO[bytes], count: int, shape: tuple[int, ...]) -> Iterator[n
         yield np.frombuffer(stream.read(rows * math.prod(shape)), np.uint8).reshape(rows, *shape)
 
 
-def _copy(pieces: Iterable[np.ndarray], count: int, write: Write) -> None:
-    with bar("Preparing the images", count) as progress:
+def _copy(pieces: Iterable[np.ndarray], shape: tuple[int, ...], write: Write) -> None:
+    if not will_write(write, shape[0], math.prod(shape[1:])):
+        return
+    with bar("Preparing the images", shape[0]) as progress:
         for piece in pieces:
             write(piece)
             progress.update(len(piece))

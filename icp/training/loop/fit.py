@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from ...base.devices import out_of_memory
 from ...data.progress import step_bar
+from ..runs.deadline import Deadline
 from .machine import Machine
 from .run import Diverged, Run
 
@@ -22,8 +23,13 @@ class Stopped(KeyboardInterrupt):
         self.signal_number = signal_number
 
 
-def fit(runs: Sequence[Run], machine: Machine, save_every: int | None = None) -> list[Diverged]:
-    """Take all the steps that `runs` have left, in turn. One that diverges drops out, and its error is returned."""
+def fit(
+    runs: Sequence[Run], machine: Machine, save_every: int | None = None, seconds: float | None = None
+) -> list[Diverged]:
+    """Take all the steps that `runs` have left, in turn. One that diverges drops out, and its error is returned.
+
+    If they fall too far behind to end in `seconds`, they pass over some steps, and so still complete their schedules.
+    """
     active = [run for run in runs if run.progress.steps < run.settings.steps]
     hardware = machine.describe(len(active))
     for run in active:
@@ -36,7 +42,7 @@ def fit(runs: Sequence[Run], machine: Machine, save_every: int | None = None) ->
         initial=sum(run.progress.steps for run in runs),
         disable=not (active and machine.team.leads),
     )
-    failures, turns = [], 0
+    failures, turns, deadline = [], 0, seconds and Deadline(seconds, _left(active))
     saved = time.monotonic()
     began = {run: saved - run.progress.seconds for run in active}
     with bar, deferred_signals() as signals, _saving_if_memory_runs_out(active):
@@ -68,10 +74,19 @@ def fit(runs: Sequence[Run], machine: Machine, save_every: int | None = None) ->
                     run.save(with_model=not done)
                 if done:
                     active.remove(run)
+            if deadline and decide and active and (excess := machine.team.least(deadline.excess(_left(active)))):
+                left = _left(active)
+                for run in active:
+                    run.pass_over(excess // len(active))
+                bar.update(left - _left(active))
             saved = time.monotonic() if overdue else saved
             if stop:
                 raise Stopped(signals[0] if signals else signal.SIGTERM)
     return failures
+
+
+def _left(runs: Sequence[Run]) -> int:
+    return sum(run.settings.steps - run.progress.steps for run in runs)
 
 
 @contextmanager

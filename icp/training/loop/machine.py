@@ -57,6 +57,11 @@ class Machine:
         return self.device.type == "cuda" and self.team.size == 1
 
     @property
+    def memory(self) -> int:
+        """The bytes of a CUDA GPU, or 0 without one."""
+        return torch.cuda.get_device_properties(self.device).total_memory if self.device.type == "cuda" else 0
+
+    @property
     def alone(self) -> "Machine":
         """As one process uses it for work of its own, which waits for no other."""
         return replace(self, team=replace(self.team, together=False))

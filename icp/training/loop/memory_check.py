@@ -8,17 +8,17 @@ from ...config.settings import Settings
 from ...model.core import Model
 from ...networks import pretrained, trunks
 from ...objective.architecture import Architecture
-from .machine import Machine
+from .machine import SIDE_BY_SIDE, Machine
 
 BYTES_A_WEIGHT = 20  # in float32: the weight, its gradient, the optimiser's two moments, and the kept copy
 BYTES_A_VALUE = 16  # the least that a step holds for each value of each image: input, output, error and gradient
+LARGE = 10**7  # weights
 REMEDY = "Lower --z-width, --y-width, --image-size or --batch-size."
 
 
 def check_memory(settings: Settings, images: int, machine: Machine) -> None:
     """Both counts are lower bounds, so nothing that could have run is refused. It trains on `images` images."""
-    on_gpu = machine.device.type == "cuda"
-    available = torch.cuda.get_device_properties(machine.device).total_memory if on_gpu else None
+    available = machine.memory or None
     batch = min(settings.batch_size, images) // machine.team.size
     step = batch * settings.channels * settings.image_size**2 * BYTES_A_VALUE
     widths = [part.width for part in settings.parts]
@@ -26,6 +26,13 @@ def check_memory(settings: Settings, images: int, machine: Machine) -> None:
     if not (settings.encoder or settings.decoder):
         weights = _count_weights(settings)
         check_fits(step + weights * BYTES_A_WEIGHT, f"Training {weights:,} weights", REMEDY, available)
+
+
+def side_by_side(settings: Settings, machine: Machine) -> int:
+    """How many such runs share a GPU. Large networks keep it busy alone, and several would only risk its memory."""
+    if not machine.graphs:
+        return 1
+    return 1 if not (settings.encoder or settings.decoder) and _count_weights(settings) > LARGE else SIDE_BY_SIDE
 
 
 def _count_weights(settings: Settings) -> int:

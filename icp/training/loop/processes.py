@@ -45,6 +45,11 @@ class Team:
         """Whether `value` holds in any process. This and the methods below must be called by every process."""
         return value if self.size == 1 else bool(self.mean(torch.tensor(float(value), device=self.accelerator.device)))
 
+    def least(self, value: int) -> int:
+        if self.size == 1:
+            return value
+        return int(self.accelerator.gather(torch.tensor([value], device=self.accelerator.device)).min())
+
     def mean(self, values: Tensor) -> Tensor:
         return values if self.size == 1 else self.accelerator.reduce(values, "mean")
 

@@ -101,6 +101,14 @@ class Run:
             self._pending.append(self.stepper(step, self.batches[step]).clone())
         self.progress.steps += 1
 
+    def pass_over(self, count: int) -> None:
+        """Move up to `count` steps along the schedule without taking them. One that ends in a check is always taken."""
+        for _ in range(count):
+            if self.settings.is_check(self.progress.steps + 1):
+                return
+            self.progress.steps += 1
+            self.progress.skipped += 1
+
     def flush(self) -> dict[str, float]:
         """Wait for the steps so far, and log the mean of each term. Every process must call it."""
         if not self._pending:
@@ -167,6 +175,8 @@ class Run:
         }
         if (cpu := self.machine.cpu) and progress.hardware == [self.machine.describe()]:
             record["cpu"] = cpu
+        if progress.skipped:
+            record["skipped"] = progress.skipped
         if self.labels_used:
             record["labels"] = self.labels_used
         model.info = {**folders.identity(self.plan, self.data), "run": record}

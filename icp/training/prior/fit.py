@@ -15,6 +15,7 @@ from ..loop.batches import derive_seed
 from ..loop.fit import SAVE_SECONDS, Stopped, deferred_signals
 from ..loop.machine import Machine
 from ..loop.muon import Muon
+from ..runs.deadline import Deadline
 from ..runs.state import grouped, optimiser_tensors, restore_optimiser
 
 RATE, WEIGHT_DECAY = 5e-3, 0.05
@@ -30,6 +31,7 @@ class Progress:
     steps: int = 0
     seconds: float = 0.0
     lowest: dict[str, float] = field(default_factory=dict)
+    skipped: int = 0  # of `steps`, to end on time
 
 
 class Fit:
@@ -49,20 +51,22 @@ class Fit:
         if state and state.exists():
             self._restore(state)
 
-    def run(self, steps: int, seed: int, save_every: int | None = None) -> Progress:
+    def run(self, steps: int, seed: int, save_every: int | None = None, seconds: float | None = None) -> Progress:
         """Train, and leave each network with the latest weights at which it did not yet overfit."""
         progress, every = self.progress, max(CHECK_EVERY, steps // CHECKS)
         saved = time.monotonic()
-        began = saved - progress.seconds
+        began, deadline = saved - progress.seconds, seconds and Deadline(seconds, steps - progress.steps)
         bar = step_bar("prior", steps, progress.steps)
         with bar, deferred_signals() as signals:
             while (step := progress.steps) < steps:
                 self.rate.fill_(RATE * min(1, (step + 1) / min(WARM_UP, steps / 4), (1 - step / steps) / DECAYING))
-                self.optimiser.zero_grad()
-                self._losses(self.losses, derive_seed(seed, step))[1].sum().backward()
-                self.optimiser.step()
-                progress.steps, progress.seconds = step + 1, time.monotonic() - began
-                bar.update()
+                self.step(derive_seed(seed, step))
+                # The next check, and the last step, are never passed over.
+                room = max(0, min(-(step + 1) % every, steps - step - 1) - 1)
+                skipped = min(room, deadline.excess(steps - step - 1)) if deadline else 0
+                progress.steps, progress.seconds = step + 1 + skipped, time.monotonic() - began
+                progress.skipped += skipped
+                bar.update(1 + skipped)
                 if progress.steps % every == 0 or progress.steps == steps:
                     bar.set_postfix(self._check(steps), refresh=False)
                 asked = save_every and progress.steps % save_every == 0
@@ -73,6 +77,11 @@ class Fit:
                     raise Stopped(signals[0])
         self.prior.load_state_dict(self.kept)
         return progress
+
+    def step(self, seed: int) -> None:
+        self.optimiser.zero_grad()
+        self._losses(self.losses, seed)[1].sum().backward()
+        self.optimiser.step()
 
     def _losses(self, losses: Losses, seed: int) -> tuple[list[str], Tensor]:
         with torch.autocast(self.machine.device.type, torch.bfloat16, enabled=self.machine.bf16):

@@ -57,9 +57,9 @@ def _rarer(table: Attributes, data: Dataset) -> np.ndarray:
     return np.minimum((known > 0).sum(0), (known < 0).sum(0))
 
 
-def pictures_for(prior: Prior, steps: int) -> tuple[int, int]:
+def pictures_for(width: int, steps: int) -> tuple[int, int]:
     """The most training and validation pictures that it learns from. A wide one would learn fewer by heart."""
-    most = min(MOST_PICTURES * (2 if prior.layout.width >= 128 else 1), max(FEWEST_PICTURES, steps * DETAIL_BATCH // 4))
+    most = min(MOST_PICTURES * (2 if width >= 128 else 1), max(FEWEST_PICTURES, steps * DETAIL_BATCH // 4))
     return most, min(MOST_HELD_OUT, most // 2)
 
 
@@ -76,13 +76,14 @@ def learn_prior(
     steps: int,
     folder: Path | None,
     save_every: int | None = None,
+    seconds: float | None = None,
 ) -> TrainedPrior:
     """Give `model` a prior, and samples as its examples where those had no detail. It saves its state in `folder`."""
     settings, device = model.info["training"], machine.device
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings["seed"])
         prior = new_prior(model, len(table.names)).to(device)
-    most, most_held_out = pictures_for(prior, steps)
+    most, most_held_out = pictures_for(prior.layout.width, steps)
     held_out = np.random.default_rng(0).permutation(data.splits["validation"])[:most_held_out]
     fast = torch.autocast(device.type, torch.bfloat16, enabled=machine.bf16)
     with fast:
@@ -94,7 +95,7 @@ def learn_prior(
     identity = {"model": mark, "data": data.fingerprint, "attributes": table.names, "steps": steps}
     checks = validation and Losses(prior, validation)
     fit = Fit(Losses(prior, training), checks, machine, folder and folder / STATE, identity)
-    progress = fit.run(steps, settings["seed"], save_every)
+    progress = fit.run(steps, settings["seed"], save_every, seconds)
     for parameter in prior.eval().parameters():
         parameter.data = parameter.data.half().float()
 
@@ -103,7 +104,8 @@ def learn_prior(
     )
     with fast:
         attributes = try_attributes(Editor(prior, decoder_of(model)), table, codes, labels, tried_on(steps))
-    record = Training(mark, data.description, steps, settings["seed"], round(progress.seconds, 1), machine.describe())
+    taken = steps - progress.skipped
+    record = Training(mark, data.description, taken, settings["seed"], round(progress.seconds, 1), machine.describe())
     model.prior = trained = TrainedPrior(prior, attributes, record)
     _check_samples(model, trained, training, validation)
     print(summary(trained), file=sys.stderr, flush=True)

@@ -41,6 +41,15 @@ def is_complete(plan: Plan, data: Dataset | None) -> bool:
     return _finished(folder)
 
 
+def is_waiting(plan: Plan) -> bool:
+    """Whether there is work left in its folder. Unlike `is_complete`, it refuses nothing."""
+    return not _finished(plan.folder) or is_extension(plan)
+
+
+def steps_done(plan: Plan) -> int:
+    return read_state(plan.folder)[1]["progress"]["steps"] if (plan.folder / STATE).exists() else 0
+
+
 def is_extension(plan: Plan) -> bool:
     """Whether the folder still holds the run that `plan` extends."""
     old = settings_of(plan.folder)

@@ -28,6 +28,7 @@ class Progress:
     hardware: list[str] = field(default_factory=list)
     kept_step: int = 0
     kept: dict[str, Tensor] = field(default_factory=dict)
+    skipped: int = 0  # of `steps`, those that were passed over to end on time
 
 
 def save_state(folder: Path, learner: nn.Module, optimiser: Optimizer, progress: Progress, identity: Identity) -> None:

@@ -1,0 +1,40 @@
+"""Ending on time. The steps are chosen to fit beforehand, so this acts only if the machine then slows down."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Stage = Literal["steps", "prior", "scoring"]
+PLANNED = 0.9  # of the time. The rest is for saves, and for the error of the estimate
+LEAST = 0.25  # of the time that a stage needs, which it gets however late it is
+
+
+class Deadline:
+    """`steps` are to end within `seconds` from now."""
+
+    def __init__(self, seconds: float, steps: int) -> None:
+        self.at, self.pace = time.monotonic() + seconds, PLANNED * seconds / max(1, steps)
+
+    def excess(self, left: int) -> int:
+        """How many of the steps that are `left` no longer fit."""
+        return max(0, int(left - (self.at - time.monotonic()) / self.pace))
+
+
+@dataclass
+class Timetable:
+    """When a command should end, by `time.monotonic`, and the seconds that each stage still to come should take."""
+
+    ends: float
+    ahead: dict[tuple[Path, Stage], float]
+
+    def begin(self, stage: Stage, folders: Iterable[Path]) -> float:
+        """The share of the time left that falls to this stage of these runs. Scoring cannot be hurried."""
+        scoring = sum(seconds for (_, kind), seconds in self.ahead.items() if kind == "scoring")
+        flexible = sum(self.ahead.values()) - scoring
+        own = sum(self.ahead.pop((folder, stage), 0.0) for folder in folders)
+        return max((self.ends - time.monotonic() - scoring) * own / max(flexible, 1e-9), LEAST * own, 1e-3)
+
+    def end(self, folder: Path) -> None:
+        self.ahead = {key: seconds for key, seconds in self.ahead.items() if key[0] != folder}
