@@ -1,5 +1,6 @@
 """The `icp-app` command. It imports torch and Gradio only once there is work to do."""
 
+import argparse
 import errno
 import io
 import os
@@ -47,12 +48,22 @@ def run(command: Callable[..., None], name: str, arguments: Sequence[str] | None
         if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        tyro.cli(command, prog=name, args=arguments, config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone))
+        tyro.cli(
+            command, prog=name, args=_gathered(arguments), config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
+        )
     except icp.UserError as error:
         print(f"{name}: {error}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _gathered(arguments: Sequence[str] | None) -> list[str]:
+    """`--models A --models B` means both, where tyro would keep the last."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--models", nargs="*", action="extend", default=[])
+    found, others = parser.parse_known_args(arguments)
+    return [*others, "--models", *found.models] if found.models else others
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,6 +1,7 @@
 """A flag that is given twice."""
 
 import pytest
+from icp_app import cli
 
 from icp.cli import COMMANDS
 from icp.cli.repeats import gathered
@@ -17,6 +18,16 @@ from icp.cli.repeats import gathered
 )
 def test_a_list_gathers_all_its_values(typed, meant, capsys):
     assert gathered(typed.split(), COMMANDS) == (meant or typed).split() and not capsys.readouterr().err
+
+
+def test_the_apps_commands_gather_their_models():
+    found = []
+
+    def command(name: str, /, models: tuple[str, ...] = (), port: int = 0) -> None:
+        found.append((name, models, port))
+
+    cli.run(command, "icp-deploy", ["me/space", "--models", "a", "b", "--port", "7", "--models=c"])
+    assert found == [("me/space", ("a", "b", "c"), 7)]
 
 
 @pytest.mark.parametrize("flags", ["--steps 2 --steps 3", "--pixel-range 0 1 --pixel-range 0 2"])
