@@ -29,14 +29,17 @@ def test_mixed_factors_come_apart_and_what_a_mirror_flips_gets_its_own_dimension
 def test_it_changes_the_code_and_no_picture(discs, tmp_path, method):
     options = {"preset": "base", "method": (method,), "z_width": 4, "network_width": 16}
     run = make_run(discs, tmp_path, Machine.start(), {"sketch_beta": 0.01}, **options)
-    for _ in range(20):
+    for _ in range(5):
         run.advance()
     model, rows = run.model.eval(), run.data.splits["train"]
     (images,) = image_batches(model, run.data, rows)
+    with torch.no_grad():  # so short a run leaves most dimensions unused, and those would not be turned
+        weights = [*model.encoder.first.children()][-1].weight[:4].normal_(generator=torch.Generator().manual_seed(0))
+        weights /= model.encode(images)[:, :4].std(0)[:, None]
     before = model.encode(images)
     drawn = model.decode(before)
     alignment.align(model.encoder, [images], mirror=False)
     after = model.encode(images)
-    live = before[:, :4].var(0) > alignment.LIVE
-    assert live.sum() > 1 and torch.allclose(after[:, :4][:, live].T.cov(), torch.eye(int(live.sum())), atol=0.02)
+    white = [torch.allclose(codes[:, :4].T.cov(), torch.eye(4), atol=0.02) for codes in (before, after)]
+    assert white == [False, True]
     assert torch.allclose(model.decode(after), drawn, atol=1e-3)

@@ -93,7 +93,7 @@ def learn_prior(
 
     mark = weights_mark(model)
     identity = {"model": mark, "data": data.fingerprint, "attributes": table.names, "steps": steps}
-    checks = validation and Losses(prior, validation)
+    checks = Losses(prior, validation) if validation else None
     fit = Fit(Losses(prior, training), checks, machine, folder and folder / STATE, identity)
     progress = fit.run(steps, settings["seed"], save_every, seconds)
     for parameter in prior.eval().parameters():
@@ -137,8 +137,8 @@ def _check_samples(model: Model, prior: TrainedPrior, training: Examples, valida
     count = min(128, 32 + prior.training.steps // 10)
     samples = model.sample(count, seed=0)
     if validation and len(validation.codes) >= FEWEST_HELD_OUT:
-        pictures = (model.decode(codes).to(model.device) for codes in (samples, validation.codes[: 4 * count]))
-        prior.memorisation = memorisation(*pictures, training.pictures)
+        drawn, held_out = (model.decode(codes).to(model.device) for codes in (samples, validation.codes[: 4 * count]))
+        prior.memorisation = memorisation(drawn, held_out, training.pictures)
     if prior.private:
         cause = "it copies" if prior.memorisation else "too few pictures were held out to tell whether it copies"
         caution(f"The prior will be left out if the model is pushed, since {cause} its training pictures. Add more.")

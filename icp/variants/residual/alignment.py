@@ -92,7 +92,7 @@ def _fold(head: nn.Linear, entry: nn.Linear, matrix: Tensor, features: Tensor) -
     width = len(matrix)
     centre, log_variance = features.mean(0).tensor_split([width])
     head.weight[:width], head.bias[:width] = matrix @ head.weight[:width], matrix @ (head.bias[:width] - centre)
-    entry.bias += entry.weight @ centre
+    entry.bias.add_(entry.weight @ centre)
     entry.weight.copy_(entry.weight @ matrix.inverse())
     if len(log_variance):
         variances = matrix.square() * log_variance.exp()
