@@ -45,7 +45,7 @@ def main(runs: Path, /, data: Path | None = None) -> None:
             ridge = make_pipeline(StandardScaler(), RidgeCV()).fit(fitted[:, span], colours(images.batch(known)))
             colour = ridge.score(scored[:, span], colours(images.batch(test)))
             label = linear_probe(fitted[:, span], images.labels[known], scored[:, span], images.labels[test])
-            name = "untrained" if model is untrained else f"{model.info['training']['pretext']}, {model.title}"
+            name = "untrained" if model is untrained else f"{model.info['training']['pretext']}, {model.full_name}"
             found[name + part].append((label, colour))
     rows = [[name, len(seeds), *map(_summary, zip(*seeds, strict=True))] for name, seeds in found.items()]
     print(table(["code", "seeds", "class, accuracy", "colour, R²"], rows))

@@ -42,6 +42,11 @@ def test_the_probe_finds_products_and_waves():
     assert dependence(a, np.sin(2 * a)) > 0.8
 
 
+def test_dependence_that_hides_from_smooth_features_is_found():
+    a = normal(3000, 2)
+    assert dependence(a, np.sign(np.sin(9 * a[:, :1]))) > 0.4
+
+
 @pytest.mark.parametrize("share", [0.2, 0.5, 0.8])
 def test_dependence_is_the_share_of_variance(share):
     a, noise = normal(2, 4000, 8)

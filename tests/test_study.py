@@ -9,8 +9,11 @@ import torch
 import icp
 from icp.analysis.disentangling import kept, validation_mig
 from icp.cli import main
+from icp.config.options import Options
 from icp.publishing.report.evidence import interval, is_higher
 from icp.publishing.report.study import verdict
+from icp.training.runs.planning import plan
+from icp.training.study import study
 
 
 def test_an_interval_is_between_order_statistics_and_knows_its_coverage():
@@ -62,6 +65,27 @@ def test_a_study_tunes_equally_on_validation_data_resumes_and_reports_every_seed
     report, rows = (out / "report/study.md").read_text(), [*csv.DictReader((out / "report/runs.csv").open())]
     assert len(rows) == 6 and report in capsys.readouterr().out and "do not tell any of these" in report
     assert f"{icp.load(best / 'seed-1').metrics['mig']:.3f}" in report and (out / "report/trade-off.png").exists()
+    assert "| y from z | z from y |" in report and "chosen, at an end of the range" in report
+
+
+def test_a_study_has_the_papers_objective_and_widens_a_range_until_its_best_is_inside(monkeypatch, tmp_path):
+    """Nothing trains: a run's folder is its settings, and its MIG peaks where β is 0.5."""
+    data, found = icp.data.load("folder", {"x": np.eye(400).reshape(-1, 20, 20), "factors": np.c_[:400] % 2}), []
+    data.splits["validation"] = np.arange(20)
+    for name, stand_in in {
+        "open_data": lambda *_: data,
+        "start": lambda recipe, options, reading: [each.settings for each in plan(recipe, options)],
+        "load": lambda settings: settings,
+        "validation_mig": lambda settings, data: 1 / (1 + abs(np.log(settings.beta / 0.5))),
+        "write_study": lambda trials, out: found.extend(trials),
+    }.items():
+        monkeypatch.setattr(f"icp.training.study.{name}", stand_in)
+    study("faces3d", Options(out=tmp_path), trials=3, widen=2)
+    tried = {name: [each for each in found if each.method == name] for name in ("dip-vae-i", "icp-standard", "icp")}
+    assert [each.value for each in tried["dip-vae-i"]] == [0.25, 0.5, 1]
+    assert [(each.value, each.chosen) for each in tried["icp"][:2]] == [(0.4, True), (0.8, False)]
+    runs = [tried[name][0].folders[0] for name in ("icp-standard", "icp")]
+    assert [(run.variant, run.gamma, run.beta) for run in runs] == [("standard", 1, 0.4), ("sequential", 5, 0.4)]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from .. import metrics
 from ..base.errors import UserError, caution
 from ..data import Dataset
 from ..metrics.arrays import TooFew
-from ..metrics.figures import FIGURES, Scores
+from ..metrics.figures import FIGURES, TOO_FEW, Scores
 from ..model.core import Model
 from .data_loading import count_seen, open_data, usual_split, with_classes
 from .disentangling import add_disentanglement, kept
@@ -83,7 +83,7 @@ def score(model: Model, data: Dataset, split: str, classes: Dataset | None = Non
         result["gap"] = error - task_error(model, data, learned, encode_rows(model, data, learned)[0])
     result["plane"] = model.info["run"]["history"]
     listed = "; ".join(f"{metric} of {' and '.join(whose)}" for metric, whose in doubts.items())
-    result["cautions"] = [f"These are too few images to trust {listed}."] if doubts else []
+    result["cautions"] = [f"{TOO_FEW} {listed}."] if doubts else []
     for name, how in collapses(model, codes, std).items() if len(rows) >= PROBE_ROWS else ():
         result["cautions"].append(f"{name} shows {how}.")
     return result

@@ -31,15 +31,16 @@ def train(recipe: Recipe, /, flags: Flags) -> None:
     start(recipe, options_of(flags))
 
 
-def study(recipe: Recipe, /, flags: Flags, trials: int = 3) -> None:
-    """Compare methods at disentangling, with equal tuning, or go on doing so. The default is eight, and five seeds.
+def study(recipe: Recipe, /, flags: Flags, trials: int = 3, widen: int = 0) -> None:
+    """Compare methods at disentangling, with equal tuning, or go on doing so. The default is nine, and five seeds.
 
     Args:
         trials: How many values of β each method tries, around its own default.
+        widen: How many more values a method may try, while its best is at an end of its range.
     """
     from ..training.study import study
 
-    print(study(recipe, options_of(flags), trials))
+    print(study(recipe, options_of(flags), trials, widen))
 
 
 def evaluate(
@@ -58,13 +59,13 @@ def evaluate(
         json: Print one JSON object.
     """
     from ..analysis import evaluation
-    from ..publishing.tables import plane_table, scores_table
+    from ..publishing.tables import plane_table, scored, scores_table
 
-    scores = evaluation.evaluate(_on(device, model), data, split)
+    scores = evaluation.evaluate(opened := _on(device, model), data, split)
     if json:
         print(dumps(scores))
         return
-    print(f"{scores['data']}; split: {scores['split']}; {scores['images']:,} images\n\n{scores_table(scores)}")
+    print(f"{scored(opened.full_name, scores)}\n\n{scores_table(scores)}")
     if scores["plane"] and scores["plane"][-1]["parts"]:
         print(f"\nOn validation data at the end of training:\n\n{plane_table(scores['plane'])}")
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-ADDED = ("correlation", "labelled_share", "prior_steps")  # the settings whose defaults are not what was done before
+# The settings whose defaults are not what was done before.
+ADDED = ("correlation", "labelled_share", "prior_steps", "discriminator")
+CORRECTED = ("correlation",)  # those that a preset chose wrongly: release 2's `paper` gave β-TCVAE another estimator
 RETIRED = ("teaching",)  # those that a preset has stopped choosing
 FORMER_DEFAULTS = ("quick", "sharp")  # presets
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..objective.methods import METHODS, terms_of
+from ..objective.methods import METHODS, terms_of, weighs_kl
 from ..objective.tasks import TASKS
 from .settings import Settings
 
@@ -18,8 +18,7 @@ def _has_part(*constraints: str) -> Use:
 
 
 def _weighs_kl(run: Settings) -> bool:
-    rivals = {"factorising", "moments-of-means", "moments-of-samples"}
-    return bool(_has_part("bottleneck-tc")(run) or rivals.intersection(terms_of(run.method)))
+    return weighs_kl(terms_of(run.method), [part.constraint for part in run.parts])
 
 
 def _draws(run: Settings) -> bool:
@@ -35,6 +34,8 @@ _USES: list[tuple[tuple[str, ...], str, Use]] = [
     (("correlation", "information"), "a bottleneck-tc part", _has_part("bottleneck-tc")),
     (("kl_weight",), "a method whose β weighs something other than the KL", _weighs_kl),
     (("capacity",), "annealed-vae", lambda run: "capacity" in terms_of(run.method)),
+    (("squeeze",), "a bottleneck without a capacity", lambda run: "capacity" not in terms_of(run.method)),
+    (("discriminator",), "factor-vae", lambda run: "factorising" in terms_of(run.method)),
     (("gamma",), "competing parts", lambda run: run.competition),
     (("parting",), "two competing parts without a detail map", lambda run: run.variant == "sequential"),
     (("drops",), "the schedule `steps`", lambda run: run.schedule == "steps"),

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..networks.settings import Widths
-from ..objective.parts import Correlation
+from ..objective.parts import Correlation, Discriminator
 from ..variants.registry import VARIANTS
 from .groups import SETTINGS, Optimiser, Tuning
 from .settings import Settings
@@ -17,17 +17,21 @@ KL_SHARE = 0.25  # of a β below `kl_weight`, this much weighs the KL, and the r
 class Weights:
     """One method's own weights. Equal β is not a fair comparison, so each method has its own."""
 
+    alpha: float | None = None
     beta: float | None = None
+    gamma: float | None = None
     kl_weight: float | None = None
     solver_weight: float | None = None
     z_width: int | None = None
     correlation: Correlation | None = None
+    discriminator: Discriminator | None = None
     information: float | None = None
     squeeze: tuple[float, ...] | None = None
     optimiser: Optimiser | None = None
 
     def scaled(self, by: float) -> "Weights":
-        return replace(self, beta=self.beta and self.beta * by, kl_weight=self.kl_weight and self.kl_weight * by)
+        weights = {name: getattr(self, name) for name in ("alpha", "beta", "gamma", "kl_weight")}
+        return replace(self, **{name: weight and weight * by for name, weight in weights.items()})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,19 +43,23 @@ SPRITES = replace(
 # A method with one solver has half of the weights of its form with two. FactorVAE and DIP-VAE have β-VAE's KL.
 RIVALS = {"factor-vae": Weights(beta=2.0), "dip-vae-i": Weights(beta=0.5), "dip-vae-ii": Weights(beta=1.0),
           "annealed-vae": Weights(beta=100.0)}
+STANDARD = Weights(alpha=1.0, beta=3.2, gamma=1.0)  # the paper's α and γ, and the sequential variant's β
 TC_FACES = Weights(beta=3.0, kl_weight=0.25, information=1.0, squeeze=(6, 5, 4, 4, 3, 1, 1))
 PARTED_FACES = replace(
     FACTORS, backbone="perceptron", z_width=5, y_width=7, steps=10_000, optimiser="muon", lr=0.015, weight_decay=0.1,
     variant="sequential", resize=_weights_follow_area,
     schedule="linear", alpha=0.05, gamma=5.0, parting=0.67, beta=1.6, kl_weight=1.6, squeeze=(15, 9, 5, 4, 3, 1, 1),
-    capacity=14.0, weights={"icp": Weights(beta=3.2), "icp-tc": TC_FACES, "beta-tcvae": TC_FACES.scaled(0.5), **RIVALS},
+    capacity=14.0,
+    weights={"icp": Weights(beta=3.2), "icp-standard": STANDARD, "icp-tc": TC_FACES, "beta-tcvae": TC_FACES.scaled(0.5),
+             **RIVALS},
 )
 # A plain KL turned a sprite's x and y onto two dimensions only under Adam, and with many to choose from.
 TC_SPRITES = replace(TC_FACES, beta=2.0, squeeze=(20, 20, 20, 1, 1, 1), z_width=5, optimiser="muon")
 PARTED_SPRITES = replace(
     PARTED_FACES, backbone="small-broadcast", z_width=10, y_width=6, steps=5_000, optimiser="adam", lr=1e-2,
     gamma=3.0, parting=0.5, beta=0.8, kl_weight=0.8, squeeze=(120, 120, 120, 1, 1, 1), capacity=16.0,
-    weights={"icp": Weights(beta=1.6), "icp-tc": TC_SPRITES, "beta-tcvae": TC_SPRITES.scaled(0.5), **RIVALS},
+    weights={"icp": Weights(beta=1.6), "icp-standard": replace(STANDARD, beta=1.6), "icp-tc": TC_SPRITES,
+             "beta-tcvae": TC_SPRITES.scaled(0.5), **RIVALS},
 )
 PARTED_SCENES = replace(PARTED_FACES, backbone="lean-deep", channels=3, z_width=8, y_width=4, steps=30_000, lr=4e-3)
 PHOTOS = Preset(
@@ -79,16 +83,18 @@ BASE_FACES = replace(BASE, crop=148 / 178, focus=True, even_synergy=True)
 LARGE = replace(BASE, network_width=256, batch_size=128, steps=30_000, lr=2e-3, weight_decay=0.05, checks=30)
 LARGE_FACES = replace(LARGE, crop=148 / 178, focus=True, even_synergy=True)
 
-# The baselines have the weights of their own papers, as ICP's paper takes their results from those.
+# The baselines have the estimators and weights of their own papers, as ICP's paper takes their results from those.
+AS_PUBLISHED = {"beta-tcvae": Weights(correlation="mixture"), "factor-vae": Weights(discriminator="published")}
 PAPER_BETAS = {"beta-vae": 4.0, "beta-tcvae": 6.0, "factor-vae": 35.0, "dip-vae-i": 10.0, "dip-vae-ii": 10.0,
                "annealed-vae": 1000.0}
 PAPER_FACTORS = replace(
     FACTORS, backbone="paper64", lr=5e-4, schedule="steps", checks=50,
-    weights={name: Weights(beta=beta, solver_weight=1.0) for name, beta in PAPER_BETAS.items()},
+    weights={name: replace(AS_PUBLISHED.get(name, Weights()), beta=beta, solver_weight=1.0)
+             for name, beta in PAPER_BETAS.items()},
 )
 PAPER_PHOTOS = Preset(
     backbone="paper128", image_size=128, crop=None, z_width=32, y_width=32, alpha=5.0, beta=5.0,
-    steps=1_500_000, lr=5e-4, schedule="steps", checks=50,
+    steps=1_500_000, lr=5e-4, schedule="steps", checks=50, weights=AS_PUBLISHED,
 )
 
 CLASSIFY = Preset(
@@ -128,6 +134,7 @@ def paper_classifier(backbone: str, classes: int | None) -> Preset:
         epochs, drops = 90, (30, 60)
     preset = replace(CLASSIFY, backbone=backbone, lr=0.1, schedule="steps", solver_weight=0.1, checks=epochs)
     preset = replace(preset, steps=epochs * CIFAR_EPOCH, drops=tuple(drop * CIFAR_EPOCH for drop in drops))
+    preset = replace(preset, weights=AS_PUBLISHED)
     if classes == 100:
         preset = replace(preset, rotate=15.0)
         if backbone in ("vgg16", "densenet40"):

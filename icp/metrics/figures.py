@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
+Better = Literal["", "higher", "lower"]
+
 
 class Bounds(TypedDict):
     """Where a part stands in the information plane, in nats: `input` bounds I(x; part), and `target` I(part; t)."""
@@ -69,7 +71,10 @@ class Scores(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Figure:
-    """`key` is its name in the scores, and `scale` says how to judge it. `brief` is a format for narrow places."""
+    """`key` is its name in the scores, and `scale` says how to judge it. `brief` is a format for narrow places.
+
+    `better` is set for the few that end a run on the user's own images. The rest are for research.
+    """
 
     key: str
     heading: str
@@ -77,6 +82,7 @@ class Figure:
     meaning: str
     brief: str | None = None
     scale: str = ""
+    better: Better = ""
 
     def read(self, scores: Mapping[str, object]) -> float | None:
         value = scores.get(self.key)
@@ -88,32 +94,35 @@ class Figure:
         return "" if value is None else (self.brief if brief and self.brief else self.form).format(value)
 
 
-def _share(key: str, heading: str, meaning: str, scale: str) -> Figure:
-    return Figure(key, heading, "{:.2%}", meaning, "{:.1%}", scale)
+def _share(key: str, heading: str, meaning: str, scale: str, better: Better = "") -> Figure:
+    return Figure(key, heading, "{:.2%}", meaning, "{:.1%}", scale, better)
 
 
-def _score(key: str, heading: str, meaning: str, scale: str) -> Figure:
-    return Figure(key, heading, "{:z.3f}", meaning, None, scale)
+def _score(key: str, heading: str, meaning: str, scale: str, better: Better = "") -> Figure:
+    return Figure(key, heading, "{:z.3f}", meaning, None, scale, better)
 
+
+TOO_FEW = "These are too few images to trust"  # how that one of the `cautions` begins
+BETWEEN_PARTS = ("dependence", "kept")  # these differ by direction, so tables give each part's and not the whole's
 
 # fmt: off
 FIGURES = {figure.key: figure for figure in (
     _share("accuracy", "accuracy", "Share of images given the right class.",
-           "Guessing gets one in as many as there are classes."),
+           "Guessing gets one in as many as there are classes.", "higher"),
     _share("calibration_error", "calibration error", "Gap between confidence and accuracy.",
-           "0 is perfect, and under 2% is good."),
+           "0 is perfect, and under 2% is good.", "lower"),
     _share("familiar", "familiar", "Share of images that it takes for its own kind.", "It aims at 95%."),
     _share("views_matched", "views matched", "Share of cropped, recoloured views whose code is nearest their image's.",
-           "Each is looked for among up to 256 images."),
+           "Each is looked for among up to 256 images.", "higher"),
     _share("linear_probe", "linear probe", "Accuracy of a fresh linear classifier on the codes.",
-           "Guessing gets one in as many as there are classes."),
+           "Guessing gets one in as many as there are classes.", "higher"),
     _share("knn", "k-NN", "Accuracy of a vote among the nearest training codes.", "Judge it as the probe's."),
     Figure("mse", "MSE", "{:.5f}", "Mean squared error of a pixel.", "{:.4f}",
-           "0 is a perfect copy, and 0.01 is a tenth of the way from black to white."),
-    _score("ssim", "SSIM", "Structural similarity.", "1 is a perfect copy, and under 0.7 looks blurred."),
+           "0 is a perfect copy, and 0.01 is a tenth of the way from black to white.", "lower"),
+    _score("ssim", "SSIM", "Structural similarity.", "1 is a perfect copy, and under 0.7 looks blurred.", "higher"),
     Figure("kl", "KL, nats", "{:.1f}", "The Kullback–Leibler divergence: the most that a bottleneck keeps of an image.",
            None, "0 is nothing, and each nat is 1.44 bits."),
-    _score("mig", "MIG", "Mutual information gap.", "1 means one dimension for each factor, and 0 none."),
+    _score("mig", "MIG", "Mutual information gap.", "1 means one dimension for each factor, and 0 none.", "higher"),
     _score("mig_binned", "MIG, binned", "The same from binned means, so it covers parts without noise.",
            "It runs from 0 to 1 too, and reads lower."),
     _score("dci", "DCI", "Disentanglement.", "1 means that each dimension serves one factor, and 0 all of them."),
@@ -127,7 +136,7 @@ FIGURES = {figure.key: figure for figure in (
            "It is easier, and many codes reach 1."),
     _score("kept", "kept when mixed", "What is read back of a part that was drawn with another picture's rest.",
            "1 is all of its variance, and 0 none."),
-    _score("dependence", "dependence", "How well a fresh probe predicts a part from the rest.",
+    _score("dependence", "dependence", "How well the stronger of two fresh probes predicts a part from the rest.",
            "0 is independent, and 1 a copy."),
     Figure("effective_rank", "effective rank", "{:.1f}", "How many directions the codes really use.",
            None, "Near 1 is a collapse, and the width is the most."),

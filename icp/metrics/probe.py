@@ -1,4 +1,4 @@
-"""Dependence between two parts, by a fresh probe that the encoder never had the chance to fool."""
+"""Dependence between two parts, by two unlike probes, since training against one kind may fool only that kind."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ MAX_ROWS = 5_000
 MAX_INPUTS = 1_024
 MAX_TARGETS = 64
 WAVES = 256
+TREES, LEAF, CANDIDATES = 24, 4, 12  # of the forest; rows in a leaf; dimensions that a split chooses among
 RIDGES = (1e-3, 3e-2, 1.0)  # per row, on standardised features
 ROUNDING = 1e-5  # float32's error in a Gram entry; duplicated features add theirs up into negative eigenvalues
 
@@ -18,8 +19,8 @@ ROUNDING = 1e-5  # float32's error in a Gram entry; duplicated features add thei
 def dependence(a: ArrayLike, b: ArrayLike) -> float:
     """The share of the variance of `b` (N×E) that `a` (N×D) predicts on held-out rows, in [0, 1].
 
-    The probe is ridge regression on `a`, its squares and random Fourier features (Rahimi and Recht, 2007).
-    60% of the rows fit it, 15% choose its features and penalty, and the rest score it. Needs 20 rows.
+    It is the higher of two probes' shares: ridge regression on `a`, its squares and random Fourier features (Rahimi
+    and Recht, 2007), and extremely randomised trees. 75% of the rows fit them, and the rest score them. Needs 20 rows.
     """
     a, b = arrays.matrix(a, "a"), arrays.matrix(b, "b")
     arrays.same_rows(20, a=a, b=b)
@@ -41,8 +42,19 @@ def dependence(a: ArrayLike, b: ArrayLike) -> float:
         _ridge_fits(features[:fit], targets[:fit], widths),
         key=lambda w: np.square(features[fit:choose, : len(w)] @ w - targets[fit:choose]).sum(),
     )
-    error = np.square(features[choose:, : len(weights)] @ weights - targets[choose:]).mean()
+    guesses = features[choose:, : len(weights)] @ weights, _by_trees(features[:, : widths[0]], targets[:choose])
+    error = min(np.square(guess - targets[choose:]).mean() for guess in guesses)
     return max(0.0, float(1 - error / targets[choose:].var(axis=0).mean()))
+
+
+def _by_trees(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The guesses for those rows of `inputs` that come after the ones with `targets`."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    trees = ExtraTreesRegressor(
+        TREES, min_samples_leaf=LEAF, max_features=min(CANDIDATES, inputs.shape[1]), random_state=0
+    ).fit(inputs[: len(targets)], targets[:, 0] if targets.shape[1] == 1 else targets)
+    return trees.predict(inputs[len(targets) :]).reshape(-1, targets.shape[1])
 
 
 def _features(a: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ..base import inputs
 from ..base.errors import UserError
 from ..base.inputs import Images
+from ..config.names import full_name
 from ..metrics.figures import Scores
 from ..networks.frozen import Frozen
 from ..networks.own import Own
@@ -69,6 +70,11 @@ class Model(nn.Module):
     def title(self) -> str:
         """The method's name for people, such as β-VAE."""
         return title(self.info["training"]["method"])
+
+    @property
+    def full_name(self) -> str:
+        """`title`, with the variant or other change that sets it apart from the published method: ICP (residual)."""
+        return full_name(self.info["training"])
 
     @property
     def draws(self) -> bool:

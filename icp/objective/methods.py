@@ -1,6 +1,7 @@
 """Every method, as data for the one objective. Nothing else branches on a method's name."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from .parts import Constraint, Part
 
@@ -12,15 +13,21 @@ INFORMATIVE = ("synergy", "infomax")
 EQUATION_2 = ("bottleneck", "synergy", "infomax")
 EQUATION_3 = ("bottleneck", "synergy", "solo", "infomax", "independence")
 
+HU = "Hu et al. (2019)"
+
+Layout = tuple[tuple[str, str, Constraint], ...]
+
 
 @dataclass(frozen=True)
 class Method:
     """`layout` has a (name, width, constraint) for each part. A width names the widths it adds up: z, y or zy."""
 
     title: str
-    layout: tuple[tuple[str, str, Constraint], ...]
+    layout: Layout
     terms: tuple[str, ...]
     tuned: str = "beta"  # the setting that a study tries several values of
+    source: str = field(default=HU, compare=False)  # who published it, or nothing if it is this library's own
+    standard: bool = False  # whether it stays the standard variant, whatever its preset is made for
 
     @property
     def competition(self) -> bool:
@@ -37,22 +44,26 @@ class Method:
         return tuple(Part(name, widths[width], constraint) for name, width, constraint in self.layout)
 
 
+WHOLE: Layout = (("z", "zy", "bottleneck"),)
+PAIR: Layout = (("z", "z", "bottleneck"), ("y", "y", "infomax"))
+
 METHODS = {
     "baseline": Method("Baseline", (("z", "z", "none"),), FREE),
     "vib": Method("VIB", (("z", "z", "bottleneck"),), COMPRESSED),
     "dim": Method("DIM*", (("y", "y", "infomax"),), INFORMATIVE),
-    "vib-x2": Method("VIB×2", (("z", "zy", "bottleneck"),), COMPRESSED),
+    "vib-x2": Method("VIB×2", WHOLE, COMPRESSED),
     "dim-x2": Method("DIM*×2", (("y", "zy", "infomax"),), INFORMATIVE),
-    "beta-vae": Method("β-VAE", (("z", "zy", "bottleneck"),), COMPRESSED),
-    "beta-tcvae": Method("β-TCVAE", (("z", "zy", "bottleneck-tc"),), COMPRESSED),
-    "factor-vae": Method("FactorVAE", (("z", "zy", "bottleneck"),), ("factorising", "synergy")),
-    "dip-vae-i": Method("DIP-VAE-I", (("z", "zy", "bottleneck"),), ("moments-of-means", "synergy")),
-    "dip-vae-ii": Method("DIP-VAE-II", (("z", "zy", "bottleneck"),), ("moments-of-samples", "synergy")),
-    "annealed-vae": Method("AnnealedVAE", (("z", "zy", "bottleneck"),), ("capacity", "synergy"), "capacity"),
+    "beta-vae": Method("β-VAE", WHOLE, COMPRESSED, source="Higgins et al. (2017)"),
+    "beta-tcvae": Method("β-TCVAE", (("z", "zy", "bottleneck-tc"),), COMPRESSED, source="Chen et al. (2018)"),
+    "factor-vae": Method("FactorVAE", WHOLE, ("factorising", "synergy"), source="Kim and Mnih (2018)"),
+    "dip-vae-i": Method("DIP-VAE-I", WHOLE, ("moments-of-means", "synergy"), source="Kumar et al. (2018)"),
+    "dip-vae-ii": Method("DIP-VAE-II", WHOLE, ("moments-of-samples", "synergy"), source="Kumar et al. (2018)"),
+    "annealed-vae": Method("AnnealedVAE", WHOLE, ("capacity", "synergy"), "capacity", source="Burgess et al. (2018)"),
     "icp-all": Method("ICP-ALL", (("z", "z", "none"), ("y", "y", "none")), FREE),
-    "icp-com": Method("ICP-COM", (("z", "z", "bottleneck"), ("y", "y", "infomax")), EQUATION_2),
-    "icp": Method("ICP", (("z", "z", "bottleneck"), ("y", "y", "infomax")), EQUATION_3),
-    "icp-tc": Method("ICP-TC", (("z", "z", "bottleneck-tc"), ("y", "y", "infomax")), EQUATION_3),
+    "icp-com": Method("ICP-COM", PAIR, EQUATION_2),
+    "icp": Method("ICP", PAIR, EQUATION_3),
+    "icp-standard": Method("Standard ICP", PAIR, EQUATION_3, standard=True),
+    "icp-tc": Method("ICP-TC", (("z", "z", "bottleneck-tc"), ("y", "y", "infomax")), EQUATION_3, source=""),
 }
 
 
@@ -64,3 +75,14 @@ def title(method: str) -> str:
 def terms_of(method: str) -> tuple[str, ...]:
     """A method of the user's own has all the terms, each on the parts that it applies to."""
     return METHODS[method].terms if method in METHODS else EQUATION_3
+
+
+def stays_standard(method: object) -> bool:
+    return isinstance(method, str) and method in METHODS and METHODS[method].standard
+
+
+def weighs_kl(terms: Collection[str], constraints: Collection[str]) -> bool:
+    """Whether β weighs something else, so that the KL has a weight of its own."""
+    return "bottleneck-tc" in constraints or not {"factorising", "moments-of-means", "moments-of-samples"}.isdisjoint(
+        terms
+    )

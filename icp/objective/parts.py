@@ -10,6 +10,7 @@ from ..base.errors import UserError
 Constraint = Literal["none", "bottleneck", "bottleneck-tc", "infomax"]
 Estimator = Literal["js", "infonce", "vicreg"]
 Correlation = Literal["moments", "mixture"]
+Discriminator = Literal["small", "published"]
 TaskName = Literal["reconstruct", "classify", "embed"]
 PretextName = Literal["simclr", "moco", "simsiam", "byol", "swav", "vicreg"]
 SemiName = Literal["entropy", "pseudo-label", "fixmatch"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..base.setting import setting
-from .parts import Correlation, Estimator, PretextName, SemiName, TaskName
+from .parts import Correlation, Discriminator, Estimator, PretextName, SemiName, TaskName
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +58,9 @@ class Compression:
 
     kl_weight: float = setting(1.0, "Weight of the KL, in a method whose β weighs something else.")
     correlation: Correlation = setting("moments", "How total correlation is estimated.")
+    discriminator: Discriminator = setting(
+        "small", "FactorVAE's: two hidden layers of 128, or its paper's six of 1,000."
+    )
     information: float = setting(0.0, "A bottleneck-tc part's cost for what each dimension keeps, as a share of β.")
     squeeze: tuple[float, ...] = setting(
         (), "What multiplies the bottleneck's weights, at even intervals from start to end.", above=True, most=10**6

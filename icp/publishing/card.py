@@ -2,6 +2,7 @@
 
 import textwrap
 
+from ..config.names import described
 from ..model.core import Model
 from ..networks.own import Own
 from .plots import PLOTS
@@ -15,7 +16,7 @@ def card(model: Model, plots: list[str]) -> str:
     own = "".join(f", {name}=..." for name in Own().lacks(model.architecture.encoder, model.architecture.decoder))
     sections = [
         f"---\nlibrary_name: icp\npipeline_tag: {task.pipeline}\ntags:\n- icp\n- representation-learning\n---",
-        f"# {plain(model.title)} on {plain(data['description'])}",
+        f"# {plain(model.full_name)} on {plain(data['description'])}",
         f"Trained to {model.task} with the library for the Information Competing Process (Hu et al., NeurIPS 2019). "
         f"Parts: {plain(parts)}.",
         *([f"Classes: {plain(', '.join(model.labels))}."] if model.labels else []),
@@ -49,7 +50,7 @@ def _stages(earlier: list[int]) -> str:
 
 
 def _notes(model: Model) -> list[str]:
-    notes = []
+    notes = [plain(changed)] if (changed := described(model.info["training"])) else []
     if pretext := model.info["training"].get("pretext"):
         notes.append(f"It learned without labels, by making two views of each image agree under {plain(pretext)}.")
     if model.trunk:

@@ -5,7 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..metrics.figures import FIGURES, Check, Scores
+from ..metrics.figures import BETWEEN_PARTS, FIGURES, TOO_FEW, Check, Scores
+
+DIRECTIONS = "A part's dependence is the share of its variance that the other parts predict, so each has its own."
 
 
 def plain(text: object) -> str:
@@ -20,13 +22,31 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
 
 
+def scored(name: str, scores: Scores) -> str:
+    """The line above a table of figures. The data's own description may count all of its images."""
+    split = "all" if scores["split"] == "all" else f"the {scores['split']} split"
+    return f"{name}, scored on {scores['images']:,} images ({split} of {scores['data']}):"
+
+
+def brief_table(scores: Scores) -> str:
+    """The few figures that say whether a model does its task, and any collapse, which would explain a poor one."""
+    shown = [each for each in FIGURES.values() if each.better and each.key in scores]
+    rows = [
+        [each.heading, each.show(scores, brief=True), each.better, f"{each.meaning} {each.scale}"] for each in shown
+    ]
+    notes = [plain(note) for note in scores.get("cautions", []) if not note.startswith(TOO_FEW) or "MIG" in note]
+    return "\n\n".join([table(["figure", "value", "better", "meaning"], rows), *notes])
+
+
 def scores_table(scores: Scores) -> str:
     """A column for the whole representation and, if it has several parts, one for each."""
-    columns = {"whole": scores}
+    columns: dict[str, Mapping[str, object]] = {
+        "whole": {key: value for key, value in scores.items() if key not in BETWEEN_PARTS}
+    }
     if len(scores["parts"]) > 1:
         columns |= {f"{name} alone": part for name, part in scores["parts"].items()}
     rows = [[each.heading, *map(each.show, columns.values())] for each in FIGURES.values() if each.key in scores]
-    notes = list(map(plain, scores.get("cautions", [])))
+    notes = [DIRECTIONS] * ("dependence" in scores) + list(map(plain, scores.get("cautions", [])))
     if scores.get("probed", scores["images"]) != scores["images"]:
         notes.append(f"The probes were fitted on the training split, and scored on {scores['probed']:,} other images.")
     return "\n\n".join([table(["", *columns], rows), *notes])

@@ -1,11 +1,11 @@
 """The one way into training, for the command and for Python: options become a job, and the job is launched."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..compat.settings import ADDED, FORMER_DEFAULTS, RETIRED
+from ..compat.settings import ADDED, CORRECTED, FORMER_DEFAULTS, RETIRED
 from ..config import config_files
 from ..config.options import Options
 from ..data.survey import Unprepared, surveying
@@ -84,7 +84,7 @@ def resolver_of(
             plans = plan(recipe, flags.but(preset=former[0]), parts, own, config, terms)
         if flags is options and not any(map(_is_old, plans)):  # those go on, whatever their command left unused
             check_heeded(plans, options, read)
-        return [_as_begun(replace(each, reading=reading or each.reading), asked) for each in plans]
+        return [_as_begun(replace(each, reading=reading or each.reading), asked, config.tuning) for each in plans]
 
     return Resolver(planner, options, read)
 
@@ -94,9 +94,9 @@ def _is_old(each: Plan) -> bool:
     return folders.reading_of(each.folder) in (1, 2)
 
 
-def _as_begun(each: Plan, asked: Options) -> Plan:
-    """A run goes on as it began: without what has been `ADDED` since, with what has been `RETIRED`, and even if it
-    rewards total correlation."""
+def _as_begun(each: Plan, asked: Options, configured: Collection[str]) -> Plan:
+    """A run goes on as it began: without what has been `ADDED` since, with what has been `RETIRED` or `CORRECTED`,
+    and even if it rewards total correlation."""
     old = folders.settings_of(each.folder)
     each = extending.continuing(each, old, asked.extend)
     if old and old.rewards_correlation and old.beta == each.settings.beta:
@@ -104,6 +104,7 @@ def _as_begun(each: Plan, asked: Options) -> Plan:
     if old:
         kept = [name for name in ADDED if name not in folders.written(each.folder)]
         kept += [name for name in RETIRED if not getattr(each.settings, name)]
+        kept += [name for name in CORRECTED if old.preset == "paper" and _is_old(each) and name not in configured]
         if old.start and _is_old(each):  # --init-from did not hand these down then
             lent = each.origin.settings if each.origin else old
             kept += [n for n in VIEW if n not in asked.given and getattr(each.settings, n) == getattr(lent, n)]

@@ -5,11 +5,14 @@ from ..analysis.calibrating import calibrate
 from ..analysis.cost import is_costly
 from ..analysis.evaluation import score
 from ..analysis.passes import affordable, image_batches, spread
+from ..config.recipes import recipe_of
 from ..model.core import Model
 from ..model.files import write_model
 from ..publishing.saved import write_results
+from ..publishing.tables import brief_table, scored, scores_table
 from .loop.run import Run
 from .prior.stage import learn_prior, learnable, prior_steps
+from .runs.plans import Plan
 
 MOST_ROWS = 8_000
 
@@ -41,3 +44,12 @@ def finish(run: Run, save_every: int | None = None, prior_seconds: float | None 
         model.metrics = score(model, run.placed, run.data.scored_split, thrifty=True)
         write_results(model, folder)
     return model
+
+
+def ending(model: Model, plan: Plan) -> str:
+    """A run's last words. Who trains on their own images wants to know whether it worked, and not every metric."""
+    heading = scored(model.full_name, model.metrics)
+    if not recipe_of(plan.settings.recipe).own_data:
+        return f"{heading}\n\n{scores_table(model.metrics)}\n"
+    more = f"{plan.folder / 'README.md'} has the research metrics, and so has `icp evaluate`."
+    return f"{heading}\n\n{brief_table(model.metrics)}\n\n{more}\n"

@@ -15,8 +15,7 @@ from ..data.splits import READING
 from ..model import hub
 from ..networks import perception, trunks
 from ..publishing.saved import load
-from ..publishing.tables import scores_table
-from .finishing import finish
+from .finishing import ending, finish
 from .forecast.outline import data_line, run_lines
 from .loop.fit import fit
 from .loop.machine import Machine
@@ -166,8 +165,7 @@ def _train(plans: list[Plan], data: Dataset, placed: Dataset, machine: Machine, 
                     _say(f"{run.plan.folder} fell behind, and passed over {skipped:,} of its steps to end on time.")
                 _say(f"Scoring {run.plan.folder}")
                 seconds = table.begin("prior", [run.plan.folder]) if table else None
-                scores = finish(run, job.save_every, seconds).metrics
-                _say(f"{scores['data']}, {scores['split']} split:\n{scores_table(scores)}\n")
+                _say(ending(finish(run, job.save_every, seconds), run.plan))
             if table:
                 table.end(run.plan.folder)
     machine.team.accelerator.free_memory()

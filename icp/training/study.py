@@ -30,14 +30,16 @@ from .runs.folders import reading_of
 from .runs.planning import plan
 
 STUDIED = ("beta-vae", "beta-tcvae", "factor-vae", "dip-vae-i", "dip-vae-ii", "annealed-vae", "icp", "icp-tc")
+PAPERS = "icp-standard"  # joins them where the preset makes `icp` another variant
 PRESET: PresetName = "parted"  # where the recipe has it
 SEEDS = (0, 1, 2, 3, 4)
 RATIO = 2.0  # between one trial's value and the next
 
 
-def study(recipe: str, options: Options, trials: int) -> str:
+def study(recipe: str, options: Options, trials: int, widen: int = 0) -> str:
     """Train what is still to train, write the report, and give its Markdown."""
     check_number("--trials", trials, 1, 15, whole=True)
+    check_number("--widen", widen, 0, 15, whole=True)
     config = read_config(options.config)
     asked = options.over(config.options)
     asked.check()
@@ -52,6 +54,9 @@ def study(recipe: str, options: Options, trials: int) -> str:
     if not (asked.preset or chosen_by_model) and PRESET in presets(recipe, None, "reconstruct"):
         options = options.but(preset=PRESET)
     usual = [plan(recipe, options.but(method=(name,), seed=seeds[:1]))[0].settings for name in methods]
+    if not asked.method and usual[methods.index("icp")].variant != "standard" and not asked.init_from:
+        methods.append(PAPERS)
+        usual.append(plan(recipe, options.but(method=(PAPERS,), seed=seeds[:1]))[0].settings)
     if not TASKS[usual[0].task].draws:
         raise UserError("A study compares models that reconstruct. Use dsprites, faces3d, shapes3d, mpi3d or folder.")
     with surveying(asked.dry_run):
@@ -71,17 +76,21 @@ def study(recipe: str, options: Options, trials: int) -> str:
         chosen = options.but(method=(method,), seed=seeds, out=out / f"{tuned}-{value:g}")
         return start(recipe, chosen.but(**{tuned: (value,)}), reading=reading)
 
+    def trial(method: str, value: float) -> Trial:
+        (folder,) = train(method, value, seeds[:1])
+        return Trial(method, METHODS[method].tuned, value, validation_mig(load(folder), data) or 0.0, [folder])
+
     found = []
     for settings in usual:
-        method, tried = settings.method, []
-        for value in _values(settings, trials):
-            (folder,) = train(method, value, seeds[:1])
-            mig = validation_mig(load(folder), data) or 0.0
-            tried.append(Trial(method, METHODS[method].tuned, value, mig, [folder]))
+        method = settings.method
+        tried = [trial(method, value) for value in _values(settings, trials)]
+        for _ in range(widen):
+            if value := _beyond(tried):
+                tried.append(trial(method, value))
         best = max(tried, key=lambda trial: trial.mig)
         notify(f"{method}: {best.setting} {best.value:g} is the best on validation data, with a MIG of {best.mig:.3f}.")
         whole = replace(best, chosen=True, folders=train(method, best.value, seeds))
-        found += [whole if each is best else each for each in tried]
+        found += [whole if each is best else each for each in sorted(tried, key=lambda each: each.value)]
     with FileLock(out / ".report.lock"):  # the tasks of a job array may each study one method here
         return write_study(found, out / "report")
 
@@ -102,6 +111,14 @@ def _values(settings: Settings, trials: int) -> list[float]:
     """Around the method's own default."""
     middle = getattr(settings, METHODS[settings.method].tuned)
     return list(dict.fromkeys(float(f"{middle * RATIO ** (trial - (trials - 1) / 2):.4g}") for trial in range(trials)))
+
+
+def _beyond(tried: list[Trial]) -> float | None:
+    """The next value to try, if the best is the lowest or the highest so far."""
+    best, values = max(tried, key=lambda trial: trial.mig).value, [trial.value for trial in tried]
+    if min(values) < best < max(values):
+        return None
+    return float(f"{best / RATIO if best == min(values) else best * RATIO:.4g}")
 
 
 def _check(options: Options, methods: list[str]) -> None:

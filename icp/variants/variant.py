@@ -48,6 +48,7 @@ class ForwardPass(nn.Module, ABC):
 class Variant(ABC, Generic[Group]):
     """It has no state. `solvers` always has the joint one first, and codes are N×D."""
 
+    departure: ClassVar[str] = ""  # how it differs from the paper, as a clause. If it does, its models bear its name
     parts_differ: ClassVar[bool] = False  # whether the parts hold different things, so that one can be moved alone
     width_follows_size: ClassVar[bool] = False  # whether y's width belongs to one size of picture
     warm_start: ClassVar[Values] = {}  # what changes in its presets, for a run that starts from a trained model

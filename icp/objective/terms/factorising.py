@@ -11,6 +11,18 @@ from .infomax import jensen_shannon
 from .term import Losses, Setup, Term
 
 
+def _small(width: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(width, HIDDEN), nn.LeakyReLU(0.2), perceptron(HIDDEN, 1))
+
+
+def _published(width: int) -> nn.Module:
+    hidden = (nn.Sequential(nn.Linear(inputs, 1000), nn.LeakyReLU(0.2)) for inputs in (width, *[1000] * 5))
+    return nn.Sequential(*hidden, nn.Linear(1000, 1))
+
+
+DISCRIMINATORS = {"small": _small, "published": _published}
+
+
 class Factorising(Term):
     """`kl_weight`·KL + β·TC. The discriminator's mean logit on real codes estimates their total correlation."""
 
@@ -20,10 +32,7 @@ class Factorising(Term):
         super().__init__()
         self.parts = [part for part in setup.parts if part.stochastic]
         self.beta, self.kl_weight = setup.beta, setup.kl_weight
-        self.critics = nn.ModuleList(
-            nn.Sequential(nn.Linear(part.width, HIDDEN), nn.LeakyReLU(0.2), perceptron(HIDDEN, 1))
-            for part in self.parts
-        )
+        self.critics = nn.ModuleList(DISCRIMINATORS[setup.limits.discriminator](part.width) for part in self.parts)
 
     def forward(self, codes: Codes, batch: Batch) -> Losses:
         losses: Losses = {}

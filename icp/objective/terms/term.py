@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ...base.errors import UserError
 from ..codes import Batch, Codes
-from ..parts import Correlation, Estimator, Part
+from ..parts import Correlation, Discriminator, Estimator, Part
 from ..tasks import Task
 
 Losses = dict[str, Tensor | tuple[Tensor, Tensor | float]]
@@ -74,6 +74,7 @@ class Limits:
     information: float = 0.0  # as a share of β
     squeeze: Callable[[int], float] | None = None
     capacity: float | Callable[[int], float] = 0.0
+    discriminator: Discriminator = "small"
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from ...base.errors import UserError
 from ...base.storage import check_version, read_json
+from ...config.names import described, full_name
 from ...config.settings import Settings
 from ...metrics.figures import FIGURES, Scores
 from ...model.records import DataRecord, RunRecord
-from ...objective.methods import METHODS, title
+from ...objective.methods import METHODS
+from ..tables import plain
 
 # These follow from other settings, or change nothing that a reader compares.
 UNLISTED = {"method", "seed", "steps", "beta", "parts", "competition", "checks", "half_weights", "recipe"}
@@ -37,7 +39,7 @@ class Group:
 
     @property
     def title(self) -> str:
-        return title(self.settings.method)
+        return full_name(self.settings.to_json())
 
     @property
     def beta(self) -> float | None:
@@ -86,6 +88,11 @@ def distinctions(groups: list[Group]) -> list[str]:
         alike.setdefault(shown, []).append(group)
     names += dict.fromkeys(name for twins in alike.values() for name in varying(twins))
     return [", ".join(f"{name} {group.settings.shown(name)}" for name in names) for group in groups]
+
+
+def departures(groups: list[Group]) -> list[str]:
+    """A paragraph for each method that is not as it was published."""
+    return list(dict.fromkeys(plain(said) for group in groups if (said := described(group.settings.to_json()))))
 
 
 def varying(groups: list[Group]) -> list[str]:

@@ -6,11 +6,10 @@ from pathlib import Path
 from PIL import Image
 
 from ...metrics.figures import FIGURES
-from ...objective.methods import title
 from ..plots import canvas, picture, png
 from ..tables import plain, table
 from .evidence import LEVEL, interval, is_higher
-from .runs import Group, read_result
+from .runs import Group, departures, read_result
 from .writing import publish, runs_csv
 
 COMPARED = ("mig", "dci", "sap", "modularity", "factor_vae_score", "beta_vae_score", "mse")
@@ -35,7 +34,11 @@ def write_study(trials: list[Trial], out: Path) -> str:
     chosen.sort(key=lambda group: -interval(group.values("mig")).median)
     first, coverage = chosen[0].runs[0], interval(chosen[0].values("mig")).coverage
     hardware = "; ".join(dict.fromkeys(run.record["hardware"] for group in groups for run in group.runs))
-    tuning = [[title(t.method), t.setting, f"{t.value:g}", f"{t.mig:.3f}", "chosen" * t.chosen] for t in trials]
+    tuning = [
+        [group.title, trial.setting, f"{trial.value:g}", f"{trial.mig:.3f}", _choice(trial, trials)]
+        for trial, group in zip(trials, groups, strict=True)
+    ]
+    parted = any(len(group.settings.parts) > 1 for group in chosen)
     sections = [
         f"# A study of {plain(first.data['description'])}",
         f"Each run took {first.settings.steps:,} steps of {first.settings.batch_size} images, on {plain(hardware)}.",
@@ -47,12 +50,14 @@ def write_study(trials: list[Trial], out: Path) -> str:
         f"In brackets is an interval that holds the true median with a chance of {coverage:.0%}. A method with two "
         "parts is scored by z, except for its MSE, which is that of the whole code on the test split.",
         table(["method", *(FIGURES[key].heading for key in COMPARED)], map(_medians, chosen)),
+        *departures(chosen),
         "![Each run's MIG against its reconstruction error](trade-off.png)",
         "## Each seed",
         _seeds(chosen),
+        *(["“y from z” is the share of y's variance that z predicts."] if parted else []),
         "## Tuning",
-        f"Every method had the same number of trials, with seed {first.settings.seed}. That seed's run was chosen as "
-        "the best of them, so it may flatter each method a little.",
+        f"Every method was tuned by the same rule, with seed {first.settings.seed}. That seed's run was chosen as the "
+        "best of its trials, so it may flatter each method a little. `--widen` tries beyond an end of the range.",
         table(["method", "setting", "value", "MIG on validation", ""], tuning),
     ]
     text = "\n\n".join(sections) + "\n"
@@ -71,6 +76,12 @@ def verdict(migs: dict[str, list[float]]) -> list[str]:
     return lines + ["The seeds do not tell any other pair apart."] * (told < pairs)
 
 
+def _choice(trial: Trial, trials: list[Trial]) -> str:
+    values = [each.value for each in trials if each.method == trial.method]
+    at_end = len(values) > 1 and trial.value in (min(values), max(values))
+    return ("chosen, at an end of the range" if at_end else "chosen") if trial.chosen else ""
+
+
 def _values(group: Group, key: str) -> list[float]:
     return group.values(key, None if key == "mse" else group.settings.parts[0].name)
 
@@ -84,14 +95,15 @@ def _median(values: list[float], form: str) -> str:
 
 
 def _seeds(groups: list[Group]) -> str:
-    header = ["method", "seed", "MIG", "MSE", "KL, nats", "MSE of z alone", "y from z", "z kept when mixed"]
+    header = ["method", "seed", "MIG", "MSE", "KL, nats", "MSE of z alone", "y from z", "z from y"]
+    header += ["z kept when mixed", "y kept when mixed"]
     rows = []
-    for run in (run for group in groups for run in group.runs):
-        row = [title(run.settings.method), str(run.settings.seed)]
+    for group, run in ((each, run) for each in groups for run in each.runs):
+        row = [group.title, str(run.settings.seed)]
         row += [FIGURES[key].show(run.metrics) for key in ("mig", "mse", "kl")]
         z, *rest = (run.metrics["parts"][part.name] for part in run.settings.parts)
-        own = [("mse", z), ("dependence", rest[0]), ("kept", z)] if rest else []
-        rows.append(row + ([FIGURES[key].show(scores) for key, scores in own] or [""] * 3))
+        own = [("mse", z), ("dependence", rest[0]), ("dependence", z), ("kept", z), ("kept", rest[0])] if rest else []
+        rows.append(row + ([FIGURES[key].show(scores) for key, scores in own] or [""] * 5))
     return table(header, rows)
 
 
@@ -100,7 +112,7 @@ def _trade_off(groups: list[Group], chosen: list[Group]) -> Image.Image:
     for number, best in enumerate(chosen):
         colour = f"C{number}"
         axes.scatter(best.values("mse"), best.values("mig"), color=colour, label=best.title)
-        for group in (each for each in groups if each.title == best.title and each is not best):
+        for group in (each for each in groups if each.settings.method == best.settings.method and each is not best):
             axes.scatter(group.values("mse"), group.values("mig"), facecolors="none", edgecolors=colour)
     axes.set(xlabel="reconstruction error (MSE)", ylabel="MIG", title="Each run; hollow ones lost in tuning")
     figure.legend(loc="outside right upper")

@@ -7,30 +7,36 @@ from pathlib import Path
 from ...base.errors import UserError
 from ...base.files import MANIFEST, write_bytes, write_json
 from ...base.storage import read_json
-from ...metrics.figures import FIGURES
+from ...metrics.figures import BETWEEN_PARTS, FIGURES
 from ..plots import plane, png
-from ..tables import plain, spreadsheet, table
+from ..tables import DIRECTIONS, plain, spreadsheet, table
 from . import curves
 from .paper import published
-from .runs import Group, collect, distinctions, varying
+from .runs import Group, collect, departures, distinctions, varying
 
-PART_FIGURES = ("accuracy", "mse", "linear_probe", "knn", "mig_binned", "effective_rank", "active_dimensions")
-NOTE = (
-    "Figures are the mean ± the standard deviation over seeds. MIG and DCI are over the grid of factors, and the rest "
-    "on held-out images. The last column is the paper's, from its own data, networks and far longer training."
+PART_FIGURES = (
+    "accuracy",
+    "mse",
+    "linear_probe",
+    "knn",
+    "mig_binned",
+    "effective_rank",
+    "active_dimensions",
+    *BETWEEN_PARTS,
 )
+PAPERS = "the paper's"
 
 
 def write_report(folder: Path, out: Path) -> str:
     """Write report.md, runs.csv and the plots to `out`, and give the Markdown."""
     sets = collect(folder)
-    sections, files = ["# Results", NOTE], {}
+    sections, files = ["# Results"], {}
     for number, groups in enumerate(sets, 1):
         about = groups[0].runs[0]
-        sections += [f"## {plain(about.data['description'])}", _summary(groups)]
+        sections += [f"## {plain(about.data['description'])}", _summary(groups), _note(groups), *departures(groups)]
         if any(len(group.settings.parts) > 1 for group in groups):
-            sections += ["Each part alone:", _parts(groups)]
-        pictures = curves.draw(groups)
+            sections += ["Each part alone:", _parts(groups), DIRECTIONS]
+        pictures = curves.draw(groups) if len(groups) > 1 else {}  # one setting trades nothing off
         for index, group in enumerate(groups, 1):
             history = group.runs[0].record["history"]
             if group.settings.competition and any(point["parts"] for point in history):
@@ -41,6 +47,19 @@ def write_report(folder: Path, out: Path) -> str:
     text = "\n\n".join(sections) + "\n"
     publish(out, files | {"report.md": text.encode(), "runs.csv": runs_csv([group for s in sets for group in s])})
     return text
+
+
+def _note(groups: list[Group]) -> str:
+    """How to read the summary, as far as it has such columns."""
+    scores = groups[0].runs[0].metrics
+    sentences = {
+        f"Figures are on {scores['images']:,} images ({scores['split']} split).": True,
+        "MIG and DCI are over the grid of factors.": any(group.values("dci") for group in groups),
+        "A ± is the standard deviation over seeds, after their mean.": any(len(group.runs) > 1 for group in groups),
+        f"The last column is {PAPERS} figure for the published method, from its own data, networks and far longer "
+        "training.": any(published(group.settings) for group in groups),
+    }
+    return plain(" ".join(sentence for sentence, applies in sentences.items() if applies))
 
 
 def _cell(values: list[float], key: str) -> str:
@@ -67,11 +86,13 @@ def _summary(groups: list[Group]) -> str:
         settings, records = group.settings, [run.record for run in group.runs]
         row = lead | {"widths": "+".join(str(part.width) for part in settings.parts)}
         row |= {"seeds": str(len(records)), "steps": f"{settings.steps:,}"}
-        row |= {each.heading: _cell(group.values(key), key) for key, each in FIGURES.items()}
+        row |= {
+            each.heading: _cell(group.values(key), key) for key, each in FIGURES.items() if key not in BETWEEN_PARTS
+        }
         row["parameters"] = f"{records[0]['parameters']:,}"
         row["time, s"] = f"{statistics.fmean(record['seconds'] for record in records):,.0f}"
         row["hardware"] = "; ".join(dict.fromkeys(record["hardware"] for record in records))
-        rows.append(row | {"the paper's": published(settings)})
+        rows.append(row | {PAPERS: published(settings)})
     return _filled(rows)
 
 
@@ -90,7 +111,7 @@ def runs_csv(groups: list[Group]) -> bytes:
     rows, differing = [], varying(groups)
     for group in groups:
         for run in group.runs:
-            row: dict[str, object] = {"data": run.data["description"], "beta": group.beta}
+            row: dict[str, object] = {"data": run.data["description"], "name": group.title, "beta": group.beta}
             row |= {key: getattr(run.settings, key) for key in ("method", "seed", "steps", "backbone")}
             row |= {name: run.settings.shown(name) for name in differing if name not in row}
             row |= {key: run.record.get(key) for key in ("parameters", "seconds", "hardware", "command")}

@@ -56,7 +56,9 @@ class Learner(nn.Module):
             vector=model.trunk.width if model.trunk else None,
             builtin=[name for name in terms_of(settings.method) if not any(name in term.replaces for term in terms)],
             terms=terms,
-            limits=Limits(settings.correlation, settings.information, squeeze, settings.capacity_at),
+            limits=Limits(
+                settings.correlation, settings.information, squeeze, settings.capacity_at, settings.discriminator
+            ),
             solvers=model.solvers,
         )
         self.forward_pass = model.variant.forward_pass(settings, run)

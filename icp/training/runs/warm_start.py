@@ -113,7 +113,7 @@ class Origin:
             if alike
             else f" alone, since the {'classes differ' if model.task == self.model.task else 'task differs'}"
         )
-        return f"Started from {self.model.title} on {self.model.info['data']['description']}, with {what}{why}."
+        return f"Started from {self.model.full_name} on {self.model.info['data']['description']}, with {what}{why}."
 
     def hand_down(self, model: Model) -> None:
         """What this model learned from, and the terms of that, hold for one that started from it."""

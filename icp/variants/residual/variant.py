@@ -28,6 +28,7 @@ class Residual(Standard[ResidualVariant]):
     """The code's last `detail` numbers are the map. A model of another task may borrow the encoder, and then trains
     as the standard variant does."""
 
+    departure = "a first stage draws a sketch, and a second encodes only what that sketch left out"
     parts_differ = True
     width_follows_size = True
 
@@ -39,7 +40,7 @@ class Residual(Standard[ResidualVariant]):
         if backbone in FAMILIES and (encoder or values.get("decoder")):
             raise UserError(f"The {backbone} networks cannot be mixed with others. Use --preset quick.")
         staged = backbone in FAMILIES or encoder.partition(":")[2] in FAMILIES
-        return {"detail": y_width} if staged and method and method.full_width else {}
+        return {"detail": y_width} if staged and method and method.full_width and not method.standard else {}
 
     def obstacle(self, backbone: str | None, y_widths: Sequence[int], own: Sequence[str]) -> str | None:
         if own:
