@@ -78,7 +78,7 @@ def test_a_paper_run_of_release_2_goes_on_as_it_began(method, name, was, tmp_pat
     config["data"]["reading"] = 2
     del config["training"]["discriminator"]
     (folder / "config.json").write_text(json.dumps(config))
-    monkeypatch.setattr("icp.training.api.launch", jobs.append)
+    monkeypatch.setattr("icp.training.api.launch", lambda job, machine: jobs.append(job))
     start("dsprites", Options(method=method, preset="paper", out=tmp_path))
     assert getattr(jobs[0].plans[0].settings, name) == was
 
