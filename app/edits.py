@@ -52,7 +52,14 @@ class Edit:
             return self.model.decode(self.code + shifts, self.part)
         columns = {name: _column(rows, attribute_key(name)) for name in self.model.attributes}
         amounts = {name: column for name, column in columns.items() if any(column)}
-        return self.model.edit(self.code, amounts, shift=shifts, variation=self.variation)
+        if not (self.model.prior and any(lost := _column(rows, DETAIL))):
+            return self.model.edit(self.code, amounts, shift=shifts, variation=self.variation)
+        # A prior's edit cancels old detail, and would leave a negative of any that is gone. So the detail goes last.
+        shifts[:, self.model.detail] = 0
+        whole = self.model.edit(self.code, amounts, shift=shifts, variation=self.variation)
+        plain = self.model.encode(whole) if amounts else self.code + shifts
+        plain[:, self.model.detail] = 0
+        return whole.lerp(self.model.decode(plain), -torch.tensor(lost).view(-1, 1, 1, 1))
 
     def pictures(self, rows: Sequence[Moves]) -> list[Image.Image]:
         """What the screen shows for each row of moves."""

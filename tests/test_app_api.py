@@ -10,7 +10,7 @@ from urllib.request import urlopen
 import numpy as np
 import psutil
 import pytest
-from app_fixtures import BIN, paint, pixels, same
+from app_fixtures import BIN, PATIENCE, paint, pixels, same
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
@@ -32,7 +32,7 @@ def photo(tmp_path):
 
 @pytest.fixture(scope="module")
 def client(app_url):
-    return Client(app_url, verbose=False, analytics_enabled=False)
+    return Client(app_url, verbose=False, analytics_enabled=False, httpx_kwargs={"timeout": PATIENCE / 1000})
 
 
 def test_classify_and_compare_take_an_image_alone(client, app_models, model, photo):

@@ -208,6 +208,17 @@ def test_each_face_of_a_photo_keeps_its_edit_and_all_are_saved(page, tab, tmp_pa
     expect(compare.get_by_role("button", name="Face 2")).to_be_focused()
 
 
+def test_of_several_dropped_files_the_page_says_which_it_took(page, tab, photo):
+    drop = """(tab, bytes) => {
+      const dataTransfer = new DataTransfer();
+      for (const name of ["one.png", "other.png"]) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+      tab.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    }"""
+    tab.evaluate(drop, list(photo.read_bytes()))
+    expect(tab.locator(".starts [title='one.png'] img")).to_be_visible()
+    expect(tab.get_by_role("alert")).to_contain_text("Only one.png was taken")
+
+
 def test_on_a_phone_a_scroll_leaves_a_slider_alone_and_the_picture_stays_in_view(page, tab):
     def swipe(across, down):
         slider(page, "z2").evaluate("slider => slider.scrollIntoView()")
@@ -297,6 +308,7 @@ def test_one_part_three_parts_an_unfinished_run_and_markup_in_its_files(page, ta
     expect(tab.locator(".plain").first).to_contain_text(f"Only {model.metrics['images']} test images")
     expect(tab.locator(".plain")).to_contain_text(["Perhaps next to nothing"] * 2)  # it had three steps
     choose(tab, "onerror")
+    expect(tab.locator(".answer figcaption").first).to_contain_text("The model's own drawings")
     expect(tab).to_contain_text("unfinished")
     expect(tab.locator("pre")).to_have_text(MARKUP)
     assert page.evaluate("window.ran") is None and page.locator("img[src=x]").count() == 0

@@ -103,6 +103,22 @@ def test_an_attribute_starts_at_what_the_face_has_and_moves_both_ways(page, tab)
 
 
 @learned
+def test_the_detail_is_drawn_anew_for_a_moved_dimension_and_can_still_be_taken_away(page, tab):
+    model, first = icp.load("bundled:celeba"), tab.locator("[data-index]").first
+    assert model.examples[:, model.detail].any(1).all()  # or a crossing could come without any
+    code = model.encode(icp.Photo(examples.photo("Grace Hopper").picture, model).view(0).image)
+    show(tab, "Model's drawing")
+    first.press("End")
+    moved, dimension = code.clone(), model.dimensions[int(first.get_attribute("data-index"))]
+    moved[0, dimension.index] = dimension.sign * float(first.input_value())
+    anew, stale = (each[0].numpy() for each in (model.edit(code, {}, shift=moved - code), model.decode(moved)))
+    assert abs(pixels(settled(page)) - anew).max() < 0.02 < abs(anew - stale).max()
+    slider(page, "detail kept").press("Home")
+    moved[:, model.detail] = 0
+    assert abs(pixels(settled(page)) - model.decode(moved)[0].numpy()).max() < 0.02
+
+
+@learned
 def test_random_asks_for_the_chosen_attributes(page, tab):
     tab.get_by_label("Attributes for Random").click()
     tab.locator("[data-wish=bangs]").select_option("yes")
@@ -180,11 +196,13 @@ def test_inspect_answers_plainly_explains_its_figures_and_maps_the_codes(page):
     expect(tab.locator("[data-plot=plane]")).to_contain_text("A nat is")
     assert all(figure.scale for figure in icp.FIGURES.values())
     expect(tab.locator(".figures")).to_contain_text(icp.FIGURES["kl"].scale)
-    assert not {"", "–"} & set(tab.locator("td").all_inner_texts())
+    assert not {"", "–", "≥ 0.00"} & set(tab.locator("td").all_inner_texts())
+    expect(tab).to_contain_text("a low one does not mean that a part keeps little")
+    expect(tab.locator("[data-plot=spectrum]")).to_contain_text("a limit there is no collapse")
     point = tab.locator(".map figure").last
     small = point.bounding_box()["width"]
     point.hover()
-    assert point.bounding_box()["width"] > 3 * small
+    assert point.bounding_box()["width"] > 2 * small
     choose(tab, "3D Faces", "ICP-TC, parted")
     expect(tab.locator(".plain")).to_contain_text(["azimuth", "The detail that z leaves out", "independent"])
     expect(tab.locator(".figures")).to_contain_text("β-VAE score")

@@ -20,6 +20,7 @@ from ..ui.panel import Call, Handlers, Reply, mount, mount_empty
 LEAD = "A model turns a picture into a list of numbers. Drag a slider to change them."
 STRIP = 25  # pictures along a slider, for a drag to blend
 COSTLY_STRIP = 9  # where each is put on a photo, or has its detail drawn anew
+LEARNED_STRIP = 5  # for a prior's attribute, which takes long to find, and then only grows along its slider
 SCRIPTS = ["gallery.js", "sliders.js", "stage.js", "explore.js"]
 
 
@@ -48,7 +49,8 @@ def build(registry: ModelRegistry) -> Handlers:
             "findsFaces": model.preprocessing.faces,
             "unsuited": widgets.unsuited(entry),
             "view": editor.first_view(model),
-            "strip": {"usual": count, "costly": min(count, COSTLY_STRIP), "refits": bool(model.prior)},
+            "strip": {"usual": count, "costly": min(count, COSTLY_STRIP), "learned": LEARNED_STRIP},
+            "refits": bool(model.prior),
         }
 
     def draw(call: Call) -> Reply:

@@ -26,7 +26,7 @@ PLOTS = {
         "The information plane",
         "It plots what a part keeps of the image, across, against what it tells of the target, up, at each check of "
         f"training. A good compressed code ends high and to the left. A part without a bottleneck has only lower "
-        f"bounds here, and may keep far more than it is shown to. {NATS}",
+        f"bounds here, and may keep far more than it is shown to. A bound below 0 says nothing. {NATS}",
     ),
     "spectrum": ("Directions in use", "A part that uses few of its dimensions has a curve that drops early."),
     "information": ("Factors and dimensions", "A disentangled code has one bright cell in each row."),

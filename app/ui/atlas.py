@@ -13,6 +13,7 @@ from ..photos.pictures import data_uri, to_picture
 from .markup import Html, tag
 
 COUNT = 64
+FEW = 24  # pictures, which have room to be larger
 ZOOMS = (0.0, 0.15, 0.28)  # the share of a photo that is cut from each side
 
 
@@ -38,7 +39,7 @@ def _map(model: icp.Model) -> list[Html]:
         for image, name, (x, y) in zip(images, names, places(model, codes).tolist(), strict=True)
     ]
     note = f"{source} Pictures with like codes lie close together. Point at one, or tap it, to see it."
-    return [tag("p.note", note), tag("div.map", tag("div", points))]
+    return [tag("p.note", note), tag("div.map" if len(points) > FEW else "div.map.few", tag("div", points))]
 
 
 def places(model: icp.Model, codes: Tensor) -> Tensor:

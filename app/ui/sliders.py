@@ -47,7 +47,7 @@ def attributes(model: icp.Model) -> Html | None:
         "section.card.attributes",
         tag("div.heading", tag("h3", "Attributes"), tag("p.note", note), another),
         tag("p.unused", "These need the whole code. Choose the model's drawing to use them.", hidden=True),
-        tag("div.group", _lead(sliders, LEADING, "more")),
+        tag("div.group", _lead(sliders, MOST_LEADING, "more")),
         data_part="",
     )
 

@@ -164,9 +164,5 @@ on("click", "[data-save]", (button) => {
   one(".saves summary").focus();
   save(button.dataset.save);
 });
-onFiles((files, place) => {
-  if (!state) return;
-  const upload = addUploads(files.slice(0, 1));
-  change(place.closest?.(".mix") ? { second: upload } : { picture: upload, face: 0, view: null });
-});
+onUpload((upload, place) => (place.closest?.(".mix") ? { second: upload } : { picture: upload, face: 0, view: null }));
 watchMenu({ picture: example(0), second: example(1), face: 0, findFace: true, view: null, wishes: {}, edits: {} });

@@ -23,5 +23,5 @@ tab = {
 };
 
 on("click", ".starts .thumb", ({ picture }) => change({ picture: picture.upload ?? picture, face: 0 }));
-onFiles((files) => state && change({ picture: addUploads(files.slice(0, 1)), face: 0 }));
+onUpload((picture) => ({ picture, face: 0 }));
 watchMenu({ picture: example(0), face: 0, findFace: true });

@@ -5,10 +5,14 @@ const faceSwitch = one("input[name=face]");
 const example = (number) => ({ id: `example-${number}`, example: number });
 let made = 0;
 
-/** Keep each file as a thumbnail, and give the last. */
-function addUploads(files) {
-  uploads.unshift(...files.map((file) => ({ id: `upload-${++made}`, name: file.name, file })).reverse());
-  return uploads[0];
+/** Keep each upload as a thumbnail, and make the `choices` that follow from it and from the element where it came. */
+function onUpload(choices) {
+  onFiles(([file, ...others], place) => {
+    if (!state) return complain(`The page is still opening. Choose ${file.name} again in a moment.`);
+    uploads.unshift({ id: `upload-${++made}`, name: file.name, file });
+    change(choices(uploads[0], place));
+    if (others.length) complain(`Only ${file.name} was taken. This tab takes one picture at a time.`);
+  });
 }
 
 /** Ask about an upload. Whatever the visitor has chosen since, it gets its thumbnail, or they hear why not. */

@@ -46,8 +46,8 @@ const followPicture = follower(() => {
 
 /** The values that a strip has pictures for: evenly spaced on each side of the resting place, which is one of them. */
 function stops(slider) {
-  const { usual, costly, refits } = loaded.strip;
-  const count = loaded.view === "photo" || (refits && !loaded.part) ? costly : usual;
+  const { strip, view, refits, part } = loaded;
+  const count = "state" in slider.dataset ? strip.learned : view === "photo" || (refits && !part) ? strip.costly : strip.usual;
   const rest = restOf(slider);
   const side = (end) => {
     const steps = Math.ceil(((count - 1) * Math.abs(end - rest)) / (slider.max - slider.min || 1) - 1e-3);
