@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import icp
 
 from .photos.examples import takes_photos
-from .registry import Entry, Gone, ModelRegistry, is_parted, superseded
+from .registry import Entry, Gone, ModelRegistry, superseded
 
 Pair = tuple[Entry, ...]  # a model of several parts and its baseline, or either alone
 DATA = {"celeba": "Faces (CelebA)", "faces3d": "3D Faces", "dsprites": "dSprites", "cifar10": "CIFAR-10"}
@@ -71,8 +71,7 @@ def data_name(entry: Entry) -> str:
 
 
 def _method_name(pair: Pair) -> str:
-    model = pair[0].model
-    kind = ", pretrained" if model.trunk else ", parted" if is_parted(model) else ""
+    kind = ", pretrained" if pair[0].model.trunk else ""
     return " and ".join(entry.model.title for entry in pair) + kind
 
 

@@ -18,7 +18,10 @@ from .photos.pictures import data_uri
 BUNDLED = Path(__file__).parent / "checkpoints"
 FILES = ("config.json", "model.safetensors", "prior.safetensors", "metrics.json")
 PLOTS = ("traversal", "information", "plane", "spectrum", "weights", "confusion")
-FACE_BUNDLES = ("celeba-v3", "celeba-128", "celeba")  # each supersedes those after it
+# In a series, each bundle supersedes those after it.
+FACE_BUNDLES = ("celeba-v3", "celeba-128", "celeba")
+SERIES = FACE_BUNDLES, ("dsprites-2", "dsprites"), ("faces3d-2", "faces3d")
+OLDER_THAN = {name: series[:place] for series in SERIES for place, name in enumerate(series)}
 LOOK_EVERY = 2.0  # seconds
 IN_USE = 16  # saves that stay open for the visitors who last worked with them, whatever becomes of their folders
 _DRAWING = threading.Lock()  # matplotlib's text layout is shared between threads
@@ -62,9 +65,9 @@ class Entry:
 
     @property
     def bundle(self) -> str | None:
-        """Which of the bundles of faces it belongs to, if any."""
+        """Its bundle, if that is one of a series."""
         folder = self.place.partition("/")[0]
-        return folder if self.bundled and folder in FACE_BUNDLES else None
+        return folder if self.bundled and folder in OLDER_THAN else None
 
     @property
     def data(self) -> str:
@@ -219,16 +222,16 @@ def _ranked(entries: list[Entry]) -> list[Entry]:
     entries = sorted(entries, key=lambda entry: (_age(entry), str(entry.source)))
     order = list(dict.fromkeys(entry.data for entry in entries))
     return sorted(
-        entries, key=lambda e: (-_face_size(e), _age(e), order.index(e.data), not e.model.trunk, e.is_baseline)
+        entries, key=lambda e: (-_face_size(e), order.index(e.data), not e.model.trunk, _age(e), e.is_baseline)
     )
 
 
 def superseded(entry: Entry, entries: Sequence[Entry]) -> bool:
-    return any(each.bundle in FACE_BUNDLES[: _age(entry)] for each in entries)
+    return any(each.bundle in OLDER_THAN.get(entry.bundle or "", ()) for each in entries)
 
 
 def _age(entry: Entry) -> int:
-    return FACE_BUNDLES.index(entry.bundle) if entry.bundle else 0
+    return len(OLDER_THAN.get(entry.bundle or "", ()))
 
 
 def _face_size(entry: Entry) -> int:

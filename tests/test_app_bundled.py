@@ -153,13 +153,13 @@ def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page, tab):
 def test_every_model_opens_with_named_sliders_in_view_and_a_photo_stays_off_drawn_data(page, tab, tmp_path):
     upload(tab, paint(tmp_path / "mine.png", 0))
     mine = tab.locator(".starts").get_by_role("button", name="mine.png")
-    for data, model in each_model(tab):
+    for data, _ in each_model(tab):
+        assert len(entries(tab)) == 2
         expect(tab.locator("[data-index]").first).to_be_in_viewport()
         expect(mine).to_have_attribute("aria-pressed", str("CelebA" in data).lower())
         if "CelebA" not in data:
             assert ("turn (azimuth)" in tab.locator(".slider b").all_text_contents()) == (data == "3D Faces")
-            alone = model == "ICP-TC"  # whose y repeats its z
-            expect(tab.locator("input[name=view]:checked")).to_have_value("part:z" if alone else "drawing")
+            expect(tab.locator("input[name=view]:checked")).to_have_value("drawing")
     mine.click()
     expect(tab.get_by_role("status")).to_contain_text("has seen nothing but 3D Faces")
 
@@ -203,11 +203,9 @@ def test_inspect_answers_plainly_explains_its_figures_and_maps_the_codes(page):
     small = point.bounding_box()["width"]
     point.hover()
     assert point.bounding_box()["width"] > 2 * small
-    choose(tab, "3D Faces", "ICP-TC, parted")
+    choose(tab, "3D Faces")
     expect(tab.locator(".plain")).to_contain_text(["azimuth", "The detail that z leaves out", "independent"])
     expect(tab.locator(".figures")).to_contain_text("β-VAE score")
-    choose(tab, model="ICP-TC")
-    expect(tab.locator(".plain")).to_contain_text(["azimuth", "Light", "y mostly repeats z"])
 
 
 def test_on_a_phone_every_tab_is_in_reach_and_nothing_scrolls_sideways(page):

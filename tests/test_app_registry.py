@@ -10,7 +10,7 @@ from icp_app.cli import main
 from icp_app.deploy import main as deploy
 from icp_app.edits import Edit
 from icp_app.photos import starts
-from icp_app.ui import answers, sliders
+from icp_app.ui import answers, editor, sliders
 from icp_app.ui.judging import verdict
 
 import icp
@@ -149,10 +149,11 @@ def test_one_part_may_repeat_another_that_does_not_repeat_it():
     assert answers.overlap({"z": 0.05, "y": 0.02}) == "they are nearly independent"
 
 
-def test_a_slider_of_y_has_two_different_ends_where_z_draws_alone():
+def test_a_model_whose_y_repeats_z_is_said_to_and_opens_on_z_with_two_different_ends_for_y():
     model = icp.load(registry.BUNDLED / "dsprites/icp-tc")
     low, high = map(pixels, sliders.ends(model, (model.span("y").start,)))
-    assert model.slider_part == "z" and abs(low - high).mean() > 0.01
+    assert editor.first_view(model) == "part:z" and abs(low - high).mean() > 0.01
+    assert "y mostly repeats z" in answers.cards(icp.load(registry.BUNDLED / "faces3d/icp-tc"))
 
 
 def test_right_means_more_of_a_dimensions_name_and_named_ones_lead(app_models):
