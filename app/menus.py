@@ -72,7 +72,7 @@ def data_name(entry: Entry) -> str:
 
 def _method_name(pair: Pair) -> str:
     kind = ", pretrained" if pair[0].model.trunk else ""
-    return " and ".join(entry.model.title for entry in pair) + kind
+    return " and ".join(entry.model.full_name for entry in pair) + kind
 
 
 def _run_name(pair: Pair) -> str:

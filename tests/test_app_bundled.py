@@ -71,8 +71,9 @@ def differs(one, other):
 
 def test_it_opens_on_a_sharp_photo_with_the_sliders_in_view(page, tab):
     face = settled(page)
-    assert pixels(face).shape[1] > 256 and named(tab) == ("Faces (CelebA)", "ICP")
-    assert entries(tab, "data") == ["Faces (CelebA)", "dSprites", "3D Faces"] and entries(tab) == ["ICP", "β-VAE"]
+    assert pixels(face).shape[1] > 256 and named(tab) == ("Faces (CelebA)", "ICP (residual)")
+    assert entries(tab, "data") == ["Faces (CelebA)", "dSprites", "3D Faces"]
+    assert entries(tab) == ["ICP (residual)", "β-VAE (residual)"]
     expect(tab.locator(".terms")).to_contain_text("non-commercial")
     for each in (tab.locator(".picture"), tab.get_by_text("Upload a picture")):
         expect(each).to_be_in_viewport(ratio=1)

@@ -97,7 +97,7 @@ def _card(model: icp.Model, image: Tensor, found: Reconstruction, part: str | No
     errors = tag("img.errors", src=data_uri(error_map(image[0], found.image)), alt=f"Error map of {name}")
     return tag(
         f"section.card.{widgets.colour(model, part)}" if part else "section.card",
-        tag("h3", tag("b", name), " ", tag("small", size)),
+        tag("h3", tag("b", name if part else model.full_name), " ", tag("small", size)),
         tag("img.picture", src=data_uri(found.image), alt=f"Reconstruction by {name}"),
         tag("div.scores", errors, _table(found, model, part)),
         None if part else tag("p.note", widgets.state(model).capitalize(), "."),

@@ -40,7 +40,7 @@ def history() -> Html:
 
 def about(entries: Sequence[Entry]) -> Html:
     """Each model that is shown, with its own steps and state."""
-    models = [[tag("b", each.model.title), f": {size(each.model)}, {state(each.model)}. "] for each in entries]
+    models = [[tag("b", e.model.full_name), f": {size(e.model)}, {state(e.model)}. "] for e in entries]
     return join(models, f"On the frozen {trunk.repository}." if (trunk := entries[0].model.trunk) else None)
 
 
