@@ -100,7 +100,7 @@ class Ramp(icp.Term):
         self.weight = 100.0 * step
 
     def forward(self, codes, batch):
-        return {"ramp": self.weight * codes["y"].square().mean()}
+        return {"ramp": self.weight * codes["z"].square().mean()}
 
 
 @pytest.mark.parametrize(
