@@ -18,7 +18,7 @@ PARTS = 6  # of a run, each with its mean loss
 
 def main(
     data: Path,
-    widths: tuple[int, ...] = (64, 128, 256),
+    widths: tuple[int, ...] = (32, 64, 128),
     steps: int = 180,
     image_size: int = 32,
     batch_size: int = 32,
