@@ -64,10 +64,11 @@ def build(registry: ModelRegistry) -> None:
         found = verdicts([entry.model for entry in pair], sight.image)
         answers = [
             {"title": each.model.title, "probabilities": each.ranking, "parts": each.parts, "familiar": each.familiar}
+            | {"none": each.none}
             for each in found
         ]
         details = {"input": data_uri(sight.image[0]), "models": answers, "familiar": found[0].familiar}
-        return found[0].ranking, details | {"model": name, "notice": notice}
+        return found[0].ranking, details | {"none": found[0].none, "model": name, "notice": notice}
 
     def compare(image: bytes | None, model: str | None = None, find_face: bool = True) -> dict[str, Any]:
         """Each model's reconstruction, as a PNG data URI, with its MSE, SSIM and KL; then each part's alone."""

@@ -78,9 +78,14 @@ def _method_name(pair: Pair) -> str:
 def _run_name(pair: Pair) -> str:
     first, *others = names = [entry.name for entry in pair]
     shared = posixpath.commonpath(names) + "/"
-    state = "finished" if all(entry.model.metrics for entry in pair) else "unfinished"
+    state = "finished" if all(is_finished(entry.model) for entry in pair) else "unfinished"
     task = TASKS.get(pair[0].model.task, pair[0].model.task)
     return f"{' and '.join([first, *(name.removeprefix(shared) for name in others)])} · {task} · {state}"
+
+
+def is_finished(model: icp.Model) -> bool:
+    """One from `icp.teach` is never scored. A classifier gets its calibration only once its training has ended."""
+    return bool(model.metrics or model.calibration)
 
 
 def draws(model: icp.Model) -> bool:

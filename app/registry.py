@@ -20,11 +20,16 @@ FILES = ("config.json", "model.safetensors", "prior.safetensors", "metrics.json"
 PLOTS = ("traversal", "information", "plane", "spectrum", "weights", "confusion")
 # In a series, each bundle supersedes those after it.
 FACE_BUNDLES = ("celeba-v3", "celeba-128", "celeba")
-SERIES = FACE_BUNDLES, ("dsprites-2", "dsprites"), ("faces3d-2", "faces3d")
+SERIES = (
+    FACE_BUNDLES,
+    ("dsprites-2", "dsprites"),
+    ("faces3d-2", "faces3d"),
+    ("cifar10-pretrained-v2", "cifar10-pretrained"),
+)
 OLDER_THAN = {name: series[:place] for series in SERIES for place, name in enumerate(series)}
 LOOK_EVERY = 2.0  # seconds
 IN_USE = 16  # saves that stay open for the visitors who last worked with them, whatever becomes of their folders
-_DRAWING = threading.Lock()  # matplotlib's text layout is shared between threads
+DRAWING = threading.Lock()  # matplotlib's text layout is shared between threads
 
 
 class Gone(icp.UserError):
@@ -77,7 +82,8 @@ class Entry:
     def subject(self) -> str:
         """What tells it from other models of its method."""
         if self.model.trunk:
-            return f"{self.data}, on pretrained features"
+            exposed = self.model.calibration and self.model.calibration.exposed
+            return f"{self.data}, on pretrained features" + ", with outliers" * bool(exposed)
         if self.bundled and self.model.prior:
             return f"{self.data}, with learned edits"
         return f"{self.data}, parted preset" if is_parted(self.model) else self.data
@@ -94,7 +100,7 @@ class Entry:
             pictures = {path.stem: icp.read_image(path) for path in paths if path.stem in PLOTS}
         except icp.UserError:
             pictures = {}
-        with _DRAWING:
+        with DRAWING:
             pictures = pictures or self.model.plots()
         return {name: data_uri(each, "jpeg" if name == "traversal" else "png") for name, each in pictures.items()}
 

@@ -13,26 +13,31 @@ import signal
 import tempfile
 import threading
 import zipfile
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import torch
 
 import icp
 
+from .registry import DRAWING
+
 METHODS = ("icp", "baseline")
 MOST_WAITING = 4
 _SECRET = secrets.token_bytes()
 _PLACES = threading.Semaphore(MOST_WAITING)
+_STARTING = threading.Lock()
 
 Classes = dict[str, list[bytes]]
 
 
 def warm_up(trunk: str) -> None:
     """Have the process load its libraries while the visitor is still choosing pictures."""
-    _worker(trunk).submit(int)
+    _submit(trunk, int)
 
 
 def learn(classes: Classes, trunk: str) -> tuple[bytes, str]:
@@ -40,13 +45,19 @@ def learn(classes: Classes, trunk: str) -> tuple[bytes, str]:
     if not _PLACES.acquire(blocking=False):
         raise icp.UserError("Several others are training right now. Try again in a few seconds.")
     try:
-        archive = _worker(trunk).submit(_train, classes, trunk).result()
+        archive = _submit(trunk, _train, classes, trunk).result()
     except BrokenProcessPool as error:
-        _worker.cache_clear()
         raise icp.UserError("Training stopped, perhaps for lack of memory. Try again.") from error
     finally:
         _PLACES.release()
     return archive, _sign(archive)
+
+
+def pack(models: Sequence[icp.Model]) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="icp-teach-") as folder, DRAWING:
+        for method, model in zip(METHODS, models, strict=True):
+            model.save(Path(folder, "models", method))
+        return Path(shutil.make_archive(f"{folder}/models", "zip", f"{folder}/models")).read_bytes()
 
 
 def unpack(archive: bytes, signature: str) -> list[icp.Model]:
@@ -59,6 +70,16 @@ def unpack(archive: bytes, signature: str) -> list[icp.Model]:
 
 def _sign(archive: bytes) -> str:
     return hmac.new(_SECRET, archive, "sha256").hexdigest()
+
+
+def _submit(trunk: str, work: Callable[..., Any], *arguments: object) -> Future[Any]:
+    """A process that has died, whenever that was, is replaced."""
+    with _STARTING:
+        try:
+            return _worker(trunk).submit(work, *arguments)
+        except BrokenProcessPool:
+            _worker.cache_clear()
+            return _worker(trunk).submit(work, *arguments)
 
 
 @cache
@@ -88,7 +109,4 @@ def _end_with_the_app() -> None:
 
 
 def _train(classes: Classes, trunk: str) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="icp-teach-") as folder:
-        for method, model in zip(METHODS, icp.teach(classes, METHODS, trunk), strict=True):
-            model.save(Path(folder, "models", method))
-        return Path(shutil.make_archive(f"{folder}/models", "zip", f"{folder}/models")).read_bytes()
+    return pack(icp.teach(classes, METHODS, trunk))

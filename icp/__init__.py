@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .publishing.saved import Model, load
     from .training.api import train
     from .training.in_memory import teach
+    from .training.outlier_exposure import add_outliers
     from .training.prior.adding import add_prior
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "Reconstruct",
     "Term",
     "UserError",
+    "add_outliers",
     "add_prior",
     "data",
     "evaluate",
@@ -57,6 +59,7 @@ _HOMES = {
     "Reconstruct": "objective.tasks",
     "Term": "objective.terms",
     "UserError": "base.errors",
+    "add_outliers": "training.outlier_exposure",
     "add_prior": "training.prior.adding",
     "evaluate": "analysis.evaluation",
     "export": "publishing.onnx_files",

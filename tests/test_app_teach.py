@@ -1,10 +1,13 @@
 """The tabs that need a pretrained trunk, in a browser: its download, "none of these", and a visitor's own classes."""
 
+import multiprocessing
+import os
 import threading
-import zipfile
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from functools import cache
 
 import pytest
-from app_fixtures import MARKUP, open_tab, serving, upload, visiting
+from app_fixtures import MARKUP, holding, open_tab, serving, upload, visiting
 from gradio_client import Client, handle_file
 from hub_server import HubServer, Repo
 from icp_app import teach_worker
@@ -34,7 +37,7 @@ def page(browser, served):
         yield page
 
 
-def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_coffee_is_none_of_these(page, served):
+def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_a_rocket_is_none_of_these(page, served):
     tab = open_tab(page, "Classify")
     expect(tab.locator("progress")).to_be_visible()
     expect(tab.locator(".known")).to_contain_text("cannot tell")  # the first release's model stands in
@@ -42,9 +45,11 @@ def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_coffee_is_none_of_the
     expect(tab.locator(".notice")).to_be_hidden()
     expect(tab.locator(".bars li").first).to_contain_text("cat")
     expect(tab.locator(".none")).to_have_count(0)
-    tab.get_by_title("A cup of coffee").click()
-    expect(tab.locator(".none")).to_have_count(2)
-    expect(tab.locator(".stranger .bars").first.locator("li")).to_have_count(5)
+    expect(tab.locator(".doubt")).to_have_count(4)
+    tab.get_by_title("A rocket").click()
+    expect(tab.locator(".none")).to_have_count(4)  # both models, and both parts
+    expect(tab.locator(".known")).to_contain_text("pictures of other things for its own, and gives")
+    expect(tab.locator(".stranger > .bars").first.locator("li")).to_have_count(5)
 
 
 def test_the_api_adds_whether_the_picture_is_familiar(served, tmp_path):
@@ -52,38 +57,58 @@ def test_the_api_adds_whether_the_picture_is_familiar(served, tmp_path):
     photo("A cup of coffee").picture.save(tmp_path / "coffee.png")
     client, coffee = Client(served[0], verbose=False, analytics_enabled=False), handle_file(tmp_path / "coffee.png")
     label, details = client.predict(coffee, api_name="/classify")
-    assert details["familiar"] is False and details["notice"] is None and label["confidences"]
+    assert details["none"] > 0.5 and details["familiar"] is False and details["notice"] is None and label["confidences"]
     assert client.predict(coffee, "ICP and Baseline · CIFAR-10, 32 px", api_name="/classify")[1]["familiar"] is None
 
 
-def test_a_visitor_teaches_tries_and_downloads_their_classes(page, served, tmp_path):
+def test_a_visitor_teaches_corrects_renames_and_downloads_their_classes(page, served, tmp_path):
     served[1].set()
-    first, second, *_ = (
+    first, second, third = (
         sorted(folder.iterdir()) for folder in sorted(draw_discs(tmp_path / "discs", each=6).iterdir())
     )
     (tmp_path / "notes.png").write_text("no picture")
-    tab, names = open_tab(page, "Teach"), ["café", MARKUP[:40].strip()]
-    cards = tab.locator(".class-card")
-    for number, files in enumerate([first[:5], [tmp_path / "notes.png", *second[:5]]]):
+    tab, names, lessons = open_tab(page, "Teach"), ["café", MARKUP[:40].strip()], []
+    cards, learn = tab.locator(".class-card"), tab.get_by_role("button", name="Learn")
+    for number, files in enumerate([first[:5], [tmp_path / "notes.png", first[0], first[1], *second[:4]]]):
         cards.nth(number).locator(".name").fill("same")
         upload(cards.nth(number), files, tab)
     expect(tab.get_by_role("alert")).to_contain_text("notes.png")
+    expect(tab.locator(".twins")).to_contain_text("0.png is in “same” and “same”")
+    cards.nth(1).locator(".thumb").first.dblclick(delay=100)
     expect(tab.locator(".thumb")).to_have_count(10)
-    tab.get_by_role("button", name="Learn").click()
+    cards.nth(1).locator(".thumb").first.press("Enter")
+    expect(tab.locator(".twins")).to_be_hidden()
+    learn.click()
     expect(tab.get_by_role("alert")).to_contain_text("Two classes are named")
-    for number, name in enumerate(names):
-        cards.nth(number).locator(".name").fill(name)
-    tab.get_by_role("button", name="Learn").press("Enter")
+
+    page.on("request", lambda request: request.url.endswith("/learn") and lessons.append(request.post_data_buffer))
+    cards.nth(0).locator(".name").fill("cafe")
+    with holding(page, "add") as held:
+        cards.nth(1).locator("input[type=file]").set_input_files(second[4])
+        learn.press("Enter")
+        expect(tab.get_by_role("status")).to_have_text("Waiting for the pictures…")
+        held[0].continue_()
+    cards.nth(1).locator(".name").fill(names[1])
     expect(tab.get_by_role("status")).to_have_text("Learned 2 classes.", timeout=300_000)
-    expect(tab.get_by_role("button", name="Learn")).to_be_focused()
     upload(tab.locator(".trial"), second[5], tab)
-    expect(tab.locator(".bars li:first-child span:first-child")).to_have_text([names[1]] * 4)
-    assert page.evaluate("window.ran") is None
+    best = tab.locator(".bars li:first-child span:first-child")
+    expect(best).to_have_text([names[1]] * 4)
+    cards.nth(0).locator(".name").fill(names[0])
+    expect(tab.locator(".bars").first).to_contain_text(names[0])
+    assert len(lessons) == 1 and page.evaluate("window.ran") is None
+
+    upload(tab.locator(".trial"), third[0], tab)
+    wrong = best.first.text_content()
+    (right,) = set(names) - {wrong}
+    tab.locator(".correction").get_by_role("button", name=right).click()
+    expect(best).to_have_text([right] * 4, timeout=300_000)
+    expect(tab.locator(".none")).to_have_count(0)
+    expect(learn).to_be_focused()
 
     with page.expect_download() as download:
         tab.get_by_role("button", name="Download").click()
-    zipfile.ZipFile(download.value.path()).extractall(tmp_path / "mine")
-    model = icp.load(tmp_path / "mine/icp")
+    download.value.save_as(tmp_path / "mine.zip")
+    model = icp.load(tmp_path / "mine.zip")
     assert model.labels == names and model.classify(first[5]).argmax() == 0
     left = {path.name for path in served[2].rglob("*") if path.suffix in (".png", ".safetensors", ".zip", ".json")}
     assert left <= {"coffee.png"}  # which the API was sent, and which is swept a little later
@@ -91,8 +116,18 @@ def test_a_visitor_teaches_tries_and_downloads_their_classes(page, served, tmp_p
     tab.locator(".thumb").first.click()
     expect(tab.locator(".trial")).to_be_hidden()  # the models no longer match the classes
     tab.get_by_role("button", name="Undo").click()
-    expect(tab.locator(".thumb")).to_have_count(10)
+    expect(tab.locator(".thumb")).to_have_count(11)
     expect(tab.locator(".bars")).to_have_count(4)
+    assert not page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
+
+def test_a_worker_that_died_as_it_started_is_replaced(monkeypatch):
+    starts = iter([(os._exit, (1,)), (None, ())])
+    pool = cache(lambda trunk: ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), *next(starts)))
+    monkeypatch.setattr(teach_worker, "_worker", pool)
+    assert isinstance(teach_worker._submit("trunk", int).exception(), BrokenProcessPool)
+    assert teach_worker._submit("trunk", int, "7").result() == 7
+    pool("trunk").shutdown()
 
 
 def test_the_server_opens_only_models_that_it_made():

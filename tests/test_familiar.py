@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.special import softmax
 
 import icp
-from icp.analysis import calibrating
+from icp.analysis.classifiers import calibrating
 from icp.analysis.data_loading import open_data
 from icp.cli import main
 from icp.metrics.confidence import calibration_error, temperature

@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 import torch
 from app_fixtures import ROOT
+from icp_app.menus import is_finished
 from icp_app.photos.examples import photo
+from PIL import Image, ImageDraw
 from toys import draw_discs, run_icp
 
 import icp
 from icp.analysis.data_loading import open_data
+from icp.cli import main
 from icp.networks import trunks
 
 BUNDLED = ROOT / "app/checkpoints/cifar10-pretrained"
@@ -61,7 +64,8 @@ def test_the_model_learns_holds_no_trunk_and_answers_pictures_as_it_did_cached_f
 
 def test_features_are_computed_once_and_again_if_their_cache_is_damaged(models, root, tmp_path, looks):
     icp.train("folder", data=root / "data", out=tmp_path, method="icp", infomax="infonce", **OPTIONS)
-    assert not looks
+    main(["classify", str(root / "runs/icp/seed-0"), str(root / "data/red"), "--json"])
+    assert not sum(looks)
     for file in (icp.data.cache.root() / "features").glob("*.npz"):
         file.write_bytes(file.read_bytes()[:-99])
     scores = icp.evaluate(models[0], root / "data", "validation")
@@ -69,7 +73,7 @@ def test_features_are_computed_once_and_again_if_their_cache_is_damaged(models, 
 
 
 def test_with_no_network_loading_says_what_is_needed_and_use_exits_2(models, root, tmp_path):
-    env = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    env = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "ICP_CACHE": str(tmp_path)}
     done = run_icp("classify", root / "runs/icp/seed-0", next((root / "data").rglob("*.png")), env=env)
     loading, using = done.stderr.splitlines()
     assert done.returncode == 2 and "dinov2.lvd142m (88 MB)" in loading and "no cached copy" in using
@@ -96,6 +100,27 @@ def test_teaching_a_few_pictures_leaves_nothing_in_the_cache(root, models, tmp_p
     assert not model.familiar(photo("A cat").picture)
     with pytest.raises(icp.UserError, match="'b' needs at least two"):
         icp.teach({"a": own, "b": own[:1]})
+
+
+def test_teaching_learns_from_every_picture_and_tells_colours_apart(tmp_path):
+    def thing(colour):
+        picture = Image.fromarray(random.integers(90, 200, (5, 5), dtype=np.uint8)).resize((64, 64)).convert("RGB")
+        ImageDraw.Draw(picture).regular_polygon(
+            (32, 32, 20), int(random.integers(3, 8)), random.uniform(0, 360), colour
+        )
+        return picture
+
+    random = np.random.default_rng(0)
+    classes = {"red": [thing("red") for _ in range(5)], "green": [thing("green") for _ in range(5)]}
+    classes["blue"] = [*(thing("blue") for _ in range(9)), photo("A rocket").picture]  # the tenth is a correction
+    (model,) = icp.teach(classes, "icp")
+    assert (
+        model.trunk.colour
+        and model.classify([thing(name) for name in [*classes] * 2]).argmax(1).tolist() == [0, 1, 2] * 2
+    )
+    assert model.classify(classes["blue"][9]).argmax() == 2 and model.familiar(classes["blue"][9])
+    model.save(tmp_path)
+    assert "validation" not in (tmp_path / "README.md").read_text() and is_finished(icp.load(tmp_path))
 
 
 @pytest.mark.parametrize("method", ["icp", "baseline"])

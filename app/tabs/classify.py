@@ -1,5 +1,7 @@
 """The Classify tab: what ICP, each of its parts and its baseline take a picture for."""
 
+import icp
+
 from ..menus import Menu, Pair, classifies, option, self_contained
 from ..photos import examples
 from ..photos.uploads import Sight
@@ -43,12 +45,7 @@ def build(registry: ModelRegistry) -> Handlers:
 def _result(pair: Pair, sight: Sight) -> Html:
     model, found = pair[0].model, verdicts([entry.model for entry in pair], sight.image)
     pictures = tag("div.duo", widgets.framing(sight), seen_picture(sight.image))
-    limit = (
-        "It says “none of these” to a picture unlike its own, and by mistake to one in twenty of its own."
-        if model.calibration
-        else "It cannot tell when a picture is none of them, and answers with one whatever the picture shows."
-    )
-    known = f"It knows these {len(model.labels)} classes: {', '.join(map(str, model.labels))}. {limit}"
+    known = f"It knows these {len(model.labels)} classes: {', '.join(map(str, model.labels))}. {_mistakes(model)}"
     alone = part_cards(found[0])
     return join(
         tag("div.trio", tag("section.card.input", tag("h3", "Input"), pictures), [card(each) for each in found]),
@@ -57,3 +54,20 @@ def _result(pair: Pair, sight: Sight) -> Html:
         tag("div.columns", tag("div.halves", alone) if alone else None, widgets.plot(pair[0], "weights", *WEIGHTS)),
         widgets.terms(pair[0]),
     )
+
+
+def _mistakes(model: icp.Model) -> str:
+    """Both ways in which “none of these” goes wrong, as far as they were measured."""
+    if not model.calibration:
+        return "It cannot tell when a picture is none of them, and answers with one whatever the picture shows."
+    scores, own = model.metrics, "some of its own pictures"
+    if "familiar" in scores:
+        count = scores.get("rescored", scores["images"])
+        own = f"{1 - scores['familiar']:.1%} of {count:,} {scores['split']} pictures of its own classes"
+    others = "it takes some pictures of other things for its own. How many has not been measured"
+    if "outliers_familiar" in scores:
+        others = (
+            f"it takes {scores['outliers_familiar']:.1%} of {scores['outliers']:,} pictures of other things for its "
+            f"own, and gives {scores['outliers_sure']:.1%} of them a class at 90% or more"
+        )
+    return f"{model.title} makes two kinds of mistake. It says “none of these” to {own}. And {others}."

@@ -49,18 +49,30 @@ def build(registry: ModelRegistry) -> Handlers:
         classes = _classes(call.fields.get("classes"))
         if download := obstacle(host, patient=True):
             raise icp.UserError(download.error)
-        archive, signature = teach_worker.learn(classes, trunk)
+        # The models know the classes by number. The page has their names, so a new name needs no training.
+        numbered = {str(number): pictures for number, pictures in enumerate(classes.values())}
+        archive, signature = teach_worker.learn(numbered, trunk)
         return {"archive": base64.b64encode(archive).decode(), "signature": signature}
 
     def guess(call: Call) -> Reply:
-        models = teach_worker.unpack(_decoded(call.fields.get("archive")), str(call.fields.get("signature")))
+        models = _models(call)
         image = models[0].prepare(icp.read_image(_picture(call.fields.get("picture"))))
         found = verdicts(models, image)
         given = tag("section.card.input", tag("h3", "Input"), tag("div.duo", seen_picture(image)))
-        result = join(tag("div.trio", given, [card(each) for each in found]), tag("div.halves", part_cards(found[0])))
-        return {"slots": {"result": result}}
+        result = tag("div.trio", given, [card(each) for each in found])
+        return {"slots": {"result": result, "parts": tag("div.halves", part_cards(found[0]))}}
 
-    return mount("teach", LEAD, _body(), ["teach.js"], ready, progress, add, learn, guess)
+    def named(call: Call) -> Reply:
+        models, names = _models(call), _names(call.fields.get("names"))
+        for model in models:
+            model.rename(names)
+        return {"archive": base64.b64encode(teach_worker.pack(models)).decode()}
+
+    return mount("teach", LEAD, _body(), ["teach.js"], ready, progress, add, learn, guess, named)
+
+
+def _models(call: Call) -> list[icp.Model]:
+    return teach_worker.unpack(_decoded(call.fields.get("archive")), str(call.fields.get("signature")))
 
 
 def _body() -> Html:
@@ -83,6 +95,7 @@ def _body() -> Html:
         tag("div", data_slot="notice"),
         tag("template", one_class),
         tag("div.class-cards", **limits),
+        tag("p.card.notice.twins", aria_live="polite", hidden=True),
         tag(
             "div.row",
             tag("button.button", "Add a class", data_action="more"),
@@ -94,10 +107,12 @@ def _body() -> Html:
             "div.card.picker.trial",
             widgets.uploader("label.button.primary", "Try a new picture"),
             tag("button.button", "Download the models", data_action="download"),
-            tag("span.note", "Unzip them, and ", tag("code", 'icp.load("icp")'), " opens the first."),
+            tag("span.note", "Then try ", tag("code", "icp classify my-classifier.zip photos"), "."),
             hidden=True,
         ),
         tag("div", data_slot="result"),
+        tag("div.card.picker.correction", tag("span", "Wrong? This is a …"), tag("div.row"), hidden=True),
+        tag("div", data_slot="parts"),
         tag("p.note", TERMS),
     )
 
@@ -108,16 +123,25 @@ def _classes(sent: Any) -> teach_worker.Classes:
     if not CLASSES[0] <= len(sent) <= CLASSES[1]:
         raise icp.UserError(f"Give pictures to between {CLASSES[0]} and {CLASSES[1]} classes.")
     classes: teach_worker.Classes = {}
-    for each in sent:
-        name, pictures = unicodedata.normalize("NFC", " ".join(str(each.get("name")).split())), each.get("pictures")
-        if not 0 < len(name) <= NAME:
-            raise icp.UserError(f"Each class needs a name of at most {NAME} characters.")
-        if name.casefold() in map(str.casefold, classes):
-            raise icp.UserError(f"Two classes are named “{name}”. Rename one.")
+    for name, each in zip(_names([each.get("name") for each in sent]), sent, strict=True):
+        pictures = each.get("pictures")
         if not isinstance(pictures, list) or not PICTURES[0] <= len(pictures) <= PICTURES[1]:
             raise icp.UserError(f"“{name}” needs {PICTURES[0]} to {PICTURES[1]} pictures.")
         classes[name] = [_picture(picture) for picture in pictures]
     return classes
+
+
+def _names(sent: Any) -> list[str]:
+    if not isinstance(sent, list):
+        raise icp.UserError(DAMAGED)
+    names: list[str] = []
+    for name in (unicodedata.normalize("NFC", " ".join(str(each).split())) for each in sent):
+        if not 0 < len(name) <= NAME:
+            raise icp.UserError(f"Each class needs a name of at most {NAME} characters.")
+        if name.casefold() in map(str.casefold, names):
+            raise icp.UserError(f"Two classes are named “{name}”. Rename one.")
+        names.append(name)
+    return names
 
 
 def _picture(uri: Any) -> bytes:

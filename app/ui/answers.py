@@ -8,6 +8,7 @@ from torch import Tensor
 
 import icp
 
+from ..menus import is_finished
 from ..photos import examples
 from ..photos.pictures import data_uri
 from . import mixing, roles, widgets
@@ -15,7 +16,6 @@ from .figures import scores
 from .markup import Html, join, tag
 
 SHOWN = 3  # pictures in a row
-UNSCORED = "The run is unfinished, so there are no figures for this yet."
 FEW = 200  # test images; with fewer, an answer is only a guess
 MOSTLY = 0.35
 LEVELS = {  # the most that is predicted, and the words for it
@@ -41,6 +41,12 @@ def _plain(model: icp.Model, answer: str) -> Html:
     return tag("p.plain", answer if answer.split()[0] in [each.name for each in model.parts] else _capital(answer), ".")
 
 
+def _unscored(model: icp.Model) -> str:
+    if is_finished(model):
+        return "It has no figures, since no picture was held out to test it."
+    return "The run is unfinished, so there are no figures for this yet."
+
+
 def _capital(words: str) -> str:
     return words[0].upper() + words[1:]
 
@@ -60,7 +66,7 @@ def _holding(model: icp.Model, part: str, images: Tensor, source: str) -> Html:
         f"section.card.answer.{widgets.colour(model, part)}",
         tag("h3", "What ", tag("b", part), " holds"),
         _plain(model, answer),
-        tag("p.note", evidence if own else UNSCORED),
+        tag("p.note", evidence if own else _unscored(model)),
         picture,
     )
 
@@ -91,7 +97,7 @@ def _told(model: icp.Model, part: str) -> tuple[str, str, Html | None]:
     if "views_matched" in model.metrics:
         return _probed(model, part)
     if "accuracy" not in model.metrics:
-        return "what it has learned so far", "", None
+        return "what it has learned" + " so far" * (not is_finished(model)), "", None
     own, whole, chance = model.metrics["parts"][part]["accuracy"], model.metrics["accuracy"], 1 / len(model.labels)
     gained = (own - chance) / max(whole - chance, 1e-9)
     amount = "nearly all" if gained > 0.9 else "much of what" if gained > 0.5 else "little of what"
@@ -126,7 +132,7 @@ def _independence(model: icp.Model, images: Tensor, source: str) -> Html:
     }
     answer, evidence = (
         tag("p.plain", "Not measured."),
-        "The test split was too small for that." if model.metrics else UNSCORED,
+        "The test split was too small for that." if model.metrics else _unscored(model),
     )
     if shares:
         answer = _plain(model, overlap(predicted))

@@ -11,6 +11,7 @@ import icp
 from ..photos import examples
 from ..photos.pictures import data_uri, to_picture
 from .markup import Html, tag
+from .verdicts import answers
 
 COUNT = 64
 FEW = 24  # pictures, which have room to be larger
@@ -63,6 +64,6 @@ def _pictures(model: icp.Model) -> tuple[Tensor, Tensor, list[str], str]:
     photos = [examples.photo(name).picture for name in examples.PHOTOS]
     images = model.prepare([ImageOps.crop(each, int(zoom * min(each.size))) for each in photos for zoom in ZOOMS])
     seen = model.trunk.features(images) if model.trunk else images
-    names = [f"Taken for {model.labels[label]}" for label in model.classify(seen).argmax(1)] if model.classifies else []
+    names = answers(model, seen) if model.classifies else []
     source = "A model carries no training images, so these are the app's photos, each at three zooms."
     return images, model.encode(seen), names or [name for name in examples.PHOTOS for _ in ZOOMS], source

@@ -13,16 +13,21 @@ from .figures import figure, lone_parts, scores
 from .markup import Html, join, tag
 
 TOP = 5
+NONE = "None of these"
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Each ranking has every class's probability, likeliest first. `familiar` is None if the model cannot tell."""
+    """Each ranking has every class's probability, likeliest first.
+
+    `none` is the chance of no class, which the rankings spread evenly. It and `familiar` are None if it cannot tell.
+    """
 
     model: icp.Model
     ranking: dict[str, float]
     parts: dict[str, dict[str, float]]
     familiar: bool | None
+    none: float | None
 
 
 def verdicts(models: Sequence[icp.Model], image: Tensor) -> list[Verdict]:
@@ -37,7 +42,15 @@ def _verdict(model: icp.Model, seen: Tensor) -> Verdict:
         return dict(sorted(found, key=lambda item: -item[1]))
 
     familiar = bool(model.familiar(seen)[0]) if model.calibration else None
-    return Verdict(model, ranking(None), {part: ranking(part) for part in lone_parts(model)}, familiar)
+    none = float(model.classify(seen, none=True)[0, -1]) if model.calibration and model.calibration.exposed else None
+    return Verdict(model, ranking(None), {part: ranking(part) for part in lone_parts(model)}, familiar, none)
+
+
+def answers(model: icp.Model, seen: Tensor) -> list[str]:
+    """What it says of each picture, in a word or three."""
+    familiar = model.familiar(seen).tolist() if model.calibration else [True] * len(seen)
+    found = zip(model.classify(seen).argmax(1), familiar, strict=True)
+    return [f"Taken for {model.labels[label]}" if known else NONE for label, known in found]
 
 
 def seen_picture(image: Tensor) -> Html:
@@ -47,20 +60,15 @@ def seen_picture(image: Tensor) -> Html:
 
 
 def card(verdict: Verdict) -> Html:
-    stranger = verdict.familiar is False
-    none = join(tag("p.none", "None of these"), tag("p.note", "It is unlike what the model learned from."))
-    return tag(
-        "section.card.stranger" if stranger else "section.card",
-        _heading(verdict.model, None),
-        none if stranger else None,
-        _bars(verdict.ranking),
-    )
+    muted = ".stranger" if verdict.familiar is False else ""
+    return tag(f"section.card{muted}", _heading(verdict.model, None), _answer(verdict, verdict.ranking))
 
 
 def part_cards(verdict: Verdict) -> list[Html]:
+    """Whether a picture is none of the classes is judged once, for the whole model."""
     model, muted = verdict.model, ".stranger" if verdict.familiar is False else ""
     return [
-        tag(f"section.card.{widgets.colour(model, part)}{muted}", _heading(model, part), _bars(ranking))
+        tag(f"section.card.{widgets.colour(model, part)}{muted}", _heading(model, part), _answer(verdict, ranking))
         for part, ranking in verdict.parts.items()
     ]
 
@@ -70,5 +78,11 @@ def _heading(model: icp.Model, part: str | None) -> Html:
     return tag("h3", tag("b", f"{part} alone" if part else model.title), " ", accuracy)
 
 
-def _bars(ranking: dict[str, float]) -> Html:
-    return widgets.bars(dict(list(ranking.items())[:TOP]))
+def _answer(verdict: Verdict, ranking: dict[str, float]) -> Html:
+    """The classes share what the chance of none leaves. None leads if it is the answer, and otherwise comes last."""
+    spread = (verdict.none or 0) / len(ranking)
+    shares = widgets.bars({name: max(0, share - spread) for name, share in list(ranking.items())[:TOP]})
+    doubt = None if verdict.none is None else widgets.bars({NONE: verdict.none})
+    if verdict.familiar is False:
+        return join(tag("div.none", doubt or NONE), shares)
+    return join(shares, tag("div.doubt", doubt) if doubt else None)

@@ -28,7 +28,7 @@ def open_data(model: Model, path: object, labelled: bool) -> Dataset:
             data = sources.load_as(name, path, model.preprocessing, labelled, False, reading)
             if data.fingerprint == own["fingerprint"] or data.reading == READING:  # or the reading had no say
                 return data
-    return sources.load_as(name, path, model.preprocessing, labelled, False)
+    return sources.load_as(name, path, model.view if name == "folder" else model.preprocessing, labelled, False)
 
 
 def with_classes(model: Model, path: object, data: Dataset) -> Dataset | None:

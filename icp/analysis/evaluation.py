@@ -15,6 +15,7 @@ from ..data import Dataset
 from ..metrics.arrays import TooFew
 from ..metrics.figures import FIGURES, TOO_FEW, Scores
 from ..model.core import Model
+from .classifiers import balance, near_copies
 from .data_loading import count_seen, open_data, usual_split, with_classes
 from .disentangling import add_disentanglement, kept
 from .passes import affordable, answers, encode_rows, familiarity, split_rows, spread, task_error
@@ -41,7 +42,9 @@ def evaluate(model: Model, data: object = None, split: str | None = None) -> Sco
         source, data = data, open_data(model, data, labelled=model.classifies)
         classes = data if data.labels is not None else with_classes(model, source, data)
         split = split or usual_split(data)
-    if replace(data.preprocessing, faces=False) != replace(model.preprocessing, faces=False):
+    if replace(data.preprocessing, faces=False) not in [
+        replace(v, faces=False) for v in (model.preprocessing, model.view)
+    ]:
         raise UserError(f"The model needs {model.preprocessing}, but the data has {data.preprocessing}. Pass its path.")
     return score(model, data, split or "test", classes if isinstance(classes, Dataset) else None)
 
@@ -84,6 +87,11 @@ def score(model: Model, data: Dataset, split: str, classes: Dataset | None = Non
     result["plane"] = model.info["run"]["history"]
     listed = "; ".join(f"{metric} of {' and '.join(whose)}" for metric, whose in doubts.items())
     result["cautions"] = [f"{TOO_FEW} {listed}."] if doubts else []
+    if "confusion" in result:
+        result["recall"] = balance.recall(result["confusion"], model.labels)
+        own_folder = data.name == "folder" and data.fingerprint == model.info["data"]["fingerprint"]
+        copies = near_copies.caution(data, rows) if own_folder and split in ("validation", "test") else None
+        result["cautions"] += filter(None, (balance.caution(result["recall"]), copies))
     for name, how in collapses(model, codes, std).items() if len(rows) >= PROBE_ROWS else ():
         result["cautions"].append(f"{name} shows {how}.")
     return result

@@ -87,7 +87,7 @@ def familiarity(model: Model, data: Dataset, rows: np.ndarray, codes: Tensor) ->
     """N: how far above its threshold the classifier scores each of these rows, which have these codes."""
     assert model.calibration
     traits = traits_of(model, data, rows, codes)
-    return model.calibration.score(traits, model.solve(codes)) - model.calibration.threshold
+    return -model.calibration.strangeness(traits, model.solve(codes))
 
 
 def labels_of(model: Model, data: Dataset, rows: np.ndarray) -> np.ndarray:

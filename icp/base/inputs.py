@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -9,11 +10,23 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.nn import functional as F
 
 from .errors import UserError
 from .images import Preprocessing
 
 Images = Tensor | np.ndarray | str | os.PathLike[str] | Image.Image | Iterable[Any]
+
+
+class PhotoView(Preprocessing):
+    """It enlarges a small picture as a frozen trunk does, so that one is answered the same at either size."""
+
+    def square(self, image: Image.Image) -> np.ndarray:
+        left, top, right, bottom = self.box(*image.size)
+        own = replace(self, size=min(self.size, max(8, right - left, bottom - top)))
+        pixels = to_float(torch.from_numpy(Preprocessing.square(own, image))).permute(2, 0, 1)[None]
+        enlarged = F.interpolate(pixels, self.size, mode="bicubic").clamp(0, 1)
+        return (enlarged[0] * 255).round().byte().permute(1, 2, 0).contiguous().numpy()
 
 
 def batch_size(preprocessing: Preprocessing) -> int:

@@ -20,6 +20,7 @@ __all__ = ["main"]
 COMMANDS: dict[str, Callable[..., Any]] = {
     "train": commands.train,
     "add-prior": commands.add_prior,
+    "add-outliers": commands.add_outliers,
     "study": commands.study,
     "evaluate": commands.evaluate,
     "traverse": commands.traverse,

@@ -2,13 +2,10 @@
 
 import errno
 import os
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import islice
-from json import dumps
 from pathlib import Path
 
 import torch
@@ -17,13 +14,12 @@ from torch import Tensor
 
 from ..base import inputs
 from ..base.errors import UserError
-from ..base.files import Taken, atomic, refuse_existing, write_bytes
+from ..base.files import Taken, atomic, refuse_existing
 from ..base.images import ImageSource, UnreadableImage
 from ..data.formats.tree import Tree, open_tree
 from ..data.progress import bar, notify
 from ..model.core import Model
 from ..photos.photo import Photo
-from ..publishing.tables import spreadsheet
 from .edit_flag import parse_edits
 
 AT_ONCE = 32
@@ -41,40 +37,6 @@ class File:
 
     def source(self) -> ImageSource:
         return self.tree.source(self.inner) if self.tree else self.name
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The classes from likeliest to least, and whether the picture is familiar, if the model can tell."""
-
-    ranking: dict[str, float]
-    familiar: bool | None
-
-
-def classify(model: Model, paths: Sequence[Path], out: Path | None, json: bool, familiar: bool) -> None:
-    if out and out.suffix.lower() != ".csv":
-        raise UserError(f"{out} must end in .csv.")
-    if out:
-        refuse_existing(out)
-    model.classify([])
-    answers: dict[str, Verdict] = {}
-    errors: dict[File, UnreadableImage] = {}
-    with ExitStack() as stack:
-        files = listed(paths, stack)
-        for read, images in batches(model, files, errors):
-            answers |= zip((each.name for each in read), _verdicts(model, images), strict=True)
-    if not model.calibration:
-        notify("This model cannot tell whether a picture is none of its classes.")
-    if out and answers:
-        causes = {file.name: error.cause for file, error in errors.items()}
-        write_bytes(out, spreadsheet([_row(model, each.name, answers, causes) for each in files]), new=True)
-        notify(f"Wrote {len(answers):,} answers to {out}")
-    if json and answers:
-        _print_json(answers, familiar)
-    for name, each in () if json or out else answers.items():
-        top = ", ".join(f"{label} {share:.1%}" for label, share in islice(each.ranking.items(), 3))
-        print(f"{name}: {top}" + (" -> none of these" if each.familiar is False else ""))
-    finish(files, errors)
 
 
 def reconstruct(model: Model, paths: Sequence[Path], out: Path, part: str | None, edits: Sequence[str]) -> None:
@@ -156,45 +118,6 @@ def finish(files: Sequence[File], errors: dict[File, UnreadableImage], unwritten
         raise UserError("\n".join(failures))
     if len(errors) == len(files):
         raise UserError(f"None of the {len(files):,} images could be read.")
-
-
-def _verdicts(model: Model, images: Tensor) -> list[Verdict]:
-    seen = model.trunk.features(images.to(model.device)) if model.trunk else images
-    known = model.familiar(seen).tolist() if model.calibration else [None] * len(seen)
-    rows = model.classify(seen).tolist()
-    return [Verdict(_ranking(model.labels, row), familiar) for row, familiar in zip(rows, known, strict=True)]
-
-
-def _ranking(labels: Sequence[str], shares: Sequence[float]) -> dict[str, float]:
-    """An earlier release let two classes have one name, and their shares are added."""
-    by_name = dict.fromkeys(labels, 0.0)
-    for label, share in zip(labels, shares, strict=True):
-        by_name[label] += share
-    return dict(sorted(by_name.items(), key=lambda pair: -pair[1]))
-
-
-def _row(model: Model, name: str, answers: dict[str, Verdict], causes: dict[str, str]) -> dict[str, object]:
-    row: dict[str, object] = {
-        "file": name,
-        "label": None,
-        "probability": None,
-        "familiar": None,
-        "error": causes.get(name),
-    }
-    if found := answers.get(name):
-        label, share = next(iter(found.ranking.items()))
-        row |= {"label": label, "probability": share, "familiar": found.familiar}
-        row |= {f"p({each})": found.ranking[each] for each in model.labels}
-    return row
-
-
-def _print_json(answers: dict[str, Verdict], familiar: bool) -> None:
-    if familiar:
-        print(dumps({name: {"probabilities": v.ranking, "familiar": v.familiar} for name, v in answers.items()}))
-        return
-    print(dumps({name: each.ranking for name, each in answers.items()}))
-    if strangers := [name for name, each in answers.items() if each.familiar is False]:
-        print(f"None of these classes: {', '.join(strangers)}. --familiar puts that in the JSON.", file=sys.stderr)
 
 
 def output_paths(files: Sequence[File], out: Path, kept: Sequence[str] = ()) -> dict[str, Path]:

@@ -100,14 +100,14 @@ def classify(
     """Name what is in each image, or say that it is none of the model's classes.
 
     Args:
-        out: Write a new .csv, with a row for each image.
+        out: Write a new .csv, with a row for each image. Sort it by strangeness to find odd pictures.
         json: Print one JSON object, with each file's probability for every class.
         familiar: With --json, give each file an object with `probabilities` and `familiar`, which is null if the
             model cannot tell.
     """
-    from . import batch
+    from .classifying import classify
 
-    batch.classify(_on(device, model), files, out, json, familiar)
+    classify(_on(device, model), files, out, json, familiar)
 
 
 def reconstruct(
@@ -220,6 +220,34 @@ def add_prior(
     print(f"Wrote {out}", file=sys.stderr)
 
 
+def add_outliers(
+    model: ModelName,
+    /,
+    outliers: Path,
+    out: Path,
+    data: Path | None = None,
+    photo_detail: bool = False,
+    count: int = 10_000,
+    device: Where = "auto",
+) -> None:
+    """Teach a finished classifier the chance of "none of these", from pictures of other things.
+
+    Args:
+        outliers: A folder or zip of pictures that are none of its classes. Any in test/ are only scored.
+        out: A new folder for the result. The model itself is left as it is.
+        data: The data that it learned from. The default is the data of the model's recipe.
+        photo_detail: For a frozen trunk that learned from pictures under 128 px: use the detail of larger ones too.
+        count: The most pictures of its own classes to learn from, and the most to score.
+    """
+    from ..publishing.tables import scores_table
+    from ..training import outlier_exposure
+
+    result = outlier_exposure.add_outliers(
+        model, out, outliers, data, photo_detail=photo_detail, count=count, device=device
+    )
+    print(f"{scores_table(result.metrics)}\n\nWrote {out}", file=sys.stderr)
+
+
 def export(model: ModelName, /, out: Path) -> None:
     """Write a model as ONNX files.
 
@@ -230,7 +258,7 @@ def export(model: ModelName, /, out: Path) -> None:
 
     loaded = _on("cpu", model)
     print(f"Wrote {' and '.join(map(str, onnx_files.export(loaded, out)))}", file=sys.stderr)
-    print(preparation.in_words(loaded.preprocessing), file=sys.stderr)
+    print(preparation.in_words(loaded.view), file=sys.stderr)
 
 
 def encode(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 # The settings whose defaults are not what was done before.
-ADDED = ("correlation", "labelled_share", "prior_steps", "discriminator")
+ADDED = ("correlation", "labelled_share", "prior_steps", "discriminator", "balance", "colour")
 CORRECTED = ("correlation",)  # those that a preset chose wrongly: release 2's `paper` gave β-TCVAE another estimator
 RETIRED = ("teaching",)  # those that a preset has stopped choosing
 FORMER_DEFAULTS = ("quick", "sharp")  # presets

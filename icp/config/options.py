@@ -94,6 +94,11 @@ class Runs:
         "For the folder recipe: learn to classify, from one subfolder a class. The same as --task classify.",
         flag=True,
     )
+    no_mirror: bool = setting(
+        False,
+        "Never mirror a picture in training. Use it where left and right matter, as in arrows or text.",
+        flag=True,
+    )
     push_to_hub: str | None = setting(
         None, "Upload to USER/NAME when done. Several runs each get a suffix, such as USER/NAME-icp.", flag=True
     )
@@ -136,6 +141,8 @@ class Options:
     """
 
     def __init__(self, **flags: Any) -> None:
+        if flags.get("mirror") is False:  # as in a config
+            flags["no_mirror"] = not flags.pop("mirror")
         check_keys(flags, FLAGS)
         self.given: dict[str, Any] = {}
         for name in (name for name in FLAGS if flags.get(name) is not None):

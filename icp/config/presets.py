@@ -102,14 +102,15 @@ CLASSIFY = Preset(
     optimiser="sgd", batch_size=128, weight_decay=5e-4, mirror=True, shift=0.125, alpha=0.01, beta=0.001, gamma=0.01,
 )
 CIFAR = replace(CLASSIFY, optimiser="muon", lr=6e-3, weight_decay=0.1, smoothing=0.1, shift=3 / 32, erase=0.25)
-OWN_CLASSES = replace(CIFAR, image_size=64, batch_size=32, steps=1_500, lr=3e-3)
+OWN_CLASSES = replace(CIFAR, image_size=64, batch_size=32, steps=1_500, lr=3e-3, balance=True)
 PRETRAINED = replace(OWN_CLASSES, image_size=128, steps=150, optimiser="adam", weight_decay=0.0, erase=0.0)
 FROZEN = Preset(
     task="classify", methods=("icp", "baseline"), backbone="timm/vit_small_patch14_dinov2.lvd142m", freeze=True,
     image_size=128, z_width=64, y_width=64, steps=300, batch_size=128, lr=2e-3, weight_decay=0.1, smoothing=0.1,
     noise=0.5, alpha=0.01, beta=0.001, gamma=0.01, checks=5, weights={"baseline": Weights(z_width=128)},
+    balance=True, colour=True,
 )
-FROZEN_CIFAR = replace(FROZEN, image_size=32, steps=2_000, smoothing=0.0)
+FROZEN_CIFAR = replace(FROZEN, image_size=32, steps=2_000, smoothing=0.0, balance=False, colour=False)
 
 EMBED = Preset(
     task="embed", pretext="simclr", methods=("icp", "baseline"), backbone="lean-wide", image_size=32, z_width=128,

@@ -30,6 +30,13 @@ class Information(TypedDict):
     matrix: list[list[float]]
 
 
+class Recall(TypedDict):
+    """Of one class's `images`, so many were `found`."""
+
+    found: int
+    images: int
+
+
 class Scores(TypedDict, total=False):
     """What `evaluate` gives, for the whole and under `parts` for each part. docs/format.md defines every key."""
 
@@ -39,8 +46,15 @@ class Scores(TypedDict, total=False):
     seen: int
     cautions: list[str]
     accuracy: float
+    balanced_accuracy: float
+    commonest_class: float
+    recall: dict[str, Recall]
     calibration_error: float
     familiar: float
+    rescored: int
+    outliers: int
+    outliers_familiar: float
+    outliers_sure: float
     views_matched: float
     linear_probe: float
     knn: float
@@ -109,9 +123,17 @@ BETWEEN_PARTS = ("dependence", "kept")  # these differ by direction, so tables g
 FIGURES = {figure.key: figure for figure in (
     _share("accuracy", "accuracy", "Share of images given the right class.",
            "Guessing gets one in as many as there are classes.", "higher"),
+    _share("commonest_class", "commonest class", "Accuracy of always naming the commonest class.",
+           "An accuracy near this says little."),
+    _share("balanced_accuracy", "mean recall", "Share of a class's images that it finds, averaged over the classes.",
+           "A rare class counts as much as a common one.", "higher"),
     _share("calibration_error", "calibration error", "Gap between confidence and accuracy.",
            "0 is perfect, and under 2% is good.", "lower"),
     _share("familiar", "familiar", "Share of images that it takes for its own kind.", "It aims at 95%."),
+    _share("outliers_familiar", "outliers familiar", "Share of pictures of other things that it takes for its own.",
+           "0 is perfect, and near relatives of its classes are the hardest."),
+    _share("outliers_sure", "outliers sure", "Share of those pictures that it also gives a class at 90% or more.",
+           "0 is perfect."),
     _share("views_matched", "views matched", "Share of cropped, recoloured views whose code is nearest their image's.",
            "Each is looked for among up to 256 images.", "higher"),
     _share("linear_probe", "linear probe", "Accuracy of a fresh linear classifier on the codes.",

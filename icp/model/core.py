@@ -1,6 +1,7 @@
 """A trained model: encode, decode and classify."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from ..base import inputs
 from ..base.errors import UserError
+from ..base.images import Preprocessing
 from ..base.inputs import Images
 from ..config.names import full_name
 from ..metrics.figures import Scores
@@ -24,7 +26,7 @@ from ..prior.records import TrainedPrior
 from ..variants.registry import VARIANTS
 from . import editing
 from .assembly import networks
-from .calibration import Calibration
+from .calibration import Calibration, chance_of_none
 from .latents import Dimension, Direction, Latents
 from .records import Info
 
@@ -60,11 +62,19 @@ class Model(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         """N×C×H×W of the model's size, uint8 or in [0, 1] -> N×D means, on the images' device and with gradients."""
         view = self.preprocessing
-        if not isinstance(images, Tensor) or images.shape[1:] != (view.channels, view.size, view.size):
+        shapes = [(view.channels, side, side) for side in (view.size, self.view.size)]
+        if not isinstance(images, Tensor) or images.shape[1:] not in shapes:
             wanted = f"N×{view.channels}×{view.size}×{view.size}"
             raise UserError(f"Call the model on a tensor of {wanted}. `model.prepare` makes one of any pictures.")
         features = self.encoder(images / 255 if images.dtype == torch.uint8 else images)
         return torch.cat([posterior.mean for posterior in split(features, self.parts).values()], 1)
+
+    @property
+    def view(self) -> Preprocessing:
+        """How it takes a picture: by its `preprocessing`, or larger if it can use a photo's detail."""
+        if self.trunk and self.trunk.coarse:
+            return inputs.PhotoView(**vars(self.preprocessing) | {"size": self.trunk.side})
+        return self.preprocessing
 
     @property
     def title(self) -> str:
@@ -128,8 +138,8 @@ class Model(nn.Module):
 
     def prepare(self, images: Images) -> Tensor:
         """What the model really sees: N×C×H×W in [0, 1]."""
-        size, channels = self.preprocessing.size, self.preprocessing.channels
-        chunks = [batch.cpu() for batch in inputs.batches(images, self.preprocessing)]
+        size, channels = self.view.size, self.view.channels
+        chunks = [batch.cpu() for batch in inputs.batches(images, self.view)]
         return torch.cat([torch.empty(0, channels, size, size), *chunks])
 
     def posterior(self, images: Images) -> tuple[Tensor, Tensor]:
@@ -185,13 +195,28 @@ class Model(nn.Module):
         """
         return editing.states(self, codes)
 
-    def classify(self, images: Images, part: str | None = None) -> Tensor:
-        """N×classes probabilities, in the order of `labels`. With `part`, from that part alone."""
+    def classify(self, images: Images, part: str | None = None, *, none: bool = False) -> Tensor:
+        """N×classes probabilities, in the order of `labels`. With `part`, from that part alone.
+
+        After `icp.add_outliers`, a model has a chance that a picture is none of them. `none` gives that a last column
+        of its own. Otherwise it is spread evenly over the classes, so that no class is sure for such a picture.
+        """
         self._must_classify()
-        return self.solving.answer(self.solve(self.encode(images), part))
+        if not (self.calibration and self.calibration.exposed):
+            if none:
+                raise UserError("This classifier has no chance of none of its classes. Run `icp add-outliers` on it.")
+            return self.solving.answer(self.solve(self.encode(images), part))
+        seen = self._features(images) if self.trunk else self.prepare(images)
+        chance = chance_of_none(self.strangeness(seen))[:, None]
+        shares = self.solving.answer(self.solve(self.encode(seen), part)) * (1 - chance)
+        return torch.cat([shares, chance], 1) if none else shares + chance / len(self.labels)
 
     def familiar(self, images: Images) -> Tensor:
         """N booleans: is each image like those that it learned from? 95% of its own kind are."""
+        return self.strangeness(images) <= 0
+
+    def strangeness(self, images: Images) -> Tensor:
+        """N scores, which are higher for odder pictures, and above 0 for those that are not `familiar`."""
         self._must_classify()
         if not self.calibration:
             raise UserError(
@@ -200,7 +225,17 @@ class Model(nn.Module):
             )
         traits = self._features(images) if self.trunk else self.encode(images)
         logits = self.solve(self.encode(traits) if self.trunk else traits)
-        return self.calibration.score(traits, logits) >= self.calibration.threshold
+        return self.calibration.strangeness(traits, logits)
+
+    def rename(self, labels: Sequence[str]) -> None:
+        """Give the classes new names, in the order of `labels`."""
+        self._must_classify()
+        if not all(isinstance(each, str) for each in labels) or not len(self.labels) == len(labels) == len({*labels}):
+            raise UserError(f"Give {len(self.labels)} different names, one for each class.")
+        new = dict(zip(self.labels, labels, strict=True))
+        if "recall" in self.metrics:
+            self.metrics["recall"] = {new[name]: each for name, each in self.metrics["recall"].items()}
+        self.labels, self.architecture = list(labels), replace(self.architecture, labels=tuple(labels))
 
     def _must_draw(self) -> None:
         if not self.draws:
@@ -217,7 +252,7 @@ class Model(nn.Module):
         assert self.trunk
         if isinstance(images, Tensor) and images.ndim == 2 and images.shape[1] == self.trunk.width:
             return images.float().cpu()
-        found = (self.trunk.features(each.to(self.device)).cpu() for each in inputs.batches(images, self.preprocessing))
+        found = (self.trunk.features(each.to(self.device)).cpu() for each in inputs.batches(images, self.view))
         return torch.cat([torch.empty(0, self.trunk.width), *found])
 
     @torch.no_grad()

@@ -24,6 +24,7 @@ from .latents import ARRAYS, Latents
 AnyModel = TypeVar("AnyModel", bound=Model)
 # The tensors of model.safetensors that are not weights.
 CENTRES = "calibration.centres"
+EXPOSURE = "calibration.exposure"
 LATENTS = "latents."
 LEARNED_FROM = "data.learned_from"
 REMEDY = "Copy or download the model again."
@@ -43,6 +44,8 @@ def write_model(model: Model, folder: Path) -> None:
     if model.calibration:
         record["calibration"] = numbers = asdict(model.calibration)
         weights[CENTRES] = numbers.pop("centres")
+        if (exposure := numbers.pop("exposure")) is not None:
+            weights[EXPOSURE] = exposure
     write_tensors(folder / "model.safetensors", weights, record)
     if model.prior:
         write_prior(model.prior, folder / PRIOR_FILE)
@@ -74,7 +77,8 @@ def read_model(folder: Path, kind: type[AnyModel], own: Own) -> AnyModel:
         elif "learned_from" in record:  # format 2
             model.learned_from = np.frombuffer(base64.b64decode(record["learned_from"]), "<u8")
         if "calibration" in record:
-            model.calibration = Calibration(centres=weights.pop(CENTRES), **record["calibration"])
+            centres, exposure = weights.pop(CENTRES), weights.pop(EXPOSURE, None)
+            model.calibration = Calibration(centres=centres, exposure=exposure, **record["calibration"])
         if len(model.dimensions) != model.width:
             raise TypeError(f"it describes {len(model.dimensions)} dimensions of {model.width}")
     except UserError:

@@ -1,7 +1,12 @@
 """Finding a model's folder, here or on the Hugging Face Hub, and pushing one there."""
 
+import atexit
 import os
 import shlex
+import shutil
+import tempfile
+import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +23,8 @@ PRIOR_FILE = "prior.safetensors"
 PLOT_FILES = ("traversal.png", "information.png", "plane.png", "weights.png", "confusion.png", "spectrum.png")
 # Nothing else ever travels: a run's folder also holds resumable state, logs and whatever its owner put there.
 MODEL_FILES = (*REQUIRED_FILES, PRIOR_FILE, "metrics.json", "README.md", *PLOT_FILES)
+FIRST = "icp"  # of the models in a download
+MOST_UNZIPPED = 2**32  # bytes
 
 LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens."
 
@@ -25,11 +32,14 @@ LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a write token from https://
 def locate(name: str | os.PathLike[str]) -> Path:
     """The folder of a model: a bundled one's, `name` itself if that is a folder, or the Hub cache's of USER/NAME.
 
+    The Teach tab's zip, or the folder that it unpacks to, stands for the ICP model in it.
     A Hub model's files all come from one revision. Once cached, it is found without the network.
     """
     path = Path(os.path.expanduser(name))
     if name and os.path.isdir(path):
-        return path
+        return path / FIRST if _missing(path) and not _missing(path / FIRST) else path
+    if path.suffix.lower() == ".zip" and os.path.isfile(path):
+        return _unzipped(path)
     if str(name).startswith(bundled.PREFIX):
         return bundled.locate(str(name))
     if os.path.isfile(path):
@@ -53,6 +63,28 @@ def locate(name: str | os.PathLike[str]) -> Path:
         ) from error
     if missing := _missing(folder):
         raise UserError(f"{name} on the Hub is not an ICP model: it has no {missing}. Check the id.")
+    return folder
+
+
+def _unzipped(path: Path) -> Path:
+    """A folder, which lasts as long as the process, with only the `MODEL_FILES` of the zip's model."""
+    folder = Path(tempfile.mkdtemp(prefix="icp-model-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    try:
+        with zipfile.ZipFile(path) as zipped:
+            members = {Path(each.filename): each for each in zipped.infolist()}
+            places = [each.parent for each in members if each.name == REQUIRED_FILES[1]]
+            places = [each for each in places if each.name == FIRST] or places
+            if len(places) != 1:
+                raise UserError(f"{path} holds {len(places) or 'no'} models. Give one model's folder, or a zip of it.")
+            files = {name: members[places[0] / name] for name in MODEL_FILES if places[0] / name in members}
+            if sum(each.file_size for each in files.values()) > MOST_UNZIPPED:
+                raise UserError(f"The model in {path} is very large. Unzip it, and give its folder.")
+            for name, member in files.items():
+                with zipped.open(member) as source, (folder / name).open("wb") as target:
+                    shutil.copyfileobj(source, target)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise UserError(f"{path} is damaged or locked ({error}). Download it again.") from error
     return folder
 
 

@@ -32,6 +32,8 @@ class RunRecord(TypedDict):
     cpu: NotRequired[CpuRecord]  # if all of it was trained by one process, on one CPU
     skipped: NotRequired[int]  # of `steps`, those that were passed over to end within --max-time
     origin: NotRequired[str]  # a sentence on the model that it started from
+    validated: NotRequired[bool]  # False if it had no validation images, so that its checks were on training ones
+    outliers: NotRequired[str]  # a sentence on the pictures of other things that it was shown afterwards
     labels: NotRequired[str]  # a sentence on how many labels it used, if some training images had none
 
 

@@ -32,6 +32,7 @@ class Networks:
         "Without --backbone, it is DINOv2.",
         flag=True,
     )
+    colour: bool = setting(False, "Add a histogram of colours to a frozen trunk's features, if the classes need it.")
 
 
 @dataclass(frozen=True, kw_only=True)

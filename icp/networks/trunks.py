@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import torch
@@ -13,9 +13,11 @@ from torch.nn import functional as F
 
 from ..base.errors import UserError
 from . import pretrained
+from .histogram import BINS, histogram
 
 LEAST_SIDE = 128  # smaller pictures are enlarged to this, since a trunk has learned from large ones
 AT_ONCE = 2**18  # pixels
+LEAST_DETAIL = 0.003  # the mean change to a pixel, below which a coarse copy is not worth a look
 _OPENING = threading.Lock()
 
 
@@ -23,7 +25,9 @@ _OPENING = threading.Lock()
 class Trunk:
     """A timm model on the Hub, which sees pictures of `side` px and gives `width` numbers for each.
 
-    `checksum` is the SHA-256 of its weights' file, which has `megabytes`.
+    `checksum` is the SHA-256 of its weights' file, which has `megabytes`. If `colour` is above 0, the last numbers
+    are a histogram of the picture's colours, times that. With `coarse`, a picture of more than so many pixels a side
+    gets the mean of two looks: one with its detail, and one without, which is like the pictures that the model knows.
     """
 
     repository: str
@@ -31,6 +35,11 @@ class Trunk:
     width: int
     checksum: str
     megabytes: int
+    colour: float = 0.0
+    coarse: int = 0
+
+    def with_colour(self, weight: float) -> "Trunk":
+        return replace(self, colour=weight, width=self.width + BINS * (bool(weight) - bool(self.colour)))
 
     @property
     def ready(self) -> bool:
@@ -59,7 +68,15 @@ class Trunk:
         else:
             network = self._network(images.device)
         shrinks = images.shape[-1] > self.side
-        return network(F.interpolate(images, self.side, mode="bicubic", antialias=shrinks).clamp(0, 1))
+        sized = F.interpolate(images, self.side, mode="bicubic", antialias=shrinks).clamp(0, 1)
+        found = network(sized)
+        if 0 < self.coarse < images.shape[-1]:
+            blur = torch.tensor(_coarsening(self.coarse, self.side), device=images.device)
+            copies = (blur @ sized @ blur.T).clamp(0, 1)
+            detailed = (copies - sized).abs().mean((1, 2, 3))[:, None] > LEAST_DETAIL
+            if torch.compiler.is_exporting() or detailed.any():
+                found = torch.where(detailed, (found + network(copies)) / 2, found)
+        return torch.cat([found, self.colour * histogram(images)], 1) if self.colour else found
 
     def _network(self, device: torch.device, watch: pretrained.Watch | None = None) -> nn.Module:
         try:
@@ -89,6 +106,18 @@ def describe(repository: str, size: int) -> Trunk:
         own = pretrained.published(repository).get("pretrained_cfg", {}).get("input_size", [224])[-1]
         raise UserError(f"{repository} cannot take {side} px images ({error}). Try --image-size {own}.") from error
     return Trunk(repository, side, width, _checksum(repository), round(weights.stat().st_size / 1e6))
+
+
+@cache
+def _coarsening(coarse: int, side: int) -> list[list[float]]:
+    """side×side: from a line of pixels to the nearest line that is an enlargement of `coarse` ones."""
+
+    def matrix() -> list[list[float]]:
+        enlarging = F.interpolate(torch.eye(coarse)[None, None], (side, coarse), mode="bicubic")[0, 0]
+        return (enlarging @ enlarging.pinverse()).tolist()
+
+    with ThreadPoolExecutor(1) as pool:  # out of the sight of any tracing
+        return pool.submit(matrix).result()
 
 
 @cache

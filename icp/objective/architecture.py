@@ -17,6 +17,8 @@ class Architecture:
 
     `encoder` is "TASK:NETWORK" if it came from a model of another task. It and `decoder` start with "own:" if they are
     the user's. `face_map` keeps the layout of a detail map that began on faces, when it goes on with other pictures.
+
+    A classifier is `balanced` if it learned from uneven classes as if they were even.
     """
 
     task: str
@@ -36,6 +38,7 @@ class Architecture:
     variant: str = "standard"
     network_width: int = 64
     network_depth: int = 2
+    balanced: bool = False
 
     def __post_init__(self) -> None:
         check_parts(self.parts)

@@ -73,6 +73,9 @@ class Labels:
     """How a classifier uses its labels, and the images that have none."""
 
     smoothing: float = setting(0.0, "Label smoothing.", most=1)
+    balance: bool = setting(
+        False, "If the classes are uneven: draw each equally often, and choose the checkpoint by their mean recall."
+    )
     labelled_fraction: float = setting(
         1.0, "The share of training images whose labels are used.", above=True, most=1, flag=True, task="classify"
     )

@@ -29,11 +29,12 @@ def card(model: Model, plots: list[str]) -> str:
         sections.append(scores_table(scores))
     sections += [f"![{PLOTS[name].caption}]({name}.png)" for name in plots]
     sections += prior_sections(model.prior) if model.prior else []
-    chosen = f" The weights are those of step {run['kept_step']:,}, {task.chosen}." if task.chosen else ""
+    how = task.chosen if run.get("validated", True) else "and no image was held out to check them"
+    chosen = f" The weights are those of step {run['kept_step']:,}, {how}." if task.chosen else ""
     sections += [
         "## Training",
         textwrap.indent(run["command"], "    "),
-        *map(plain, filter(None, (run.get("origin"), run.get("labels")))),
+        *map(plain, filter(None, (run.get("origin"), run.get("labels"), run.get("outliers")))),
         *([_stages(training["earlier"])] if training.get("earlier") else []),
         f"{run['steps']:,} steps of batch {training['batch_size']}, seed {training['seed']}, "
         f"{run['parameters']:,} parameters, {run['seconds']:.0f} s on {plain(run['hardware'])}.{chosen}",
@@ -58,6 +59,14 @@ def _notes(model: Model) -> list[str]:
             f"It needs {plain(model.trunk.needs)}, which is downloaded on first use and has a licence of its own. "
             "The trunk was not trained here, and its weights are not counted below."
         )
+    if model.trunk and model.trunk.colour:
+        notes.append("Its classes differ by colour, so it reads a histogram of colours beside the trunk's features.")
+    if model.architecture.balanced:
+        notes.append("Its classes were uneven, so each was drawn equally often, and its checks went by mean recall.")
+    if model.trunk and model.trunk.coarse:
+        notes.append(f"It looks at a large photo twice: at {model.trunk.coarse} px, and at {model.trunk.side} px.")
+    if model.calibration and model.calibration.exposed:
+        notes.append("`model.classify(images, none=True)` adds the chance that a picture is none of its classes.")
     if model.calibration:
         notes.append(
             "`model.familiar(images)` says whether pictures are like those that it learned from. For that it holds "

@@ -37,7 +37,7 @@ def export(model: Model, folder: str | os.PathLike[str]) -> list[Path]:
         raise UserError("Give a model from icp.load or icp.train, and then a folder.")
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise UserError("Exporting needs two more packages. Run `pip install onnx onnxscript`.")
-    model, view = copy.deepcopy(model).cpu().eval(), model.preprocessing
+    model, view = copy.deepcopy(model).cpu().eval(), model.view
     solver, answer = ("decoder", "images") if model.draws else ("classifier", "probabilities")
     images = torch.rand(2, view.channels, view.size, view.size)
     graphs: dict[str, tuple[nn.Module, Tensor, str, str]] = {"encoder": (model, images, "images", "codes")}

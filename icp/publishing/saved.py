@@ -46,7 +46,7 @@ class Model(core.Model):
 
 
 def load(name: str | os.PathLike[str], *, encoder: Network | None = None, decoder: Network | None = None) -> Model:
-    """Open the model in a folder, on the Hub as USER/NAME, or installed with the package as `bundled:NAME`.
+    """Open the model in a folder or zip, on the Hub as USER/NAME, or installed with the package as `bundled:NAME`.
 
     Weights load strictly, and nothing is unpickled. A model that was trained with your own `encoder` or `decoder`
     needs the same ones here.

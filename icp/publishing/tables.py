@@ -5,9 +5,10 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..metrics.figures import BETWEEN_PARTS, FIGURES, TOO_FEW, Check, Scores
+from ..metrics.figures import BETWEEN_PARTS, FIGURES, TOO_FEW, Check, Recall, Scores
 
 DIRECTIONS = "A part's dependence is the share of its variance that the other parts predict, so each has its own."
+MOST_CLASSES = 20
 
 
 def plain(text: object) -> str:
@@ -35,6 +36,9 @@ def brief_table(scores: Scores) -> str:
         [each.heading, each.show(scores, brief=True), each.better, f"{each.meaning} {each.scale}"] for each in shown
     ]
     notes = [plain(note) for note in scores.get("cautions", []) if not note.startswith(TOO_FEW) or "MIG" in note]
+    if "commonest_class" in scores:
+        baseline = f"Always naming the commonest class would have an accuracy of {scores['commonest_class']:.1%}."
+        notes = [baseline, *_recall_table(scores.get("recall", {})), *notes]
     return "\n\n".join([table(["figure", "value", "better", "meaning"], rows), *notes])
 
 
@@ -47,9 +51,21 @@ def scores_table(scores: Scores) -> str:
         columns |= {f"{name} alone": part for name, part in scores["parts"].items()}
     rows = [[each.heading, *map(each.show, columns.values())] for each in FIGURES.values() if each.key in scores]
     notes = [DIRECTIONS] * ("dependence" in scores) + list(map(plain, scores.get("cautions", [])))
+    if "outliers" in scores:
+        counts = f"{scores['rescored']:,} of these images, and those for outliers of {scores['outliers']:,} others"
+        notes.append(f"The figure for familiar is of {counts}.")
     if scores.get("probed", scores["images"]) != scores["images"]:
         notes.append(f"The probes were fitted on the training split, and scored on {scores['probed']:,} other images.")
-    return "\n\n".join([table(["", *columns], rows), *notes])
+    return "\n\n".join([table(["", *columns], rows), *_recall_table(scores.get("recall", {})), *notes])
+
+
+def _recall_table(recall: Mapping[str, Recall]) -> list[str]:
+    """The weakest class comes first."""
+    shares = {name: each["found"] / each["images"] for name, each in recall.items()}
+    names = sorted(shares, key=shares.__getitem__)[:MOST_CLASSES]
+    rows = [[name, f"{shares[name]:.1%}", "{found:,} of {images:,}".format(**recall[name])] for name in names]
+    heading = "class" if len(names) == len(shares) else f"the weakest of {len(shares):,} classes"
+    return [table([heading, "recall", "found"], rows)] if rows else []
 
 
 def plane_table(history: list[Check]) -> str:

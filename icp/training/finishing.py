@@ -1,7 +1,7 @@
 """From a run that has taken all its steps to a finished model."""
 
 from ..analysis import latents
-from ..analysis.calibrating import calibrate
+from ..analysis.classifiers.calibrating import calibrate
 from ..analysis.cost import is_costly
 from ..analysis.evaluation import score
 from ..analysis.passes import affordable, image_batches, spread

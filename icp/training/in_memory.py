@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from ..analysis.classifiers.calibrating import FEWEST
 from ..base import inputs
 from ..base.errors import UserError
 from ..base.images import Preprocessing
@@ -14,7 +16,7 @@ from ..config.options import Options
 from ..config.settings import Settings
 from ..data import Dataset
 from ..data.dataset import OWN_TERMS, Contents
-from ..data.splits import TRAIN, VALIDATION
+from ..data.splits import TRAIN
 from ..model.files import write_model
 from ..publishing.saved import Model, load
 from .finishing import settle
@@ -25,7 +27,7 @@ from .runs.planning import plan
 from .runs.plans import Plan
 
 STEPS = 80
-HOLDS_OUT_FROM = 10  # pictures; a class with so many gives a fifth of them to validation
+HOLDS_OUT_FROM = 10  # pictures; a class with so many lends a fifth of them to a rehearsal
 
 
 def teach(
@@ -35,7 +37,7 @@ def teach(
 
         model, baseline = icp.teach({"mug": ["a.jpg", "b.jpg", "c.jpg"], "shoe": ["d.jpg", "e.jpg", "f.jpg"]})
 
-    There is no test split, so the models have no figures. `backbone` is a timm model on the Hub.
+    They learn from every picture, and so have no figures. `backbone` is a timm model on the Hub.
     """
     if not isinstance(classes, Mapping) or len(classes) < 2 or not all(isinstance(name, str) for name in classes):
         raise UserError("Give two or more classes, as a dict from each one's name to its pictures.")
@@ -43,7 +45,23 @@ def teach(
     asked = Options(data=Path(), method=methods, classify=True, freeze=True, backbone=backbone, steps=STEPS)
     plans = plan("folder", asked)
     data, machine = _dataset(classes, Preprocessing(plans[0].settings.image_size)), Machine.start()
-    return [train_once(each.settings, data, machine, "icp.teach(CLASSES)") for each in plans]
+    return [_taught(replace(each.settings, checks=1), data, machine) for each in plans]
+
+
+def _taught(settings: Settings, data: Dataset, machine: Machine) -> Model:
+    """With enough pictures, a rehearsal that holds some out finds the temperatures."""
+    assert data.labels is not None
+    model, splits = train_once(settings, data, machine, "icp.teach(CLASSES)"), data.splits
+    classes = [np.flatnonzero(data.labels == label) for label in range(len(data.label_names))]
+    lent = np.concatenate([rows[4::5] if len(rows) >= HOLDS_OUT_FROM else rows[:0] for rows in classes])
+    if len(lent) >= FEWEST:
+        data.learnable = np.setdiff1d(splits["train"], lent)  # the same data, since its features are kept by that
+        data.splits = splits | {"train": data.learnable, "validation": lent}
+        rehearsed = train_once(settings, data, machine, "").calibration
+        data.splits, data.learnable = splits, splits["train"]
+        assert model.calibration and rehearsed
+        model.calibration = replace(model.calibration, temperatures=rehearsed.temperatures)
+    return model
 
 
 def train_once(settings: Settings, data: Dataset, machine: Machine, command: str) -> Model:
@@ -61,16 +79,15 @@ def train_once(settings: Settings, data: Dataset, machine: Machine, command: str
 
 
 def _dataset(classes: Mapping[str, inputs.Images], view: Preprocessing) -> Dataset:
-    pictures, labels, split = [], [], []
+    pictures, labels = [], []
     for label, (name, images) in enumerate(classes.items()):
         own = [np.asarray(inputs.to_picture(image)) for batch in inputs.batches(images, view) for image in batch]
         if len(own) < 2:
             raise UserError(f"The class {name!r} needs at least two pictures, and has {len(own)}.")
         pictures += own
         labels += [label] * len(own)
-        split += [VALIDATION if len(own) >= HOLDS_OUT_FROM and row % 5 == 4 else TRAIN for row in range(len(own))]
     pixels, subject = np.stack(pictures), f"{len(pictures):,} pictures in {len(classes)} classes"
-    contents = Contents(subject, OWN_TERMS, np.array(split), np.array(labels), list(classes))
+    contents = Contents(subject, OWN_TERMS, np.full(len(labels), TRAIN), np.array(labels), list(classes))
     data = Dataset("folder", view, pixels, contents, hashlib.sha256(pixels.data).hexdigest())
     data.cached = False
     return data

@@ -3,21 +3,25 @@
 const cards = one(".class-cards");
 const [fewestClasses, mostClasses] = cards.dataset.classes.split(",").map(Number);
 const mostPictures = Number(cards.dataset.pictures.split(",")[1]);
-const learned = new WeakMap(); // the signed zip of the models, for the `classes` that they learned
-let learning = null; // the classes that are being learned
-let everLearned = false;
+const learned = new Map(); // the signed zip of the models, by `lesson`
+const arriving = new Set(); // pictures on their way to a class
+let learning = false;
 let made = 0;
 
 const newClass = () => ({ id: ++made, name: "", pictures: [] });
 const classOf = (target) => state.classes.find(({ id }) => id === target.closest?.(".class-card")?.classId);
-const used = (classes) => classes.filter(({ name, pictures }) => name.trim() || pictures.length);
+const filled = (classes) => classes.filter(({ pictures }) => pictures.length);
+const nameOf = ({ id, name }) => name.trim() || `Class ${id}`;
+/** All that the models depend on. Names are no part of it. */
+const lesson = (classes) => filled(classes).map(({ id, pictures }) => `${id}:${pictures.map((each) => each.id)}`).join(" ");
+const models = (classes = state.classes) => learned.get(lesson(classes));
 const alter = (id, choices, kind) =>
   change({ classes: state.classes.map((each) => (each.id === id ? { ...each, ...choices } : each)) }, kind);
 
 async function load({ classes, tried }) {
-  const models = learned.get(classes);
-  if (!models || !tried) return { slots: { result: "" } };
-  return once(`${models.signature} ${tried}`, () => ask("guess", { ...models, picture: tried }, { patience: 2 * PATIENCE }));
+  const known = models(classes);
+  if (!known || !tried) return { slots: { result: "", parts: "" } };
+  return once(`${known.signature} ${tried.id}`, () => ask("guess", { ...known, picture: tried.src }, { patience: 2 * PATIENCE }));
 }
 
 function drawClass(card, { id, name, pictures }) {
@@ -32,6 +36,42 @@ function drawClass(card, { id, name, pictures }) {
   }));
 }
 
+/** A warning for each picture that is in more than one class. */
+function twins(classes) {
+  const homes = new Map();
+  for (const each of classes) {
+    for (const { src, name } of each.pictures) {
+      if (!homes.has(src)) homes.set(src, { name, owners: new Set() });
+      homes.get(src).owners.add(each);
+    }
+  }
+  const said = ({ name, owners }) => `${name} is in ${[...owners].map((each) => `“${nameOf(each)}”`).join(" and ")}.`;
+  const found = [...homes.values()].filter(({ owners }) => owners.size > 1).map(said);
+  return found.length ? `${found.slice(0, 3).join(" ")} A picture cannot teach two classes, so keep it in one.` : "";
+}
+
+/** The models know their classes by number, so the names are put in here. */
+function drawAnswer() {
+  fill(loaded.slots);
+  const asked = filled(shown.classes).map((each) => state.classes.find(({ id }) => id === each.id) ?? each);
+  for (const label of all(".bars li > :first-child")) {
+    label.number ??= Number(label.textContent);
+    set(label, { textContent: nameOf(asked[label.number]) });
+  }
+  const choices = one(".correction .row");
+  if (choices.children.length !== asked.length) {
+    choices.replaceChildren(...asked.map(() => make("button", { className: "button" })));
+  }
+  asked.forEach((each, number) => set(choices.children[number], { textContent: nameOf(each), classId: each.id }));
+  set(one(".correction"), { hidden: !loaded.slots.result || state.tried !== shown.tried || !models() });
+}
+
+function status() {
+  if (learning) return arriving.size ? "Waiting for the pictures…" : "Learning…";
+  if (models()) return `Learned ${filled(state.classes).length} classes.`;
+  return learned.size ? "The pictures have changed. Press Learn again, or Undo." : "";
+}
+
 function draw() {
   const { classes } = state;
   [...cards.children].forEach((card) => classes.some(({ id }) => id === card.classId) || card.remove());
@@ -42,16 +82,19 @@ function draw() {
     }
     drawClass(cards.children[number], each);
   });
-  const stale = everLearned ? "The classes have changed. Press Learn again." : "";
-  const done = learned.has(classes) ? `Learned ${used(classes).length} classes.` : stale;
-  set(one("[role=status]"), { textContent: learning ? "Learning…" : done });
-  set(one(".trial"), { hidden: !learned.has(classes) });
+  const warning = twins(classes);
+  set(one(".twins"), { textContent: warning, hidden: !warning });
+  set(one("[role=status]"), { textContent: status() });
+  set(one(".trial"), { hidden: !models() });
   enable("more", classes.length < mostClasses);
   enable("learn", !learning);
-  if (loaded) fill(loaded.slots);
+  if (loaded) drawAnswer();
 }
 
-const shrunk = async (file) => (await ask("add", {}, { file })).picture;
+async function shrunk(file) {
+  const src = (await ask("add", {}, { file })).picture;
+  return { id: ++made, src, name: file.name };
+}
 
 /** A file that is refused does not stop the others. */
 async function addPictures(id, files) {
@@ -59,10 +102,10 @@ async function addPictures(id, files) {
   const now = () => state.classes.find((each) => each.id === id)?.pictures;
   for (const file of files) {
     try {
-      const src = now()?.length < mostPictures && (await shrunk(file));
+      const picture = now()?.length < mostPictures && (await shrunk(file));
       if (!now()) throw new Error("The class was removed, so the rest of its pictures were left out.");
       if (now().length >= mostPictures) throw new Error(`A class takes at most ${mostPictures} pictures, so the rest were left out.`);
-      alter(id, { pictures: [...now(), { src, name: file.name }] }, files);
+      alter(id, { pictures: [...now(), picture] }, files);
     } catch (error) {
       refusals.add(error.message);
       if (error.unanswered) break;
@@ -71,20 +114,47 @@ async function addPictures(id, files) {
   if (refusals.size) throw new Error([...refusals].slice(0, 3).join(" "));
 }
 
+function receive(id, files) {
+  const job = attempt(() => addPictures(id, files)).then(() => arriving.delete(job));
+  arriving.add(job);
+}
+
+/** It waits for pictures that are on their way, and goes on until the models match those on the page. */
 async function learn() {
-  const classes = (learning = state.classes);
-  const sent = used(classes).map(({ id, name, pictures }) => {
-    return { name: name.trim() || `Class ${id}`, pictures: pictures.map(({ src }) => src) };
-  });
+  learning = true;
   complain("");
-  redraw();
   try {
-    learned.set(classes, await ask("learn", { classes: sent }, { patience: 10 * PATIENCE }));
-    everLearned = true;
+    do {
+      redraw();
+      while (arriving.size) await Promise.all(arriving);
+      redraw();
+      const { classes } = state;
+      const used = classes.filter(({ name, pictures }) => name.trim() || pictures.length);
+      const sent = used.map((each) => ({ name: nameOf(each), pictures: each.pictures.map(({ src }) => src) }));
+      learned.set(lesson(classes), await ask("learn", { classes: sent }, { patience: 10 * PATIENCE }));
+    } while (arriving.size || !models());
   } finally {
-    learning = null;
+    learning = false;
     await sync();
   }
+}
+
+/** Put the picture that was tried into this class, and into no other. */
+async function correct(id) {
+  const { classes, tried } = state;
+  const others = ({ pictures }) => pictures.filter(({ src }) => src !== tried.src);
+  const target = classes.find((each) => each.id === id);
+  if (others(target).length >= mostPictures) {
+    throw new Error(`“${nameOf(target)}” has ${mostPictures} pictures, which is the most. Remove one, and press Learn.`);
+  }
+  one("[data-action=learn]").focus({ preventScroll: true });
+  change({ classes: classes.map((each) => ({ ...each, pictures: [...others(each), ...(each === target ? [tried] : [])] })) });
+  if (!learning) await learn();
+}
+
+async function save() {
+  const { archive } = await ask("named", { ...models(), names: filled(state.classes).map(nameOf) });
+  await download("my-classifier.zip", `data:application/zip;base64,${archive}`);
 }
 
 async function prepare() {
@@ -98,17 +168,19 @@ const leave = (card) => card.querySelector(".name").focus({ preventScroll: true 
 tab = { load, draw };
 onFiles((files, place) => {
   const target = classOf(place);
-  if (target) attempt(() => addPictures(target.id, files));
-  else if (learned.has(state.classes)) attempt(async () => change({ tried: await shrunk(files[0]) }));
+  if (target) receive(target.id, files);
+  else if (models()) attempt(async () => change({ tried: await shrunk(files[0]) }));
   else complain("Put pictures on a class. To try one, press Learn first.");
 });
 on("input", ".name", (field) => alter(classOf(field).id, { name: field.value }, field));
 on("click", ".thumb", (button, event) => {
+  if (event.detail > 1) return; // a double click would take the picture that has moved into its place
   const { id, pictures } = classOf(button);
   if (!event.detail) leave(button.closest(".class-card"));
   alter(id, { pictures: pictures.filter((each) => each !== button.picture) });
 });
-onAction("remove", (button) => {
+onAction("remove", (button, event) => {
+  if (event.detail > 1) return;
   const gone = classOf(button);
   one("[data-action=more]").focus({ preventScroll: true });
   change({ classes: state.classes.filter((each) => each !== gone) });
@@ -119,6 +191,8 @@ onAction("more", () => {
   cards.lastElementChild.querySelector(".name").focus();
 });
 onAction("learn", () => attempt(learn, "Learning…"));
-onAction("download", () => download("my-classifier.zip", `data:application/zip;base64,${learned.get(state.classes).archive}`));
+onAction("download", () => attempt(save));
+on("click", ".correction button", ({ classId }) => attempt(() => correct(classId), "Learning…"));
+window.addEventListener("beforeunload", (event) => filled(state.classes).length && event.preventDefault());
 go({ classes: Array.from({ length: fewestClasses }, newClass), tried: null });
 attempt(prepare);

@@ -27,11 +27,13 @@ UNLABELLED = -1
 class Classify(Task):
     """One linear layer and cross-entropy. Images whose label is −1 count for the label-free terms only.
 
-    A target is N labels, or N×classes probabilities, where a row of zeros has no label.
+    A target is N labels, or N×classes probabilities, where a row of zeros has no label. If it is `balanced`,
+    each class counts equally in its error on validation data.
     """
 
     classes: int
     smoothing: float = 0.0
+    balanced: bool = False
 
     labelled, draws, sums_errors = True, False, False
     check_rows = 5_000
@@ -49,7 +51,7 @@ class Classify(Task):
         name = architecture.network
         if name not in BACKBONES and not name.startswith(pretrained.PREFIX):
             raise UserError(f"There is no network {name!r} to classify with. Use {', '.join(BACKBONES)}.")
-        return cls(len(architecture.labels), smoothing)
+        return cls(len(architecture.labels), smoothing, architecture.balanced)
 
     def networks(self, architecture: Architecture) -> tuple[nn.Module, nn.ModuleList]:
         name, parts, view = architecture.network, architecture.parts, architecture.preprocessing
@@ -102,11 +104,15 @@ class Classify(Task):
             "calibration_error": calibration_error(self.answer(output).numpy(), labels.numpy()),
         }
         if detailed:
+            counts = confusion.sum(1)
+            found["balanced_accuracy"] = float((confusion.diagonal()[counts > 0] / counts[counts > 0]).mean())
+            found["commonest_class"] = float(counts.max() / counts.sum())
             found["confusion"] = confusion.tolist()
         return found
 
     def error(self, answers: Answers) -> float:
-        return 1 - self.scores(answers)["accuracy"]
+        scores = self.scores(answers, detailed=self.balanced)
+        return 1 - (scores["balanced_accuracy"] if self.balanced else scores["accuracy"])
 
     def keeps(self, error: float, earlier: Sequence[float]) -> bool:
         return all(error <= old for old in earlier)

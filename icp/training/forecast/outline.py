@@ -1,9 +1,11 @@
 """The few lines with which a run starts."""
 
+from ...base.errors import caution
 from ...data import Dataset
 from ...model.core import Model
 from ..prior.stage import prior_steps
 from ..runs.plans import Plan
+from .augmentations import augmentations, harms
 
 
 def data_line(data: Dataset) -> str:
@@ -22,9 +24,12 @@ def run_lines(plan: Plan, model: Model, data: Dataset) -> list[str]:
     if steps := prior_steps(settings, data):
         stages.append(f"{steps:,} steps of the prior")
     stages.append(f"scoring on {len(data.splits[split]):,} {split} images")
+    for harm in harms(settings, data):
+        caution(harm)
     return [
         f"{plan.folder}: the {settings.preset} preset and the {settings.variant} variant, with {weights:,} weights.",
         f"  {', then '.join(stages)}.",
+        f"  Augmentations: {augmentations(settings)}.",
     ]
 
 

@@ -1,6 +1,7 @@
 """From a run's pace to the seconds of each of its stages, by counting the images that pass through its networks."""
 
-from ...analysis import calibrating, probing
+from ...analysis import probing
+from ...analysis.classifiers import calibrating
 from ...analysis.disentangling import FACTOR_SAMPLE, SHORT_SAMPLE
 from ...analysis.evaluation import SIDE_SAMPLE
 from ...analysis.latents import most_rows

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...analysis.classifiers import balance
 from ...base.errors import UserError
 from ...config.settings import Settings
 from ...data import Dataset
@@ -47,7 +48,11 @@ class Batches:
             )
         self.vectors = None if vectors is None else vectors.to(self.device)
         sure = math.ceil(settings.labelled_share * self.share) if self.hides_labels else 0
-        plan = {"labelled": (self.known, sure), "order": (self.rows, self.share - sure)}
+        known = self.known
+        if self.labels is not None and is_balanced(data, settings):
+            repeats = balance.repeats(self.labels[known].cpu().numpy())
+            known = known.repeat_interleave(torch.as_tensor(repeats, device=self.device))
+        plan = {"labelled": (known, sure), "order": (self.rows if self.hides_labels else known, self.share - sure)}
         self._decks = [
             Deck(rows, count, (name, settings.seed), rank, processes) for name, (rows, count) in plan.items() if count
         ]
@@ -85,6 +90,11 @@ class Deck:
             self._order = self.rows[torch.randperm(len(self.rows), generator=generator, device=device)]
         start = position * self.size + self.rank * self.count
         return self._order[start : start + self.count]
+
+
+def is_balanced(data: Dataset, settings: Settings) -> bool:
+    """Whether the run draws a rare class's pictures more often than the others."""
+    return settings.labelled and settings.balance and balance.is_uneven(visible_labels(data, settings))
 
 
 def visible_labels(data: Dataset, settings: Settings) -> np.ndarray:

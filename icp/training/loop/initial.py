@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import torch
 
+from ...analysis.classifiers import colour
 from ...analysis.features import features
 from ...analysis.passes import spread
 from ...base.inputs import to_float
@@ -16,6 +17,7 @@ from ...networks.frozen import Frozen
 from ...networks.own import Own
 from ...objective.architecture import Architecture
 from ...variants.registry import VARIANTS
+from .batches import is_balanced, visible_labels
 
 
 def build_model(
@@ -38,7 +40,8 @@ def build_model(
         likelihood=settings.likelihood,
         focus=settings.focus,
         detail=settings.detail,
-        trunk=trunks.describe(settings.backbone, settings.image_size) if settings.freeze else None,
+        trunk=_trunk(settings, data, device or torch.device("cpu"), origin) if settings.freeze else None,
+        balanced=is_balanced(data, settings),
         encoder=settings.encoder,
         decoder=settings.decoder,
         variant=settings.variant,
@@ -65,3 +68,10 @@ def build_model(
         )
         spare.variant.initialise(plain, model.solving, encoder, solvers, sample)
     return model
+
+
+def _trunk(settings: Settings, data: Dataset, device: torch.device, origin: Model | None) -> trunks.Trunk:
+    trunk = trunks.describe(settings.backbone, settings.image_size)
+    if origin and origin.trunk:  # whose heads must fit
+        return trunk.with_colour(origin.trunk.colour)
+    return colour.suited(trunk, data, visible_labels(data, settings), device) if settings.colour else trunk

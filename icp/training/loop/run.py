@@ -10,6 +10,7 @@ import torch
 from torchvision.utils import make_grid
 
 from ...analysis import latents, plane
+from ...analysis.classifiers import balance
 from ...analysis.cost import fewest_measured
 from ...analysis.passes import encode_rows, inputs_of
 from ...base.errors import UserError, caution
@@ -69,7 +70,10 @@ class Run:
             self._trained = self.stepper.learner, self.stepper.optimiser
             self.progress = restore_state(plan.folder, *self._trained) if (plan.folder / STATE).exists() else Progress()
         held_out = data.splits["validation"] if len(data.splits["validation"]) else data.splits["train"]
-        self._rows = np.random.default_rng(0).permutation(held_out)[: check_rows(self.settings, self.model)]
+        held_out = np.random.default_rng(0).permutation(held_out)
+        if self.model.architecture.balanced and data.labels is not None:
+            held_out = balance.in_turn(held_out, data.labels[held_out])
+        self._rows = held_out[: check_rows(self.settings, self.model)]
         self._pending: list[torch.Tensor] = []
         self._collapsed: set[str] = set()
         self._trackers = trackers
@@ -177,6 +181,8 @@ class Run:
             record["cpu"] = cpu
         if progress.skipped:
             record["skipped"] = progress.skipped
+        if not len(self.data.splits["validation"]):
+            record["validated"] = False
         if self.labels_used:
             record["labels"] = self.labels_used
         model.info = {**folders.identity(self.plan, self.data), "run": record}

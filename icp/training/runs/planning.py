@@ -120,7 +120,7 @@ def _asked(options: Options) -> dict[str, Any]:
     asked = {name: value for name, value in options.given.items() if name in SETTINGS and name not in SWEPT}
     if options.pixel_range is not None:
         asked["pixel_range"] = options.pixel_range[0] + 0.0, options.pixel_range[1] + 0.0
-    return asked
+    return asked | ({"mirror": False} if options.no_mirror else {})
 
 
 def _given(
@@ -131,7 +131,8 @@ def _given(
     given |= {"init_from": origin.name} if origin else {}
     if config.tuning:
         return given | {"config": "config.json"}
-    return given | {**chosen} | {name: True for name in ("classify", "fp32") if getattr(options, name)}
+    given |= {name: value for name, value in chosen.items() if name != "mirror"}
+    return given | {name: True for name in ("classify", "no_mirror", "fp32") if getattr(options, name)}
 
 
 def _as_command(recipe: str, given: Mapping[str, object]) -> str:

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..data import Dataset
-from ..metrics.confidence import temperature
-from ..model.calibration import Calibration, closeness
-from ..model.core import Model
-from ..objective.parts import JOINT
-from .passes import affordable, encode_rows, labels_of, spread, traits_of
+from ...data import Dataset
+from ...metrics.confidence import temperature
+from ...model.calibration import Calibration, closeness
+from ...model.core import Model
+from ...objective.parts import JOINT
+from ..passes import affordable, encode_rows, labels_of, spread, traits_of
 
 PASSING = 0.95  # of the model's own kind
 FEWEST = 19  # validation images; of fewer, even the strangest is not among the strangest 5%

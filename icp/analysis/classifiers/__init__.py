@@ -1,0 +1,1 @@
+"""What only classifiers need: calibration, outlier exposure, and looks at their classes and splits."""
