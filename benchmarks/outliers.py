@@ -57,10 +57,8 @@ def main(
             assert model.trunk
             if model.trunk not in looks:
                 looks[model.trunk] = model.trunk.features(model.prepare(photos.values()))
-            tiny = [
-                features(model.trunk, *each, torch.device("cpu"))
-                for each in ((own, test), (others, others.splits["test"]))
-            ]
+            pairs = (own, test), (others, others.splits["test"])
+            tiny = [features(model.trunk, data, chosen, torch.device("cpu")) for data, chosen in pairs]
             accuracy = (model.classify(tiny[0]).argmax(1).numpy() == own.labels[test]).mean()
             print(f"{name}: {accuracy:.2%} right on {len(test):,} of CIFAR-10")
             seen = looks[model.trunk]

@@ -73,7 +73,7 @@ class Model(nn.Module):
     def view(self) -> Preprocessing:
         """How it takes a picture: by its `preprocessing`, or larger if it can use a photo's detail."""
         if self.trunk and self.trunk.coarse:
-            return inputs.PhotoView(**vars(self.preprocessing) | {"size": self.trunk.side})
+            return replace(inputs.PhotoView(**vars(self.preprocessing)), size=self.trunk.side)
         return self.preprocessing
 
     @property
