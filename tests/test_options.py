@@ -7,6 +7,7 @@ import pytest
 
 import icp
 from icp.base.datasets import DATASETS
+from icp.base.errors import Caution
 from icp.config import recipes
 from icp.config.options import FLAGS, KEYS, Options
 from icp.objective.methods import METHODS
@@ -50,7 +51,7 @@ def test_a_low_beta_of_the_users_does_not_reward_it_either_and_is_noticed():
     [name for name, each in FLAGS.items() if each.kind is not bool] + ["parts", "encoder", "decoder", "terms", "stepz"],
 )
 def test_an_odd_option_is_refused_or_reaches_the_first_step(name, discs, tmp_path, first_step):
-    small = {"data": discs, "out": tmp_path, "preset": "quick", "method": "icp", "image_size": 8}
+    small = {"data": discs, "out": tmp_path, "preset": "quick", "method": "icp", "image_size": 8, "batch_size": 2}
     for value in ODD:
         if (name, value) != ("push_to_hub", "3"):  # that is a name, which only the Hub can judge
             with pytest.raises((icp.UserError, Reached)):
@@ -92,9 +93,12 @@ def test_an_odd_argument_gets_a_message_and_never_another_error(autoencoder, cal
     assert refused >= 6
 
 
+@pytest.mark.filterwarnings("error:.*has no effect")
 @pytest.mark.parametrize("name", sorted({*(KEYS.keys() - FLAGS), "task", "parts", "freeze"}))
 def test_an_odd_setting_in_a_config_is_refused_or_reaches_the_first_step(name, discs, tmp_path, first_step):
-    small = {"data": discs, "out": tmp_path, "preset": "quick", "image_size": 8}
+    """One that the run has no use for stops at that message, since test_heeding holds that it changes nothing."""
+    small = {"data": discs, "out": tmp_path, "preset": "quick", "image_size": 8, "batch_size": 2}
+    small |= {} if name == "parts" else {"method": "icp"}
     for value in [*ODD, True, {"a": 1}, [{"a": 1}]]:
-        with pytest.raises((icp.UserError, Reached)):
+        with pytest.raises((icp.UserError, Reached, Caution)):
             icp.train("folder", config={name: value}, **small)
