@@ -32,6 +32,10 @@ import icp
 
 pytestmark = pytest.mark.skipif(not any(BUNDLED.rglob("model.safetensors")), reason="this copy has no bundled models")
 learned = pytest.mark.skipif(not any(BUNDLED.rglob("prior.safetensors")), reason="no bundled model has a prior")
+CUT_OFF = """menus => menus.map(menu => {
+  const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: getComputedStyle(menu).font });
+  return pen.measureText(menu.title).width + 30 > menu.clientWidth && menu.title;
+}).filter(Boolean)"""
 
 
 @pytest.fixture(scope="module")
@@ -215,3 +219,4 @@ def test_on_a_phone_every_tab_is_in_reach_and_nothing_scrolls_sideways(page):
     for name in ("Explore", "Compare", "Classify", "Teach", "Inspect"):
         assert open_tab(page, name).locator(".table, .card").evaluate_all(wide) == []
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.locator("select[name=model]:visible").evaluate_all(CUT_OFF) == []

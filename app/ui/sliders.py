@@ -14,7 +14,10 @@ from ..photos.starts import DETAIL, attribute_key, dimension_key
 from . import roles, widgets
 from .markup import Html, join, tag
 
-FIRST = ("smiling", "eyeglasses", "blond hair", "bangs", "goatee")
+FIRST = (  # of CelebA's attributes, those that are plainest to see
+    *("smiling", "eyeglasses", "blond hair", "bangs", "goatee", "young"),
+    *("black hair", "gray hair", "bald", "mustache", "heavy makeup", "wearing hat"),
+)
 LEARNED = "Learned from labels. Each starts at what this picture has."
 FITTED = "Fitted to labels after training. Each moves many dimensions at once."
 DRAWN = "The sliders for {} reproduce drawings made by this library, and were not learned from labels."
