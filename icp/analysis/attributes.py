@@ -1,17 +1,14 @@
-"""Trying a prior's edits on validation pictures, to choose how hard each is guided and whether it is offered."""
+"""Trying a prior's edits on validation pictures, to choose which are offered."""
 
 import torch
 from torch import Tensor
 
 from ..data.attributes import Attributes
 from ..prior.editing import Editor, Step
-from ..prior.labels import resized
 from ..prior.records import Attribute, Trial
 
-GUIDANCES = (1.5, 2.25, 3.0, 4.0)
 FEWEST = 2  # validation pictures with an attribute, and as many without
 LEAST_AUC = 0.8
-ENOUGH, CLEAR = 0.85, 0.75  # guidance rises until this share of the pictures is this far into the wanted state
 LEAST_SEEN, MOST_DISTURBED = 0.7, 0.2
 
 
@@ -29,32 +26,26 @@ def try_attributes(editor: Editor, table: Attributes, codes: Tensor, labels: Ten
         elif (auc := _auc(logits[having, number], logits[lacking, number])) < LEAST_AUC:
             found.append(Attribute(name, "the model cannot tell it in new pictures", auc))
         else:
-            trials = []
+            # Even odds would be a high bar for a rare attribute. This lies midway between the usual yes and no.
+            trials, middle = [], float(logits[having, number].median() + logits[lacking, number].median()) / 2
             for rows, sign in ((lacking, 1), (having, -1)):
                 # A picture that already seems to be in the wanted state would pass with no edit at all.
-                agreed = rows[read[rows, number] != sign]
+                agreed = rows[(logits[rows, number] - middle) * sign < 0]
                 rows = (agreed if len(agreed) >= FEWEST else rows)[:most]
-                trials.append(_trial(editor, codes[rows], read[rows], number, sign))
+                trials.append(_trial(editor, codes[rows], read[rows], Step(number, sign), middle))
             found.append(Attribute(name, _fault(*trials), auc, *trials))
     return found
 
 
-def _trial(editor: Editor, codes: Tensor, labels: Tensor, number: int, sign: int) -> Trial:
-    """The gentlest guidance that is enough, or else the one that works on the most pictures."""
-    prior, before = editor.prior, editor.decoder.picture(codes)
-    region, states = resized(prior.regions[number][None, None], before.shape[-1]), editor.states_of(before)
-    held = (states.abs() == 1) & ~prior.ties[number]
-    held[:, number] = False
-    trials = []
-    for guidance in GUIDANCES:
-        change = editor.change(codes, labels, Step(number, sign, guidance))
-        after = editor.states_of(before.lerp(editor.decoder.picture(codes + change), region))
-        disturbed = ((after * states < 0) & held).sum() / held.sum().clamp(min=1)
-        trial = Trial(guidance, len(codes), _share(after[:, number] * sign > 0), round(float(disturbed), 3))
-        trials.append((trial.disturbed <= MOST_DISTURBED, _share(after[:, number] * sign >= CLEAR), trial))
-        if trials[-1][1] >= ENOUGH:
-            break
-    return max(trials, key=lambda each: (each[0], each[1] + each[2].seen))[2]
+def _trial(editor: Editor, codes: Tensor, labels: Tensor, step: Step, middle: float) -> Trial:
+    before, change = editor.decoder.picture(codes), editor.change(codes, labels, step)
+    after = editor.shown(before, codes + change.vectors, step.attribute)
+    states, logits = editor.states_of(before), editor.prior.classifier(after).float()
+    held = (states.abs() == 1) & ~editor.prior.ties[step.attribute]
+    held[:, step.attribute] = False
+    disturbed = round(float(((logits * states < 0) & held).sum() / held.sum().clamp(min=1)), 3)
+    seen = _share((logits[:, step.attribute] - middle) * step.sign > 0)
+    return Trial(round(float(change.guidance.mean()), 2), len(codes), seen, disturbed)
 
 
 def _fault(adding: Trial, removing: Trial) -> str | None:

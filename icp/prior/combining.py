@@ -33,7 +33,7 @@ def edited(prior: TrainedPrior, editor: Editor, codes: Tensor, starts: Tensor, a
             ends[rows] += table[rows, number, None].abs() * change
 
     before, used = editor.decoder.picture(starts), table.any(0)
-    shown = (table[:, used].abs() / FULLY_SHOWN).clamp(max=1)[..., None, None] * editor.prior.regions[used]
+    shown = (table[:, used].abs() / FULLY_SHOWN).clamp(max=1)[..., None, None] * editor.prior.reach[used]
     return before.lerp(editor.decoder.picture(ends), resized(shown.amax(1, keepdim=True), before.shape[-1]))
 
 
@@ -43,13 +43,10 @@ def _changes(prior: TrainedPrior, editor: Editor, codes: Tensor, labels: Tensor,
     found: dict[int, Tensor] = {}
     key: object = (codes.cpu().numpy().tobytes(), editor.variation) if len(codes) == 1 else None
     for number in sorted(wanted, key=lambda number: -float(editor.prior.regions[number].sum())):
-        sign, attribute = int(signs[number]), prior.attributes[number]
-        trial = attribute.adding if sign > 0 else attribute.removing
-        assert trial
-        step = Step(number, sign, trial.guidance)
+        step = Step(number, sign := int(signs[number]))
         key = key and (key, step)
         if (change := prior.changes.get(key)) is None:
-            change = editor.change(codes, labels, step)
+            change = editor.change(codes, labels, step).vectors
             if key:
                 prior.changes = dict([*prior.changes.items(), (key, change)][-REMEMBERED:])
         found[number] = change.to(codes.device)

@@ -21,6 +21,9 @@ class Path(NamedTuple):
     points: list[Tensor]
     velocities: list[Tensor]
 
+    def rows(self, rows: Tensor) -> "Path":
+        return Path([each[rows] for each in self.points], [each[rows] for each in self.velocities])
+
 
 def errors(velocity: Velocity, codes: Tensor, generator: torch.Generator) -> Tensor:
     """The squared error of each number's velocity, at a random time. Early times, which choose the content, lead."""

@@ -10,6 +10,7 @@ from ..networks.layers import average_to
 MOST_ATTRIBUTES = 200
 # A region is where the effect stands this far above its quiet places, or at least reaches a share of its peak.
 ABOVE_QUIET, QUIET, PEAK_SHARES = 5.0, 0.25, (0.12, 0.48)
+SMALL, MARGIN = 0.22, 3  # a share of the picture, and cells
 OPPOSITE = -0.8  # a cosine between two effects
 RAREST = 0.1  # two labels are tied if one pairing of their values is this much rarer than chance would make it
 SURE = 5  # pictures that chance must promise for a pairing, before its absence counts
@@ -64,6 +65,14 @@ def regions(labels: Tensor, pictures: Tensor, ties: Tensor) -> Tensor:
     inside = (opposite @ opposite @ inside.flatten(1)).clamp(max=1).view_as(inside)
     closed = -F.max_pool2d(-F.max_pool2d(inside, 5, 1, 2), 5, 1, 2)  # fills holes
     return (blur(blur(closed)) * 1.8).clamp(max=1)[:, 0]
+
+
+def widened(regions: Tensor) -> Tensor:
+    """A×32×32. A small thing moves what lies around it, as a smile does the cheeks, so small regions get a margin."""
+    for _ in range(MARGIN):
+        small = regions.mean((1, 2), keepdim=True) < SMALL
+        regions = torch.where(small, F.max_pool2d(regions, 3, 1, 1), regions)
+    return regions
 
 
 def resized(maps: Tensor, side: int) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..base.appearance import SIDE
 from . import flow
-from .labels import resized
+from .labels import resized, widened
 from .networks import CONTEXT, Classifier, CodeNetwork, DetailNetwork
 
 SAMPLE_STEPS = 16
@@ -61,6 +61,11 @@ class Prior(nn.Module):
         self.register_buffer("regions", torch.ones(count, SIDE, SIDE))
         self.register_buffer("ties", torch.zeros(count, count, dtype=torch.bool))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @property
+    def reach(self) -> Tensor:
+        """A×32×32: where an edit of each attribute may change the picture."""
+        return widened(self.regions)
 
     def standardised(self, codes: Tensor) -> tuple[Tensor, Tensor]:
         """The code and its detail, as the flows see them."""

@@ -17,8 +17,8 @@ REMEDY = "Copy or download the model again."
 class Trial:
     """One way of an edit, as it went on `pictures` of the validation split.
 
-    `seen` is the share in which the prior's classifier then saw the wanted state, and `disturbed` the share of their
-    other labels that turned over.
+    `guidance` is their mean. `seen` is the share in which the prior's classifier then saw the wanted state, and
+    `disturbed` the share of their other labels that turned over.
     """
 
     guidance: float

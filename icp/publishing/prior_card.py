@@ -5,7 +5,7 @@ import textwrap
 from ..prior.records import Attribute, TrainedPrior, Trial
 from .tables import plain, table
 
-HEADER = ["attribute", "told, AUC", "added", "taken away", "other labels changed", "guidance"]
+HEADER = ["attribute", "told, AUC", "added", "taken away", "other labels changed", "mean guidance"]
 
 
 def prior_sections(prior: TrainedPrior) -> list[str]:
@@ -19,7 +19,7 @@ def prior_sections(prior: TrainedPrior) -> list[str]:
     if offered:
         sections += [
             "These attributes passed on validation pictures. The prior's own classifier judged them, and also chose "
-            "the guidance, so a separate judge may find less.",
+            "each one's guidance, so a separate judge may find less.",
             table(HEADER, list(map(_row, offered))),
         ]
     if failed := [each for each in prior.attributes if each.fault and each.auc is not None]:
