@@ -1,5 +1,6 @@
 """Do a face model's edits do what they say? `python -m benchmarks.edits MODEL --data CELEBA [--sheets NEW_FOLDER]`"""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from .judge import Judge, Trunk, squared_mmd
 
 NOSE = Oval(0.5, 0.6, 0.04, 0.05)
 REAL = 100  # training faces with an attribute, whose reconstructions an edit should come to resemble
-SHOWN = 40
+SHOWN, SAMPLES = 40, 200
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def main(
     data: Path,
     split: str = "test",
     trunk: Trunk = "dinov2",
-    faces: int = 100,
+    faces: int = 60,
     attributes: tuple[str, ...] = (),
     sheets: Path | None = None,
 ) -> None:
@@ -94,6 +95,7 @@ def main(
         distance = squared_mmd(added.features, real) / squared_mmd(trials.features[added.rows], real)
         shares = (f"{e.before.mean():.0%} → {e.after.mean():.0%} of {len(e.rows)}" for e in (added, removed))
         lines.append([attribute, *shares, f"{distance:.2f}", f"{abs(added.nose).mean():.3f}"])
+        print(*lines[-1], sep=" | ", file=sys.stderr)
         edits.append((added, removed))
     print(f"{model.title}, {celeba.description}, {split} split, by {trunk}\n")
     print(table(["attribute", "seen, once added", "not seen, once taken away", "distance", "nose"], lines), "\n")
@@ -104,14 +106,16 @@ def main(
         lines.append([group, *_pooled(added, removed)])  # type: ignore[arg-type]
     print(table(["faces", "added", "taken away", "nose", "nose lightened by"], lines), "\n")
 
-    samples = judge.features(model.decode(model.sample(2 * faces, seed=0)))
-    known = torch.from_numpy(judge.photos)
-    nearest = (torch.cdist(torch.from_numpy(each), known).amin(1).median() for each in (samples, trials.features))
-    print(
-        "The nearest of {:,} training photos: {:.1f} from a sample, {:.1f} from a held-out face.".format(
-            len(known), *nearest
-        )
-    )
+    samples = judge.features(model.decode(model.sample(SAMPLES, seed=0)))
+    learned = judge.features(model.decode(model.encode(celeba.batch(train[: len(order)]))))
+    print(f"The median distance to the nearest of {len(order):,} reconstructed faces:")
+    print(f"from a held-out face to training ones, {_nearest(trials.features, learned):.2f}")
+    print(f"from a sample to training ones, {_nearest(samples, learned):.2f}")
+    print(f"from a sample to held-out ones, {_nearest(samples, trials.features):.2f}")
+
+
+def _nearest(features: np.ndarray, others: np.ndarray) -> float:
+    return float(torch.cdist(torch.from_numpy(features), torch.from_numpy(others)).amin(1).median())
 
 
 def _pooled(added: list[tuple[Edited, np.ndarray]], removed: list[tuple[Edited, np.ndarray]]) -> list[str]:

@@ -173,6 +173,10 @@ def test_a_prior_can_be_added_to_a_finished_model(discs, tmp_path):
     assert done.returncode == 0 and f"Attributes that can be edited: {', '.join(added.attributes)}" in done.stderr
     assert added.attributes and icp.load(tmp_path / "run/icp/seed-0").prior is None
     torch.testing.assert_close(added.state_dict(), plain.state_dict(), rtol=0, atol=0)
+    fewer = icp.add_prior(plain, tmp_path / "fewer", discs, steps=60, without=added.attributes[0])
+    assert fewer.attributes == added.attributes[1:] and "--without" in (tmp_path / "fewer/README.md").read_text()
+    with pytest.raises(icp.UserError, match="Did you mean 'red'"):
+        icp.add_prior(plain, tmp_path / "other", discs, without=["redd"])
     with pytest.raises(icp.UserError, match="not empty"):
         icp.add_prior(plain, tmp_path / "new", discs)
     with pytest.raises(icp.UserError, match="no labels"):

@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 
+from icp.analysis.attributes import Usual
 from icp.analysis.memorisation import memorisation
 from icp.prior import flow, labels
 
@@ -63,3 +64,17 @@ def test_copies_are_told_from_new_pictures_and_from_merely_smooth_ones():
     assert memorisation(training + 0.05 * torch.randn(training.shape), held_out, stored).close == 1
     assert not memorisation(new, held_out, stored).copies
     assert not memorisation(0.5 + (new - 0.5) / 4, held_out, stored).copies
+
+
+def test_only_a_small_region_gets_a_margin():
+    regions = torch.zeros(2, 32, 32)
+    regions[0, 20:24, 14:18], regions[1, :12] = 1, 1
+    expected = regions.clone()
+    expected[0, 17:27, 11:21] = 1
+    assert torch.equal(labels.widened(regions), expected)
+
+
+def test_an_edit_has_worked_if_it_passes_the_middle_or_goes_half_the_way():
+    usual, old, new = Usual(no=-8, yes=2), torch.tensor([-4, -14, -14, -4.0]), torch.tensor([-2, -8, -10, -3.5])
+    assert usual.reached(old, new, 1).tolist() == [True, True, False, False]
+    assert Usual(no=-2, yes=8).reached(-old, -new, -1).tolist() == [True, True, False, False]

@@ -205,7 +205,13 @@ def models() -> None:
 
 
 def add_prior(
-    model: ModelName, /, out: Path, data: Path | None = None, steps: int | None = None, device: Where = "auto"
+    model: ModelName,
+    /,
+    out: Path,
+    data: Path | None = None,
+    steps: int | None = None,
+    without: tuple[str, ...] = (),
+    device: Where = "auto",
 ) -> None:
     """Learn edits and samples for a finished model from labelled pictures, or go on doing so.
 
@@ -213,10 +219,11 @@ def add_prior(
         out: A new folder, for the model with its prior. The model itself is left as it is.
         data: A data set, or a folder with classes or a metadata.csv. The default is the data of the model's recipe.
         steps: The default is as many as the model was trained for, up to 20,000.
+        without: Attributes not to offer, such as those whose edits pass but look wrong.
     """
     from ..training.prior import adding
 
-    adding.add_prior(model, out, data, steps=steps, device=device)
+    adding.add_prior(model, out, data, steps=steps, device=device, without=without)
     print(f"Wrote {out}", file=sys.stderr)
 
 

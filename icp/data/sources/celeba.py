@@ -39,6 +39,7 @@ SPLIT_NUMBERS = {"0": 0, "1": 1, "2": 2} | SPLIT_NAMES
 NOT_EDITABLE = (
     *("attractive", "big lips", "big nose", "blurry", "chubby", "double chin", "high cheekbones", "male"),
     *("narrow eyes", "oval face", "pale skin", "pointy nose"),
+    *("5 o clock shadow", "heavy makeup", "wearing lipstick"),  # in this data, they mostly tell women from men
 )
 
 

@@ -1,6 +1,8 @@
 """Adding a prior to a model that is finished."""
 
 import os
+import shlex
+from collections.abc import Sequence
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import replace
@@ -10,7 +12,7 @@ import numpy as np
 
 from ...analysis.data_loading import open_data
 from ...base.devices import Device
-from ...base.errors import UserError, check_number
+from ...base.errors import UserError, check_number, nearest
 from ...model.files import write_model
 from ...prior.settings import MOST_STEPS
 from ...publishing.saved import Model, load, write_results
@@ -26,11 +28,12 @@ def add_prior(
     *,
     steps: int | None = None,
     device: Device | None = None,
+    without: Sequence[str] = (),
 ) -> Model:
     """Learn edits and samples for a finished model from labelled `data`, and write both to the new folder `out`.
 
     The model's weights stay as they are. `steps` defaults to those that it was trained for. After any stop, the same
-    call continues.
+    call continues. The attributes in `without` are learned, so that edits hold them fixed, but are not offered.
     """
     given, folder = model if isinstance(model, Model) else load(model), Path(out).expanduser()
     if not given.draws:
@@ -45,11 +48,15 @@ def add_prior(
             "This data has no labels to learn edits from. Sort its pictures into class folders, or give it a "
             "metadata.csv with yes/no or categorical columns."
         )
+    for name in (without := [without] if isinstance(without, str) else without):
+        if name not in table.names:
+            raise UserError(f"This data has no attribute {name!r} to leave out.{nearest(str(name), table.names)}")
     machine, result = Machine.start(device=device), deepcopy(given)
     with ExitStack() as stack:
         stack.callback(folders.lock(folder).release)
-        prior = learn_prior(result.to(machine.device), pictures, table, machine, steps, folder)
+        prior = learn_prior(result.to(machine.device), pictures, table, machine, steps, folder, without=without)
         command = f"icp add-prior MODEL --data DATA --steps {steps} --out NEW"
+        command += f" --without {shlex.join(without)}" if without else ""
         prior.training = replace(prior.training, command=command)
         if pictures.keys is not None and result.learned_from is not None:
             result.learned_from = np.union1d(result.learned_from, pictures.keys[pictures.splits["train"]])

@@ -1,6 +1,7 @@
 """From a finished model and its labelled data to a prior that has been tried and checked."""
 
 import sys
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -77,6 +78,7 @@ def learn_prior(
     folder: Path | None,
     save_every: int | None = None,
     seconds: float | None = None,
+    without: Collection[str] = (),
 ) -> TrainedPrior:
     """Give `model` a prior, and samples as its examples where those had no detail. It saves its state in `folder`."""
     settings, device = model.info["training"], machine.device
@@ -98,12 +100,13 @@ def learn_prior(
     progress = fit.run(steps, settings["seed"], save_every, seconds)
     for parameter in prior.eval().parameters():
         parameter.data = parameter.data.half().float()
+    prior.ties &= torch.tensor(table.editable, device=device)  # no edit lets go of the others
 
     codes, labels = (
         (validation.codes, validation.labels) if validation else (training.codes[:1], 0 * training.labels[:1])
     )
     with fast:
-        attributes = try_attributes(Editor(prior, decoder_of(model)), table, codes, labels, tried_on(steps))
+        attributes = try_attributes(Editor(prior, decoder_of(model)), table, codes, labels, tried_on(steps), without)
     taken = steps - progress.skipped
     record = Training(mark, data.description, taken, settings["seed"], round(progress.seconds, 1), machine.describe())
     model.prior = trained = TrainedPrior(prior, attributes, record)
