@@ -17,10 +17,10 @@ MOVED = 0.03  # a change this large in a picture's edges leaves about a third of
 FRESH = 0.7  # the spread of the noise that replaces it
 ANOTHER = 0.6  # the share of the code's noise that a variation replaces
 GUIDANCES = (1.25, 2.0, 3.0, 4.5, 6.5)
-GROWTH = 1.5  # the next guidance costs about this many times as much, or more
+GROWTH = 1.8  # each of them makes the code's squared move at least about this many times as large
 DETAIL_GUIDANCE = 2.25  # at least. It sharpens a thing, where the code's darkens it.
 SURE, NEARLY = 5.0, 0.5  # the classifier's logit that is enough, and a gain that is not worth another attempt
-FREE, PRICE = 10.0, 0.06  # the standardised code's squared move that costs nothing, and the logits that more costs
+FREE, DEAR = 10.0, 14.0  # the standardised code's squared move that costs nothing, and how much more costs one logit
 
 
 class Step(NamedTuple):
@@ -86,11 +86,10 @@ class Editor:
             after = self.shown(before[rows], codes[rows] + vectors, step.attribute)
             logits = step.sign * self.prior.classifier(after)[:, step.attribute].float()
             moves = (vectors / self.prior.std)[:, : self.prior.layout.numbers].square().sum(1)
-            costs = PRICE * (moves - FREE).relu()
-            scores = logits.clamp(max=SURE) - costs
+            scores = logits.clamp(max=SURE) - _cost(moves)
             kept = rows[better := scores > best[rows]]
             change.vectors[kept], change.guidance[kept], best[kept] = vectors[better], guidance, scores[better]
-            going = best[rows] < SURE - GROWTH * costs - NEARLY
+            going = best[rows] < SURE - _cost(GROWTH * moves) - NEARLY
             rows, after = rows[going], after[going]
             if not len(rows):
                 break
@@ -149,3 +148,8 @@ class Editor:
         """What to add to `noise`, to keep that share of it and make up the rest anew. Every row gets the same."""
         fresh = torch.randn(noise.shape[1], generator=torch.Generator().manual_seed(self.variation)).to(noise.device)
         return (kept - 1) * noise + (1 - kept**2) ** 0.5 * spread * fresh
+
+
+def _cost(moves: Tensor) -> Tensor:
+    """In the classifier's logits. It rises steeply, since a code that moves far leaves the data, and draws blots."""
+    return ((moves - FREE).relu() / DEAR).square()
