@@ -28,8 +28,9 @@ def caution(data: Dataset, rows: np.ndarray) -> str | None:
     """A sentence, if enough of these held-out rows have a near copy in the training split to flatter their score."""
     asked = spread(rows, MOST_ASKED)
     originals = copied_from(data, asked)
-    copies = np.flatnonzero(originals >= 0)
-    if len(copies) < max(2, WORTH_SAYING * len(asked)):
+    assert data.labels is not None
+    copies = np.flatnonzero((originals >= 0) & (data.labels[originals] == data.labels[asked]))
+    if len(copies) < max(3, WORTH_SAYING * len(asked)):
         return None
     pair = (asked[copies[0]], originals[copies[0]])
     example = ", such as {} and {}".format(*(data.files[row] for row in pair)) if data.files else ""
