@@ -16,6 +16,7 @@ from icp.training.loop.run import Run
 from icp.training.runs.planning import plan
 
 SIDE, COUNT = 64, 60
+ASKED = {"teaching": 1.0}  # no preset has the drawn edits any more
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +55,7 @@ def test_a_retouching_changes_its_own_region_and_not_the_background(faces, name)
 
 
 def test_teaching_begins_part_way_and_moves_each_direction(faces, tmp_path):
-    options = Options(out=tmp_path, method=("icp",), image_size=SIDE, batch_size=2, steps=5)
+    options = Options(out=tmp_path, method=("icp",), image_size=SIDE, batch_size=2, steps=5, config=ASKED)
     machine = Machine.start()
     run = Run(plan("celeba", options)[0], faces, machine.place(faces), machine)
     run.advance()
@@ -67,7 +68,7 @@ def test_teaching_begins_part_way_and_moves_each_direction(faces, tmp_path):
 
 def test_a_method_without_competition_is_taught_only_in_a_long_run(faces):
     def taught(steps):
-        plans = plan("celeba", Options(steps=steps, image_size=SIDE))
+        plans = plan("celeba", Options(steps=steps, image_size=SIDE, config=ASKED))
         return [bool(build_model(each.settings, faces).architecture.edits) for each in plans]
 
     assert taught(600) == [True, False] and taught(None) == [True, True]
