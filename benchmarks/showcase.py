@@ -19,7 +19,7 @@ DIMENSIONS = ("smiling", "eyeglasses", "bangs", "light direction")
 SIDE, CAPTION, FRAMES = 168, 22, 7
 
 
-def slide(model: icp.Model, photo: icp.Photo, name: str, amount: float) -> list[Image.Image]:
+def slide(model: icp.Model, photo: icp.Photo, name: str, amount: float) -> np.ndarray:
     """The photo's face as the edit goes from none to all, under a caption that shows the slider."""
     view, amounts, cells = photo.view(0), torch.linspace(0, amount, FRAMES), []
     drawings = model.edit(model.encode(view.image), {name: amounts})
@@ -27,8 +27,8 @@ def slide(model: icp.Model, photo: icp.Photo, name: str, amount: float) -> list[
         cell = Image.new("RGB", (SIDE + 2, SIDE + CAPTION), "white")
         cell.paste(view.frame.cut(photo.put_back([(view, drawings[0], drawing)]), SIDE), (0, CAPTION))
         ImageDraw.Draw(cell).text((2, 3), f"{name} {value:+.1f}", "black", ImageFont.load_default(14))
-        cells.append(cell)
-    return cells
+        cells.append(np.asarray(cell))
+    return np.stack(cells)
 
 
 def main(out: Path, /, name: str = "bundled:celeba", seed: int = 0) -> None:
@@ -37,7 +37,7 @@ def main(out: Path, /, name: str = "bundled:celeba", seed: int = 0) -> None:
     out.mkdir(parents=True)
     for (package, path), edits in PORTRAITS.items():
         photo = icp.Photo((files(package) / path).read_bytes(), model)
-        rows.append(np.concatenate([np.stack(slide(model, photo, *edit)) for edit in edits.items()], 2))
+        rows.append(np.concatenate([slide(model, photo, *edit) for edit in edits.items()], 2))
     frames = [Image.fromarray(each).quantize() for each in np.concatenate(rows, 1)]
     durations = [900, *[90] * (FRAMES - 2)] * 2
     later = frames[1:] + frames[-2:0:-1]
