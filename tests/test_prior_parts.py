@@ -57,6 +57,17 @@ def test_a_region_is_where_its_own_label_shows_and_not_where_a_companion_does():
     assert found[1, 24:30, 8:24].min() > 0.9 and not found[1, :16].any()
 
 
+def test_the_region_of_a_thing_that_moves_about_has_the_places_that_it_seldom_covers():
+    torch.manual_seed(0)
+    red, pictures = torch.arange(600) % 2 == 0, torch.randint(40, (600, 3, 32, 32), dtype=torch.uint8)
+    for number, picture in enumerate(pictures):
+        left = 22 if number % 20 < 2 else 2  # one in ten lies on the right
+        picture[0 if red[number] else 2, 2:12, left : left + 8] = 220
+    table = red[:, None].int() * 2 - 1
+    (found,) = labels.regions(table, pictures, labels.tied(table))
+    assert found[3:11, 3:9].min() > 0.9 and found[3:11, 23:29].min() > 0.9 and not found[18:].any()
+
+
 def test_copies_are_told_from_new_pictures_and_from_merely_smooth_ones():
     torch.manual_seed(0)
     training, held_out, new = torch.rand(3, 100, 3, 8, 8)

@@ -11,6 +11,8 @@ MOST_ATTRIBUTES = 200
 # A region is where the effect stands this far above its quiet places, or at least reaches a share of its peak.
 ABOVE_QUIET, QUIET, PEAK_SHARES = 5.0, 0.25, (0.12, 0.48)
 SMALL, MARGIN = 0.22, 3  # a share of the picture, and cells
+COMPARED, EXTREME, FEWEST, PURE = 2_000, 0.02, 10, 0.95  # pictures; a share and a number of them; a share of those
+COMMON = 0.6  # pictures may well agree by chance on a value that a larger share of them have
 OPPOSITE = -0.8  # a cosine between two effects
 RAREST = 0.1  # two labels are tied if one pairing of their values is this much rarer than chance would make it
 SURE = 5  # pictures that chance must promise for a pairing, before its absence counts
@@ -59,12 +61,31 @@ def regions(labels: Tensor, pictures: Tensor, ties: Tensor) -> Tensor:
     effect = blur((colour.mean(1, keepdim=True) + edges).sqrt())
     effect = effect / effect.amax((2, 3), keepdim=True).clamp(min=1e-9)
     least = (ABOVE_QUIET * effect.flatten(1).quantile(QUIET, 1)).clamp(*PEAK_SHARES)
-    inside = (effect >= least[:, None, None, None]).float()
+    visited = _visited(labels, pictures, signed.unflatten(1, spread.shape) / spread)
+    inside = ((effect >= least[:, None, None, None]) | visited).float()
     # Labels with opposite effects share their places: most grey hair is short, but long dark hair can turn grey too.
     opposite = (F.normalize(signed) @ F.normalize(signed).T <= OPPOSITE).fill_diagonal_(True).float()
     inside = (opposite @ opposite @ inside.flatten(1)).clamp(max=1).view_as(inside)
     closed = -F.max_pool2d(-F.max_pool2d(inside, 5, 1, 2), 5, 1, 2)  # fills holes
     return (blur(blur(closed)) * 1.8).clamp(max=1)[:, 0]
+
+
+def _visited(labels: Tensor, pictures: Tensor, effects: Tensor) -> Tensor:
+    """A×1×32×32 booleans: where the pictures that lie furthest along a label's effect nearly all agree on the label.
+
+    A thing that moves about covers some places only now and then. Its mean effect is faint there, but it is not absent.
+    """
+    rows = slice(None, None, -(-len(labels) // COMPARED))
+    seen = torch.cat([appearance(chunk / 255) for chunk in pictures[rows].split(256)])
+    count = min(len(seen), max(FEWEST, round(EXTREME * len(seen))))
+    found = torch.zeros_like(effects[:, :1], dtype=torch.bool)
+    for places, column, effect in zip(found, labels[rows].T, effects, strict=True):
+        along = (seen * effect).sum(1, keepdim=True)
+        for sign in (1, -1):
+            if (column == sign).float().mean() <= COMMON:
+                agreed = (column == sign)[(sign * along).topk(count, 0).indices].float().mean(0)
+                places |= blur(agreed[None])[0] >= PURE
+    return found
 
 
 def widened(regions: Tensor) -> Tensor:
