@@ -1,6 +1,7 @@
-"""The names of the bundled models."""
+"""The names of the bundled models, and of their sliders."""
 
 import pytest
+import torch
 from icp_app.registry import BUNDLED
 
 import icp
@@ -10,8 +11,7 @@ from icp.model import bundled, hub
 
 
 def test_celeba_is_the_newest_face_model_and_each_folder_keeps_its_own_name():
-    newest = "celeba-v3" if (BUNDLED / "celeba-v3").exists() else "celeba-128"
-    assert hub.locate("bundled:celeba") == BUNDLED / newest / "icp"
+    assert hub.locate("bundled:celeba") == BUNDLED / "celeba-v3/icp"
     assert hub.locate("bundled:dsprites") == BUNDLED / "dsprites/icp-tc"
     assert icp.load("bundled:celeba/icp").preprocessing.size == 64
 
@@ -42,3 +42,13 @@ def test_the_nearest_name_may_hold_the_wrong_one_and_may_be_none():
     for wrong, right in {"smile": 0, "glasses": 1, "Blonde": 2, "black_hair": 3}.items():
         assert nearest(wrong, names) == f" Did you mean {names[right]!r}?"
     assert nearest("xyz", names) == ""
+
+
+@pytest.mark.parametrize("method", ["icp-tc", "beta-vae"])
+def test_a_sprites_sliders_run_towards_more_of_their_name(method):
+    model, places = icp.load(f"bundled:dsprites-2/{method}"), torch.arange(64.0)
+    for name, weights in {"x position": places, "y position": places[:, None], "scale": None}.items():
+        (index,) = (each.index for each in model.dimensions if each.name == name)
+        ends = icp.traverse(model, dimensions=[index], frames=2)[0, :, 0]
+        first, last = (each.sum() if weights is None else (each * weights).sum() / each.sum() for each in ends)
+        assert last > 1.3 * first, name
