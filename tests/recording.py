@@ -156,7 +156,7 @@ def routes(url):
         route: {
             "parameters": [each["parameter_name"] for each in about["parameters"]],
             "returns": [each["label"] for each in about["returns"]],
-            "models": about["parameters"][1]["type"]["enum"],
+            "models": next(each["type"]["enum"] for each in about["parameters"] if each["parameter_name"] == "model"),
         }
         for route, about in found.items()
     }

@@ -31,7 +31,6 @@ from playwright.sync_api import expect
 import icp
 
 pytestmark = pytest.mark.skipif(not any(BUNDLED.rglob("model.safetensors")), reason="this copy has no bundled models")
-learned = pytest.mark.skipif(not any(BUNDLED.rglob("prior.safetensors")), reason="no bundled model has a prior")
 CUT_OFF = """menus => menus.map(menu => {
   const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: getComputedStyle(menu).font });
   return pen.measureText(menu.title).width + 30 > menu.clientWidth && menu.title;
@@ -88,7 +87,6 @@ def test_it_opens_on_a_sharp_photo_with_the_sliders_in_view(page, tab):
         tab.get_by_role("button", name="Reset").click()
 
 
-@learned
 def test_an_attribute_starts_at_what_the_face_has_and_moves_both_ways(page, tab):
     assert float(slider(page, "smiling").input_value()) < 0 < float(slider(page, "eyeglasses").input_value())
     show(tab, "Model's drawing")
@@ -107,7 +105,6 @@ def test_an_attribute_starts_at_what_the_face_has_and_moves_both_ways(page, tab)
             tab.get_by_role("button", name="Another").click()
 
 
-@learned
 def test_the_detail_is_drawn_anew_for_a_moved_dimension_and_can_still_be_taken_away(page, tab):
     model, first = icp.load("bundled:celeba"), tab.locator("[data-index]").first
     assert model.examples[:, model.detail].any(1).all()  # or a crossing could come without any
@@ -123,7 +120,6 @@ def test_the_detail_is_drawn_anew_for_a_moved_dimension_and_can_still_be_taken_a
     assert abs(pixels(settled(page)) - model.decode(moved)[0].numpy()).max() < 0.02
 
 
-@learned
 def test_random_asks_for_the_chosen_attributes(page, tab):
     tab.get_by_label("Attributes for Random").click()
     tab.locator("[data-wish=bangs]").select_option("yes")
@@ -135,7 +131,6 @@ def test_random_asks_for_the_chosen_attributes(page, tab):
     assert float(slider(page, "bangs").input_value()) == pytest.approx(float(model.states(code)["bangs"]), abs=0.02)
 
 
-@learned
 def test_a_space_gets_a_models_prior_unless_that_may_copy_its_pictures(tmp_path):
     model = icp.load(folder := next(BUNDLED.rglob("prior.safetensors")).parent)
     for number in (1, 2):
@@ -185,7 +180,7 @@ def test_the_first_releases_classifier_stands_in_and_the_page_and_api_say_why(pa
     photo = handle_file(paint(tmp_path / "photo.png", 0))
     _, details = Client(url, verbose=False, analytics_enabled=False).predict(photo, api_name="/classify")
     assert details["model"].endswith("CIFAR-10, 32 px") and "no cached copy" in details["notice"]
-    expect(open_tab(page, "Teach").locator(".notice")).to_contain_text("no cached copy")
+    expect(open_tab(page, "Teach").locator(".notice:visible")).to_contain_text("no cached copy")
     tab = open_tab(page, "Classify")
     assert "pretrained" in entries(tab)[0] and named(tab) == ("CIFAR-10", "ICP and Baseline")
     expect(tab.locator(".notice")).to_contain_text("no cached copy")

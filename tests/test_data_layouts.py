@@ -180,7 +180,8 @@ def test_factors_name_the_sliders_and_attributes_give_directions(tmp_path, prese
     options = {"preset": preset, "steps": 60, "z_width": 3, "beta": 0.01}
     (model,) = icp.train("folder", data=root, out=tmp_path, method="icp", **SMALL | options)
     assert {each.name for each in model.dimensions} & {"light", "top bar"} and 0 <= model.metrics["mig"] <= 1
-    assert [each.name for each in model.directions] == ["top bar"] and "information" in model.plots()
+    assert [each.name for each in model.directions] == [*(f"light: {level}" for level in range(4)), "top bar"]
+    assert "information" in model.plots()
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_every_setting_reaches_the_run_from_any_layer(beneath, planned, model):
 @pytest.mark.parametrize("flags", [{"method": "icp"}, {"method": "baseline", "classify": True}], ids=str)
 def test_a_setting_changes_the_weights_exactly_if_nothing_is_said(flags, planned):
     machine, random = Machine.start(device="cpu"), np.random.default_rng(0)
-    data = (random.integers(0, 200, (12, 8, 12, 3)).astype(np.float32), np.arange(12) % 2)
+    data = (random.integers(0, 200, (12, 8, 12, 3)).astype(np.float32), (np.arange(12) % 4 == 0).astype(int))
 
     def trained(**config):
         (each,), said = planned(data=data, config=SMALL | {"z_width": 3} | config, **flags)

@@ -15,7 +15,7 @@ from ..tables import plain
 
 # These follow from other settings, or change nothing that a reader compares.
 UNLISTED = {"method", "seed", "steps", "beta", "parts", "competition", "checks", "half_weights", "recipe"}
-UNLISTED |= {"detail", "detailed_examples"}
+UNLISTED |= {"detail", "detailed_examples", "prior_steps"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def collect(folder: Path) -> list[list[Group]]:
             result = read_result(path.parent)
             settings = result.settings
             groups = found.setdefault((result.data["fingerprint"], settings.task), {})
-            seeds = groups.setdefault(replace(settings, seed=0), {})
+            seeds = groups.setdefault(replace(settings, seed=0, prior_steps=0), {})  # a prior changes no figure
             if (first := seeds.setdefault(settings.seed, result)) is not result:
                 raise UserError(f"{path.parent} repeats the settings and seed of {first.folder}.")
         except (UserError, KeyError, TypeError) as error:
