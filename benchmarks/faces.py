@@ -19,7 +19,7 @@ from icp.publishing.tables import table
 from .judge import resnet50
 
 TELLS, MOVES = 0.75, 0.05
-PERCEIVED, PROBED = 200, 4_000  # pictures
+PERCEIVED, PROBED = 200, 5_000  # pictures
 
 
 @torch.no_grad()

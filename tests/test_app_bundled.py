@@ -23,7 +23,7 @@ from app_fixtures import (
 )
 from gradio_client import Client, handle_file
 from icp_app.deploy import space
-from icp_app.photos import examples
+from icp_app.photos import examples, starts
 from icp_app.registry import BUNDLED, Entry
 from PIL import Image
 from playwright.sync_api import expect
@@ -72,9 +72,9 @@ def differs(one, other):
     return abs(pixels(one) - pixels(other)).mean() > 0.001
 
 
-def test_it_opens_on_a_sharp_photo_with_the_sliders_in_view(page, tab):
+def test_it_opens_on_a_face_without_a_smile_and_with_the_sliders_in_view(page, tab):
     face = settled(page)
-    assert pixels(face).shape[1] > 256 and named(tab) == ("Faces (CelebA)", "ICP (residual)")
+    assert float(slider(page, "smiling").input_value()) < 0 and named(tab) == ("Faces (CelebA)", "ICP (residual)")
     assert entries(tab, "data") == ["Faces (CelebA)", "dSprites", "3D Faces"]
     assert entries(tab) == ["ICP (residual)", "β-VAE (residual)"]
     expect(tab.locator(".terms")).to_contain_text("non-commercial")
@@ -87,7 +87,9 @@ def test_it_opens_on_a_sharp_photo_with_the_sliders_in_view(page, tab):
         tab.get_by_role("button", name="Reset").click()
 
 
-def test_an_attribute_starts_at_what_the_face_has_and_moves_both_ways(page, tab):
+def test_an_attribute_starts_at_what_the_sharp_photo_has_and_moves_both_ways(page, tab):
+    tab.get_by_role("button", name="Grace Hopper").first.click()
+    assert pixels(settled(page)).shape[1] > 256
     assert float(slider(page, "smiling").input_value()) < 0 < float(slider(page, "eyeglasses").input_value())
     show(tab, "Model's drawing")
     model = icp.load("bundled:celeba")
@@ -108,8 +110,7 @@ def test_an_attribute_starts_at_what_the_face_has_and_moves_both_ways(page, tab)
 def test_the_detail_is_drawn_anew_for_a_moved_dimension_and_can_still_be_taken_away(page, tab):
     model, first = icp.load("bundled:celeba"), tab.locator("[data-index]").first
     assert model.examples[:, model.detail].any(1).all()  # or a crossing could come without any
-    code = model.encode(icp.Photo(examples.photo("Grace Hopper").picture, model).view(0).image)
-    show(tab, "Model's drawing")
+    code = model.sample(1, starts.OPENING_SEED, {"smiling": -1})
     first.press("End")
     moved, dimension = code.clone(), model.dimensions[int(first.get_attribute("data-index"))]
     moved[0, dimension.index] = dimension.sign * float(first.input_value())
@@ -140,7 +141,6 @@ def test_a_space_gets_a_models_prior_unless_that_may_copy_its_pictures(tmp_path)
 
 
 def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page, tab):
-    show(tab, "Model's drawing")
     face = pixels(settled(page))
     slider(page, "detail kept").press("Home")
     sketch = pixels(settled(page))

@@ -103,9 +103,9 @@ def test_width_and_depth_scale_the_networks(discs, tmp_path):
 
 
 def test_a_one_part_method_draws_with_its_first_stage(discs, tmp_path):
-    options = {"preset": "base", "method": ("beta-vae",), "z_width": 4, "network_width": 16, "steps": 80}
+    options = {"preset": "base", "method": ("beta-vae",), "z_width": 4, "network_width": 16, "steps": 120}
     run = make_run(discs, tmp_path, Machine.start(), {"sketch_beta": 0.05}, **options)
-    for _ in range(80):
+    for _ in range(120):
         run.advance()
     assert {"sketch", "bottleneck/sketch", "bottleneck/z"} <= run.flush().keys()
     model, images = run.model.eval(), run.data.batch(run.data.splits["train"]) / 255
