@@ -23,7 +23,7 @@ from app_fixtures import (
 )
 from gradio_client import Client, handle_file
 from icp_app.deploy import space
-from icp_app.photos import examples, starts
+from icp_app.photos import examples
 from icp_app.registry import BUNDLED, Entry
 from PIL import Image
 from playwright.sync_api import expect
@@ -110,7 +110,7 @@ def test_an_attribute_starts_at_what_the_sharp_photo_has_and_moves_both_ways(pag
 def test_the_detail_is_drawn_anew_for_a_moved_dimension_and_can_still_be_taken_away(page, tab):
     model, first = icp.load("bundled:celeba"), tab.locator("[data-index]").first
     assert model.examples[:, model.detail].any(1).all()  # or a crossing could come without any
-    code = model.sample(1, starts.OPENING_SEED, {"smiling": -1})
+    code = examples.unsmiling(model)
     first.press("End")
     moved, dimension = code.clone(), model.dimensions[int(first.get_attribute("data-index"))]
     moved[0, dimension.index] = dimension.sign * float(first.input_value())

@@ -23,6 +23,7 @@ PHOTOS = {
 }
 PORTRAITS, THINGS = list(PHOTOS)[:2], list(PHOTOS)[2:]
 HELD_OUT = Path(__file__).with_name("held_out")  # for each drawn data set, a strip of images from its test split
+CLEAR_SEED = 21  # of a sample that is clear in the bundled face model
 REMEMBERED = 16  # models; a run in training is a new one at every save
 
 
@@ -69,6 +70,12 @@ def real(model: icp.Model) -> list[Example]:
 @lru_cache(REMEMBERED * 4)
 def sight(model: icp.Model, example: Example, find_face: bool = True) -> Sight:
     return see(model, example.picture, find_face)
+
+
+@lru_cache(REMEMBERED)
+def unsmiling(model: icp.Model) -> torch.Tensor | None:
+    """1×D: a sample on which every slider of a face model shows. One portrait smiles, and the other wears a cap."""
+    return model.sample(1, CLEAR_SEED, {"smiling": -1}) if model.prior and "smiling" in model.attributes else None
 
 
 def typical_first(model: icp.Model) -> list[int]:

@@ -17,7 +17,6 @@ from .uploads import reading
 
 CLOSEUP = 448  # pixels, at most
 EXAMPLES = 10
-OPENING_SEED = 21  # of a sample that is clear in the bundled face model
 FOREIGN = "These sliders belong to another model. Reload the page."
 DETAIL = "detail"
 
@@ -92,8 +91,8 @@ def of_photo(model: icp.Model, source: bytes | Image.Image) -> Picture:
 def offered(model: icp.Model) -> list[Picture]:
     """The model's own examples, after some real pictures if it has a map of detail to do them justice."""
     found = []
-    if model.prior and "smiling" in model.attributes:  # one portrait smiles, and the other's cap hides her hair
-        found.append(Picture("", of_codes(model, model.sample(1, OPENING_SEED, {"smiling": -1})), "A new face"))
+    if (face := examples.unsmiling(model)) is not None:
+        found.append(Picture("", of_codes(model, face), "A new face"))
     if model.detail.start < model.width and (model.preprocessing.faces or examples.held_out(model)):
         for each in examples.real(model):
             photo = each.name if each.name in examples.PHOTOS else None

@@ -61,8 +61,9 @@ def parts(model: icp.Model) -> Html:
 
 @lru_cache(examples.REMEMBERED * 2)
 def ends(model: icp.Model, indices: tuple[int, ...]) -> list[str]:
-    """The left and the right end of each of these dimensions, on the model's most typical example."""
-    code = model.examples[examples.typical_first(model)[0]]
+    """The left and the right end of each of these dimensions, on a clear example."""
+    if (code := examples.unsmiling(model)) is None:
+        code = model.examples[examples.typical_first(model)[0]]
     pictures: list[Image.Image] = []
     # Where parts are shown alone, only a dimension's own part can show it.
     for part, own in groupby(indices, lambda index: model.slider_part and model.dimensions[index].part):
