@@ -79,8 +79,12 @@ def test_all_other_commands_are_valid(monkeypatch):
 
 def test_links_between_the_docs_lead_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
-    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+    links = [(page, *link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text())]
+    assert links
+    for page, path, anchor in links:
+        assert (target := page.parent / path if path else page).exists(), (page, path)
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower()) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w\- ]", "", each).replace(" ", "-") for each in headings], (page, path)
 
 
 @pytest.mark.parametrize(
