@@ -82,7 +82,8 @@ def test_links_between_the_docs_lead_somewhere():
     links = [(page, *link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text())]
     assert links
     for page, path, anchor in links:
-        assert (target := page.parent / path if path else page).exists(), (page, path)
+        target = page.parent / path if path else page
+        assert target.exists(), (page, path)
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower()) if anchor else [""]
         assert anchor in [re.sub(r"[^\w\- ]", "", each).replace(" ", "-") for each in headings], (page, path)
 
