@@ -12,14 +12,11 @@ from app_fixtures import ROOT, draw_photos, running
 from icp_app.photos.examples import photo
 from PIL import Image
 from portraits import difference
+from toys import blocks
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
-THREE_LINES = """\
-import icp
-model = icp.load("bundled:celeba")
-model.edit_photo("me.jpg", {"smiling": 1, "eyeglasses": -1}).save("edited.jpg")
-"""
+(THREE_LINES,) = blocks("../README")
 
 
 def run(*command, **options):

@@ -123,7 +123,7 @@ def reconstruct(
 
     Args:
         out: The folder for the PNGs, which keep their images' names. No file is replaced.
-        edit: NAME=AMOUNT, such as smiling=1.5 for an attribute, or z3=-2 for a dimension, in standard deviations.
+        edit: NAME=AMOUNT, such as smiling=1 for an attribute, or z3=-2 for a dimension, in standard deviations.
         part: Draw from this part alone.
     """
     from . import batch
