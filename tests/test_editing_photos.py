@@ -1,5 +1,7 @@
 """Editing photos and drawing samples by name, from Python and the command line."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 from icp_app.photos.examples import photo
@@ -10,6 +12,7 @@ import icp
 from icp.base.errors import Caution
 from icp.base.inputs import to_picture
 from icp.cli import main
+from icp.prior.editing import Editor
 
 GLASSES = {"eyeglasses": 1}
 EYES = (slice(85, 115), slice(80, 150))  # of `portrait`
@@ -125,3 +128,11 @@ def test_samples_are_those_of_python(model, desk, capsys):
     assert "another --seed" in refusal(capsys, *words)
     assert "by attribute" in refusal(capsys, "sample", "bundled:celeba/icp", "--set", "bangs=1", "--out", "other")
     assert "classifier" in refusal(capsys, "sample", "bundled:cifar10", "--out", "other")
+
+
+def test_an_edit_that_two_threads_ask_for_at_once_is_computed_once(model, monkeypatch):
+    code, made, change = model.sample(1, seed=123), [], Editor.change
+    monkeypatch.setattr(Editor, "change", lambda *arguments: made.append(1) or change(*arguments))
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: model.edit(code, GLASSES), range(2))
+    assert len(made) == 1 and torch.equal(first, second)
