@@ -19,6 +19,7 @@ from icp.cli import COMMANDS, main
 from icp.config.options import Options
 from icp.data import progress
 from icp.data.survey import surveying
+from icp.model.tasks import new_model
 from icp.objective.architecture import Architecture
 from icp.training import api, resolving
 from icp.training.forecast import timing
@@ -153,7 +154,7 @@ def test_the_large_networks_and_their_prior_have_20_to_60_million_weights(tmp_pa
     settings = resolved("celeba", preset="large", out=tmp_path)[0].settings
     shape = Architecture("reconstruct", "gated", settings.parts, True, Preprocessing(128), detail=1088)
     with torch.device("meta"):
-        model = icp.Model(replace(shape, variant="residual", network_width=settings.network_width))
+        model = new_model(replace(shape, variant="residual", network_width=settings.network_width))
         prior = sum(each.numel() for each in new_prior(model, 40).parameters())
     assert 20e6 < _count_weights(settings) < _count_weights(settings) + prior < 60e6
 

@@ -12,6 +12,7 @@ from toys import ROOT
 
 import icp
 from icp.base.images import Preprocessing
+from icp.model.tasks import new_model
 from icp.objective.architecture import Architecture
 from icp.objective.methods import METHODS
 from icp.training.runs.state import read_state
@@ -43,7 +44,7 @@ def layers(name):
     parts = METHODS["icp"].parts(*(2 * [{"resnet20": 256, "vgg16": 512, "googlenet": 1024}.get(network, 456)]))
     with torch.device("meta"):
         staged = {"detail": parts[1].width, "variant": "residual"} if network == "sharp" else {}
-        model = icp.Model(Architecture(task, network, parts, True, Preprocessing(64, 3), ("a", "b"), **staged))
+        model = new_model(Architecture(task, network, parts, True, Preprocessing(64, 3), ("a", "b"), **staged))
     shapes = [(key, tuple(tensor.shape)) for key, tensor in model.state_dict().items()]
     return hashlib.sha256(repr(shapes).encode()).hexdigest()[:16]
 

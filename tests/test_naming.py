@@ -9,6 +9,7 @@ import icp
 from icp.analysis import latents, naming
 from icp.base.images import Preprocessing
 from icp.data.dataset import Contents, Dataset
+from icp.model.tasks import new_model
 from icp.objective.architecture import Architecture
 
 COUNT = 3000
@@ -32,7 +33,7 @@ def planted(first, second, **known):
     pixels = np.zeros((COUNT, 8, 8, 1), np.uint8)
     pixels[:, 0, :3, 0] = np.stack([first, second, np.random.default_rng(1).integers(100, 150, COUNT)], 1)
     data = Dataset("folder", VIEW, pixels, Contents("planted", "", np.arange(COUNT) // 1000, **known), "")
-    model = icp.Model(Architecture("reconstruct", "lean", (icp.Part("z", 3),), False, VIEW))
+    model = new_model(Architecture("reconstruct", "lean", (icp.Part("z", 3),), False, VIEW))
     model.encoder, model.solvers[0], model.unused = FirstPixels(), Bands(), nn.Linear(1, 1)
     model.info = {"data": {"fingerprint": ""}, "training": {"batch_size": 64}, "run": {"history": [], "steps": 4000}}
     return model, data

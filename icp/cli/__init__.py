@@ -12,28 +12,30 @@ import tyro
 from ..base.devices import out_of_memory
 from ..base.errors import Caution, UserError
 from ..base.streams import write_any_text
-from . import commands
+from .commands import drawing, measuring, sharing, training
+from .commands.classifying import add_outliers, classify
+from .flags import Recipe
 from .repeats import gathered
 
 __all__ = ["main"]
 
 COMMANDS: dict[str, Callable[..., Any]] = {
-    "train": commands.train,
-    "add-prior": commands.add_prior,
-    "add-outliers": commands.add_outliers,
-    "study": commands.study,
-    "evaluate": commands.evaluate,
-    "traverse": commands.traverse,
-    "classify": commands.classify,
-    "reconstruct": commands.reconstruct,
-    "edit": commands.edit,
-    "sample": commands.sample,
-    "encode": commands.encode,
-    "neighbours": commands.neighbours,
-    "models": commands.models,
-    "export": commands.export,
-    "report": commands.report,
-    "push": commands.push,
+    "train": training.train,
+    "add-prior": training.add_prior,
+    "add-outliers": add_outliers,
+    "study": training.study,
+    "evaluate": measuring.evaluate,
+    "traverse": drawing.traverse,
+    "classify": classify,
+    "reconstruct": drawing.reconstruct,
+    "edit": drawing.edit,
+    "sample": drawing.sample,
+    "encode": measuring.encode,
+    "neighbours": measuring.neighbours,
+    "models": sharing.models,
+    "export": sharing.export,
+    "report": measuring.report,
+    "push": sharing.push,
 }
 
 
@@ -72,7 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _recipe_first(words: list[str]) -> list[str]:
     """In `train --lr 0.1 celeba`, a flag that takes several values would take the recipe too."""
     for place, word in enumerate(words if words[:1] in (["train"], ["study"]) else ()):
-        if word in get_args(commands.Recipe) and not words[place - 1].startswith("--"):
+        if word in get_args(Recipe) and not words[place - 1].startswith("--"):
             return [words[0], word, *words[1:place], *words[place + 1 :]]
     return words
 

@@ -1,20 +1,22 @@
-"""A trained model: encode, decode and classify."""
+"""What every trained model has: an encoder, its parts, and the record of how it was made."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from ..base import inputs
 from ..base.errors import UserError
-from ..base.images import Preprocessing
+from ..base.images import ImageSource, Preprocessing
 from ..base.inputs import Images
 from ..config.names import full_name
 from ..metrics.figures import Scores
-from ..networks.frozen import Frozen
 from ..networks.own import Own
 from ..networks.trunks import Trunk
 from ..objective.architecture import Architecture
@@ -26,27 +28,34 @@ from ..prior.records import TrainedPrior
 from ..variants.registry import VARIANTS
 from . import editing
 from .assembly import networks
-from .calibration import Calibration, chance_of_none
+from .calibration import Calibration
 from .latents import Dimension, Direction, Latents
 from .records import Info
 
+if TYPE_CHECKING:
+    from ..photos.editing import Face
+    from ..photos.photo import Photo
+
 
 class Model(nn.Module):
-    """An encoder and its solvers. Get one from `icp.load` or `icp.train`.
+    """An encoder and its solvers. `icp.load` and `icp.train` give an `Autoencoder`, a `Classifier` or an `Embedder`.
 
     Images are paths, PIL images, or N×C×H×W arrays (uint8, or floats in [0, 1]). Codes are N×D, parts in order.
     Calling the model is like calling any module. Its methods work on its device, in batches and without gradients,
     and their results come back on the CPU.
     `info` has the `data`, `training` and `run` records of config.json, and `metrics` has metrics.json.
-    A model with a frozen trunk also takes, in place of images, the N×F features that the trunk gave for them.
     """
 
     info: Info  # set by whatever trains or reads the model
+    draws = False
+    classifies = False
 
     def __init__(self, architecture: Architecture, own: Own | None = None) -> None:
         super().__init__()
         self.architecture = architecture
-        self.task, self.parts, self.labels = architecture.task, architecture.parts, list(architecture.labels)
+        self.task = architecture.task
+        self.parts = architecture.parts
+        self.labels = list(architecture.labels)
         self.preprocessing = architecture.preprocessing
         self.width = sum(part.width for part in self.parts)
         self.metrics: Scores = {}
@@ -85,15 +94,6 @@ class Model(nn.Module):
     def full_name(self) -> str:
         """`title`, with the variant or other change that sets it apart from the published method: ICP (residual)."""
         return full_name(self.info["training"])
-
-    @property
-    def draws(self) -> bool:
-        """Whether it has a decoder."""
-        return self.solving.draws
-
-    @property
-    def classifies(self) -> bool:
-        return self.solving.labelled
 
     @property
     def trunk(self) -> Trunk | None:
@@ -136,6 +136,16 @@ class Model(nn.Module):
         """Where the codes hold a map of fine detail, which is nearly a copy of the picture. It is empty if nowhere."""
         return self.variant.detail(self.architecture)
 
+    @property
+    def slider_part(self) -> str | None:
+        """The part whose own decoder shows the sliders best, or None for the joint one.
+
+        Where a few known factors make the image, every part holds them all, unless they were trained to part. Moving
+        one alone then gives the joint decoder codes that it never saw, so the part that MIG describes is shown.
+        """
+        scored = (name for name, scores in self.metrics.get("parts", {}).items() if "mig" in scores)
+        return next(scored, None) if self.architecture.competition and not self.variant.parts_differ else None
+
     def prepare(self, images: Images) -> Tensor:
         """What the model really sees: N×C×H×W in [0, 1]."""
         size, channels = self.view.size, self.view.channels
@@ -144,8 +154,6 @@ class Model(nn.Module):
 
     def posterior(self, images: Images) -> tuple[Tensor, Tensor]:
         """N×D means and standard deviations. A deterministic part's standard deviations are 0."""
-        if isinstance(self.encoder, Frozen):
-            return self.read([self.encoder.standard(self._features(images))])
         return self.read(inputs.batches(images, self.preprocessing))
 
     @torch.no_grad()
@@ -163,98 +171,6 @@ class Model(nn.Module):
         """N×D means."""
         return self.posterior(images)[0]
 
-    def decode(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
-        """N×C×H×W in [0, 1]. With `part`, from that part alone; the codes may then be just that part's."""
-        self._must_draw()
-        return self.solving.answer(self.solve(codes, part)).contiguous()
-
-    @torch.no_grad()
-    def edit(
-        self,
-        codes: Tensor | np.ndarray,
-        change: Mapping[str, Any] | Tensor | np.ndarray,
-        *,
-        shift: Tensor | np.ndarray | None = None,
-        variation: int = 0,
-    ) -> Tensor:
-        """The N×C×H×W pictures of `codes` after a change, such as {"eyeglasses": 1, "smiling": -1}.
-
-        1 gives an attribute, −1 takes it away, and a fraction goes part of the way. An amount may be N numbers. What a
-        picture already has is left as it is. Each `variation` gives other glasses, or other hair.
-        The change may also be a D or N×D vector to add to the codes, and `shift` adds one beside named changes. The
-        detail is then made to fit.
-        """
-        self._must_draw()
-        return editing.edit(self, codes, change, shift, variation)
-
-    @torch.no_grad()
-    def states(self, codes: Tensor | np.ndarray) -> dict[str, Tensor]:
-        """For each of `attributes`, N numbers from −1, where a picture lacks it, to 1, where it has it.
-
-        A model with no prior cannot tell, and gives 0.
-        """
-        return editing.states(self, codes)
-
-    def classify(self, images: Images, part: str | None = None, *, none: bool = False) -> Tensor:
-        """N×classes probabilities, in the order of `labels`. With `part`, from that part alone.
-
-        After `icp.add_outliers`, a model has a chance that a picture is none of them. `none` gives that a last column
-        of its own. Otherwise it is spread evenly over the classes, so that no class is sure for such a picture.
-        """
-        self._must_classify()
-        if not (self.calibration and self.calibration.exposed):
-            if none:
-                raise UserError("This classifier has no chance of none of its classes. Run `icp add-outliers` on it.")
-            return self.solving.answer(self.solve(self.encode(images), part))
-        seen = self._features(images) if self.trunk else self.prepare(images)
-        chance = chance_of_none(self.strangeness(seen))[:, None]
-        shares = self.solving.answer(self.solve(self.encode(seen), part)) * (1 - chance)
-        return torch.cat([shares, chance], 1) if none else shares + chance / len(self.labels)
-
-    def familiar(self, images: Images) -> Tensor:
-        """N booleans: is each image like those that it learned from? 95% of its own kind are."""
-        return self.strangeness(images) <= 0
-
-    def strangeness(self, images: Images) -> Tensor:
-        """N scores, which are higher for odder pictures, and above 0 for those that are not `familiar`."""
-        self._must_classify()
-        if not self.calibration:
-            raise UserError(
-                "This classifier cannot tell which pictures are familiar: it is from the first release, or its run is "
-                "unfinished. Finish the run, or train it again."
-            )
-        traits = self._features(images) if self.trunk else self.encode(images)
-        logits = self.solve(self.encode(traits) if self.trunk else traits)
-        return self.calibration.strangeness(traits, logits)
-
-    def rename(self, labels: Sequence[str]) -> None:
-        """Give the classes new names, in the order of `labels`."""
-        self._must_classify()
-        if not all(isinstance(each, str) for each in labels) or not len(self.labels) == len(labels) == len({*labels}):
-            raise UserError(f"Give {len(self.labels)} different names, one for each class.")
-        new = dict(zip(self.labels, labels, strict=True))
-        if "recall" in self.metrics:
-            self.metrics["recall"] = {new[name]: each for name, each in self.metrics["recall"].items()}
-        self.labels, self.architecture = list(labels), replace(self.architecture, labels=tuple(labels))
-
-    def _must_draw(self) -> None:
-        if not self.draws:
-            kind, use = ("a classifier", "classify") if self.classifies else ("an encoder", "encode")
-            raise UserError(f"This model is {kind} and has no decoder. Use {use}, or load another model.")
-
-    def _must_classify(self) -> None:
-        if not self.classifies:
-            raise UserError(
-                f"This model {self.task}s and knows no classes. Train one with `icp train folder --classify`."
-            )
-
-    def _features(self, images: Images) -> Tensor:
-        assert self.trunk
-        if isinstance(images, Tensor) and images.ndim == 2 and images.shape[1] == self.trunk.width:
-            return images.float().cpu()
-        found = (self.trunk.features(each.to(self.device)).cpu() for each in inputs.batches(images, self.view))
-        return torch.cat([torch.empty(0, self.trunk.width), *found])
-
     @torch.no_grad()
     def solve(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
         """A solver's raw output. A part with no solver of its own uses the joint one, the rest held at their means."""
@@ -270,23 +186,72 @@ class Model(nn.Module):
             means = torch.tensor([dimension.mean for dimension in self.dimensions], device=rows.device)
             rows = means.repeat(len(rows), 1).slice_scatter(rows, 1, span.start, span.stop)
         chunks = rows.split(inputs.batch_size(self.preprocessing))
-        output = torch.cat([solver(chunk.to(self.device)).cpu() for chunk in chunks])
-        return output / self.calibration.temperatures[part or JOINT] if self.calibration else output
+        return torch.cat([solver(chunk.to(self.device)).cpu() for chunk in chunks])
 
-    @torch.no_grad()
     def sample(self, count: int = 1, seed: int | None = None, attributes: Mapping[str, Any] | None = None) -> Tensor:
         """The codes of new pictures, with their detail, and with (1) or without (−1) the named attributes.
 
         A model with no prior draws each dimension alone, by its mean and spread, and gives no detail.
         """
-        return editing.sample(self, count, seed, attributes)
+        with torch.no_grad():
+            return editing.sample(self, count, seed, attributes)
 
-    @property
-    def slider_part(self) -> str | None:
-        """The part whose own decoder shows the sliders best, or None for the joint one.
+    def states(self, codes: Tensor | np.ndarray) -> dict[str, Tensor]:
+        """For each of `attributes`, N numbers from −1, where a picture lacks it, to 1, where it has it.
 
-        Where a few known factors make the image, every part holds them all, unless they were trained to part. Moving
-        one alone then gives the joint decoder codes that it never saw, so the part that MIG describes is shown.
+        A model with no prior cannot tell, and gives 0.
         """
-        scored = (name for name, scores in self.metrics.get("parts", {}).items() if "mig" in scores)
-        return next(scored, None) if self.architecture.competition and not self.variant.parts_differ else None
+        with torch.no_grad():
+            return editing.states(self, codes)
+
+    def plots(self) -> dict[str, Image.Image]:
+        """Those that apply of `traversal`, `information`, `plane`, `spectrum`, `weights` and `confusion`."""
+        from ..publishing.plots import model_plots
+
+        return model_plots(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model, its figures and its card to a folder that is new or empty."""
+        from ..publishing.saved import save
+
+        save(self, Path(folder))
+
+    # What only an `Autoencoder` or a `Classifier` can do. Any other model says why it cannot.
+
+    def decode(self, codes: Tensor | np.ndarray, part: str | None = None) -> Tensor:
+        raise self._no_decoder()
+
+    def edit(
+        self,
+        codes: Tensor | np.ndarray,
+        change: Mapping[str, Any] | Tensor | np.ndarray,
+        *,
+        shift: Tensor | np.ndarray | None = None,
+        variation: int = 0,
+    ) -> Tensor:
+        raise self._no_decoder()
+
+    def edit_photo(
+        self, photo: "ImageSource | Photo", change: Mapping[str, float], *, face: "Face" = None, variation: int = 0
+    ) -> Image.Image:
+        raise self._no_decoder()
+
+    def classify(self, images: Images, part: str | None = None, *, none: bool = False) -> Tensor:
+        raise self._no_classes()
+
+    def familiar(self, images: Images) -> Tensor:
+        raise self._no_classes()
+
+    def strangeness(self, images: Images) -> Tensor:
+        raise self._no_classes()
+
+    def rename(self, labels: Sequence[str]) -> None:
+        raise self._no_classes()
+
+    def _no_decoder(self) -> UserError:
+        kind, use = ("a classifier", "classify") if self.classifies else ("an encoder", "encode")
+        return UserError(f"This model is {kind} and has no decoder. Use {use}, or load another model.")
+
+    def _no_classes(self) -> UserError:
+        remedy = "Train one with `icp train folder --classify`."
+        return UserError(f"This model {self.task}s and knows no classes. {remedy}")

@@ -3,7 +3,6 @@
 import base64
 from dataclasses import asdict
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -20,8 +19,8 @@ from .calibration import Calibration
 from .core import Model
 from .hub import PRIOR_FILE
 from .latents import ARRAYS, Latents
+from .tasks import new_model
 
-AnyModel = TypeVar("AnyModel", bound=Model)
 # The tensors of model.safetensors that are not weights.
 CENTRES = "calibration.centres"
 EXPOSURE = "calibration.exposure"
@@ -53,7 +52,7 @@ def write_model(model: Model, folder: Path) -> None:
     write_json(folder / "config.json", config | {"latents": latents})
 
 
-def read_model(folder: Path, kind: type[AnyModel], own: Own) -> AnyModel:
+def read_model(folder: Path, own: Own) -> Model:
     """Weights load strictly, and nothing is unpickled."""
     config = read_json(folder / "config.json")
     check_version(config, folder / "config.json")
@@ -63,7 +62,7 @@ def read_model(folder: Path, kind: type[AnyModel], own: Own) -> AnyModel:
             raise TypeError("data, training and run must be records")
         variant = config.get("variant") or choose(config["training"] | config)  # formats 1 and 2 did not name it
         with torch.random.fork_rng(devices=[]):
-            model = kind(Architecture.from_json(config | {"variant": variant}), own)
+            model = new_model(Architecture.from_json(config | {"variant": variant}), own)
         model.info = {"data": config["data"], "training": config["training"], "run": config["run"]}
         arrays = _take(weights, LATENTS)
         if config["format_version"] < 3:

@@ -9,10 +9,11 @@ from ..compat.settings import ADDED, CORRECTED, FORMER_DEFAULTS, RETIRED
 from ..config import config_files
 from ..config.options import Options
 from ..data.survey import Unprepared, surveying
+from ..model.core import Model
+from ..model.loading import load
 from ..networks.own import Network, Own
 from ..objective.parts import Part
 from ..objective.terms import Term
-from ..publishing.saved import Model, load
 from .launch import data_of, launch
 from .resolving import Resolver
 from .runs import extending, folders

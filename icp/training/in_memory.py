@@ -17,8 +17,9 @@ from ..config.settings import Settings
 from ..data import Dataset
 from ..data.dataset import OWN_TERMS, Contents
 from ..data.splits import TRAIN
+from ..model.core import Model
 from ..model.files import write_model
-from ..publishing.saved import Model, load
+from ..model.loading import load
 from .finishing import settle
 from .loop.fit import fit
 from .loop.machine import Machine

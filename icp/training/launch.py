@@ -13,8 +13,8 @@ from ..config.settings import Settings
 from ..data import Dataset
 from ..data.splits import READING
 from ..model import hub
+from ..model.loading import load
 from ..networks import perception, trunks
-from ..publishing.saved import load
 from .finishing import ending, finish
 from .forecast.outline import data_line, run_lines
 from .loop.fit import fit

@@ -22,7 +22,8 @@ from ..base.devices import Device, choose
 from ..base.errors import UserError, check_number
 from ..data import Dataset
 from ..model.calibration import chance_of_none
-from ..publishing.saved import Model, load
+from ..model.core import Model
+from ..model.loading import load
 
 FOLDS = 5
 SURE = 0.9

@@ -19,10 +19,10 @@ from ..data import Dataset
 from ..data.progress import notify
 from ..data.splits import READING
 from ..data.survey import surveying
+from ..model.loading import load
 from ..objective.methods import METHODS
 from ..objective.tasks import TASKS
 from ..publishing.report.study import Trial, write_study
-from ..publishing.saved import load
 from .api import resolver_of, start
 from .launch import open_data
 from .resolving import Resolver

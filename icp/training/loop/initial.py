@@ -12,6 +12,7 @@ from ...compat.drawn_edits import term as drawn_edits
 from ...config.settings import Settings
 from ...data import Dataset
 from ...model.core import Model
+from ...model.tasks import new_model
 from ...networks import pretrained, trunks
 from ...networks.frozen import Frozen
 from ...networks.own import Own
@@ -52,7 +53,7 @@ def build_model(
     architecture = replace(
         architecture, edits=drawn_edits.attributes(settings, architecture, settings.first_steps, data)
     )
-    model = Model(architecture, own)
+    model = new_model(architecture, own)
     if isinstance(model.encoder, Frozen):
         model.encoder.fit(features(model.encoder.trunk, data, data.learnable, device or model.device))
     elif isinstance(model.encoder, pretrained.Pretrained) and not settings.encoder:
@@ -61,7 +62,7 @@ def build_model(
         sample = to_float(data.batch(spread(data.splits["train"], 2**22 // settings.image_size**2)))
         # A network that is not the task's own keeps its weights, and a spare one is started in its place.
         plain = architecture.plain
-        spare = model if plain is architecture else Model(plain)
+        spare = model if plain is architecture else new_model(plain)
         encoder, solvers = (
             (spare if settings.encoder else model).encoder,
             (spare if settings.decoder else model).solvers,

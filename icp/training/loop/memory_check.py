@@ -5,7 +5,7 @@ import torch
 from ...base.images import Preprocessing
 from ...base.memory import check_fits
 from ...config.settings import Settings
-from ...model.core import Model
+from ...model.tasks import new_model
 from ...networks import pretrained, trunks
 from ...objective.architecture import Architecture
 from .machine import SIDE_BY_SIDE, Machine
@@ -50,4 +50,4 @@ def _count_weights(settings: Settings) -> int:
         network_depth=settings.network_depth,
     )
     with torch.device("meta"):
-        return sum(each.numel() for each in Model(architecture).parameters())
+        return sum(each.numel() for each in new_model(architecture).parameters())

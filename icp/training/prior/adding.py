@@ -13,9 +13,11 @@ import numpy as np
 from ...analysis.data_loading import open_data
 from ...base.devices import Device
 from ...base.errors import UserError, check_number, nearest
+from ...model.core import Model
 from ...model.files import write_model
+from ...model.loading import load
 from ...prior.settings import MOST_STEPS
-from ...publishing.saved import Model, load, write_results
+from ...publishing.saved import write_results
 from ..loop.machine import Machine
 from ..runs import folders
 from .stage import STATE, learn_prior, learnable

@@ -16,11 +16,11 @@ from ...config.options import Options
 from ...config.preset import Preset
 from ...config.settings import Settings
 from ...model.core import Model
+from ...model.loading import load
 from ...networks.own import OWN, Own
 from ...objective.methods import METHODS
 from ...objective.parts import Part
 from ...objective.tasks import TASKS
-from ...publishing.saved import load
 from ...variants.registry import VARIANTS
 
 VIEW = ("fit", "crop", "pixel_range")
