@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import icp
 
 from .photos.examples import takes_photos
-from .registry import Entry, Gone, ModelRegistry, superseded
+from .registry import Entry, Gone, ModelRegistry
 
 Pair = tuple[Entry, ...]  # a model of several parts and its baseline, or either alone
 DATA = {"celeba": "Faces (CelebA)", "faces3d": "3D Faces", "dsprites": "dSprites", "cifar10": "CIFAR-10"}
@@ -43,10 +43,8 @@ class Menu:
         return max(shared, key=shared.__getitem__)
 
     def offer(self) -> dict[str, object]:
-        """What the page's two menus list: the data, and then its models. Superseded ones are left out."""
-        entries = self.registry.entries()
-        choices = [pair for pair in self.choices() if not superseded(pair[0], entries)]
-        options = list(map(option, choices))
+        """What the page's two menus list: the data, and then its models."""
+        options = list(map(option, self.choices()))
         names = [(each["data"], each["name"]) for each in options]
         for number, (each, name) in enumerate(zip(options, names, strict=True)):
             if names.count(name) > 1:
@@ -117,7 +115,7 @@ def self_contained(choices: Sequence[Pair]) -> Pair:
 
 def _problem(entry: Entry) -> tuple[object, ...]:
     model = entry.model
-    return entry.bundled, entry.bundle, model.task, model.info["data"]["fingerprint"], model.preprocessing, model.trunk
+    return entry.bundle, model.task, model.info["data"]["fingerprint"], model.preprocessing, model.trunk
 
 
 def _differences(one: icp.Model, other: icp.Model) -> list[bool]:

@@ -18,15 +18,6 @@ from .photos.pictures import data_uri
 BUNDLED = Path(__file__).parent / "checkpoints"
 FILES = ("config.json", "model.safetensors", "prior.safetensors", "metrics.json")
 PLOTS = ("traversal", "information", "plane", "spectrum", "weights", "confusion")
-# In a series, each bundle supersedes those after it.
-FACE_BUNDLES = ("celeba-v3", "celeba-128", "celeba")
-SERIES = (
-    FACE_BUNDLES,
-    ("dsprites-2", "dsprites"),
-    ("faces3d-2", "faces3d"),
-    ("cifar10-pretrained-v2", "cifar10-pretrained"),
-)
-OLDER_THAN = {name: series[:place] for series in SERIES for place, name in enumerate(series)}
 LOOK_EVERY = 2.0  # seconds
 IN_USE = 16  # saves that stay open for the visitors who last worked with them, whatever becomes of their folders
 DRAWING = threading.Lock()  # matplotlib's text layout is shared between threads
@@ -70,9 +61,8 @@ class Entry:
 
     @property
     def bundle(self) -> str | None:
-        """Its bundle, if that is one of a series."""
-        folder = self.place.partition("/")[0]
-        return folder if self.bundled and folder in OLDER_THAN else None
+        """The folder of the bundled models that were trained side by side with it."""
+        return self.place.partition("/")[0] if self.bundled else None
 
     @property
     def data(self) -> str:
@@ -223,21 +213,16 @@ def _digest(*values: object) -> str:
 
 
 def _ranked(entries: list[Entry]) -> list[Entry]:
-    """Faces make the best first picture, the sharper the better. A pretrained trunk makes the best classifier, and a
-    model of several parts has more to show than its baseline."""
-    entries = sorted(entries, key=lambda entry: (_age(entry), str(entry.source)))
+    """Faces make the best first picture, the sharper the better. The best classifier has a pretrained trunk and many
+    classes, and a model of several parts has more to show than its baseline."""
+    entries = sorted(entries, key=lambda entry: str(entry.source))
     order = list(dict.fromkeys(entry.data for entry in entries))
-    return sorted(
-        entries, key=lambda e: (-_face_size(e), order.index(e.data), not e.model.trunk, _age(e), e.is_baseline)
-    )
 
+    def rank(entry: Entry) -> tuple[int, int, int, str, bool]:
+        classes = len(entry.model.labels) if entry.model.classifies and entry.model.trunk else 0
+        return -_face_size(entry), -classes, order.index(entry.data), entry.bundle or "", entry.is_baseline
 
-def superseded(entry: Entry, entries: Sequence[Entry]) -> bool:
-    return any(each.bundle in OLDER_THAN.get(entry.bundle or "", ()) for each in entries)
-
-
-def _age(entry: Entry) -> int:
-    return len(OLDER_THAN.get(entry.bundle or "", ()))
+    return sorted(entries, key=rank)
 
 
 def _face_size(entry: Entry) -> int:

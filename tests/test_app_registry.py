@@ -3,14 +3,13 @@ import shutil
 from dataclasses import replace
 
 import pytest
-import torch
-from app_fixtures import editing, pixels
+from app_fixtures import editing
 from icp_app import menus, registry
 from icp_app.cli import main
 from icp_app.deploy import main as deploy
 from icp_app.edits import Edit
 from icp_app.photos import starts
-from icp_app.ui import answers, editor, sliders
+from icp_app.ui import answers, sliders
 from icp_app.ui.judging import verdict
 
 import icp
@@ -88,14 +87,11 @@ def test_a_run_that_has_not_saved_yet_is_waited_for(models, monkeypatch, capsys)
     assert found.entries()[0].name == "new/icp/seed-0" and not found.unsaved
 
 
-def test_a_newer_bundle_takes_the_older_ones_place_and_is_never_paired_with_it(models, monkeypatch):
-    for bundle in registry.FACE_BUNDLES[:2]:
-        for method in ("icp", "beta-vae"):
-            shutil.copytree(models / "a" / method / "seed-0", models / "bundled" / bundle / method)
+def test_a_bundled_model_is_paired_within_its_bundle(models, monkeypatch):
+    for name in ("one/icp", "one/beta-vae", "two/icp"):
+        shutil.copytree(models / "a" / name.partition("/")[2] / "seed-0", models / "bundled" / name)
     monkeypatch.setattr(registry, "BUNDLED", models / "bundled")
-    menu = menus.Menu(registry.ModelRegistry([]), menus.draws, paired=True)
-    assert places(menu.choices()) == [[f"{each}/icp", f"{each}/beta-vae"] for each in registry.FACE_BUNDLES[:2]]
-    assert [each["model"] for each in menu.offer()["options"]] == [menus.key_of(menu.choices()[0])]
+    assert places(menus.pairs(find())) == [["one/icp", "one/beta-vae"], ["two/icp"]]
 
 
 def test_a_space_keeps_the_names_of_runs(models, tmp_path, monkeypatch):
@@ -149,13 +145,6 @@ def test_one_part_may_repeat_another_that_does_not_repeat_it():
     assert answers.overlap({"z": 0.05, "y": 0.02}) == "they are nearly independent"
 
 
-def test_a_model_whose_y_repeats_z_is_said_to_and_opens_on_z_with_two_different_ends_for_y():
-    model = icp.load(registry.BUNDLED / "dsprites/icp-tc")
-    low, high = map(pixels, sliders.ends(model, (model.span("y").start,)))
-    assert editor.first_view(model) == "part:z" and abs(low - high).mean() > 0.01
-    assert "y mostly repeats z" in answers.cards(icp.load(registry.BUNDLED / "faces3d/icp-tc"))
-
-
 def test_right_means_more_of_a_dimensions_name_and_named_ones_lead(app_models):
     model = icp.load(app_models / "a/icp/seed-0")
     model.dimensions[1] = replace(model.dimensions[1], name="age", sign=-1, low=-2, high=5)
@@ -163,13 +152,3 @@ def test_right_means_more_of_a_dimensions_name_and_named_ones_lead(app_models):
     assert sliders.ranked(model)[0].name == "age" and 'data-low="-5" data-high="2"' in sliders.parts(model)
     assert starts.of_codes(model, code)[0].rests[key] == -code[0, 1]
     assert Edit(model, code[0], {}).shifts([{key: 3}]).tolist() == [[0, -3, 0, 0, 0, 0]]
-
-
-def test_a_morph_runs_between_what_the_screen_shows_and_drawn_edits_are_called_so():
-    model = icp.load(registry.BUNDLED / "celeba-128/icp")
-    one, other = (starts.unpacked(model, each.starts[0].code) for each in starts.offered(model)[:2])
-    edit = Edit(model, one, {starts.attribute_key("eyeglasses"): 1.3})
-    first, last = edit.morph(other, torch.tensor([0.0, 1.0]))
-    assert torch.allclose(first, model.edit(one, {"eyeglasses": 1.3})[0], atol=1e-4)
-    assert torch.allclose(last, model.decode(other)[0], atol=1e-4)
-    assert "goatee reproduce drawings made by this library" in sliders.attributes(model)

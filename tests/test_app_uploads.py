@@ -2,7 +2,6 @@ import os
 
 import numpy as np
 from icp_app.photos import examples, uploads
-from icp_app.registry import BUNDLED
 
 import icp
 
@@ -13,7 +12,7 @@ def test_the_sprites_to_compare_on_are_from_the_test_split():
 
     factors, split = factor_grid(tuple(dsprites.FACTORS.values()))
     rows = np.random.RandomState(0).permutation(np.flatnonzero(split == TEST))
-    for example, row in zip(examples.real(icp.load(BUNDLED / "dsprites/beta-vae")), rows, strict=False):
+    for example, row in zip(examples.real(icp.load("bundled:dsprites")), rows, strict=False):
         drawn = np.unpackbits(dsprites.draw(*factors[row, :3])[row % 1024], axis=1) * 255
         assert np.array_equal(np.asarray(example.picture)[..., 0], drawn)
 

@@ -10,10 +10,31 @@ from icp.cli import main
 from icp.model import bundled, hub
 
 
-def test_celeba_is_the_newest_face_model_and_each_folder_keeps_its_own_name():
-    assert hub.locate("bundled:celeba") == BUNDLED / "celeba-v3/icp"
-    assert hub.locate("bundled:dsprites") == BUNDLED / "dsprites/icp-tc"
-    assert icp.load("bundled:celeba/icp").preprocessing.size == 64
+def test_a_short_name_gives_the_newest_bundle_and_a_whole_name_its_own(tmp_path, monkeypatch):
+    for name in ("cats", "cats-v9", "cats-10", "cats-paper"):
+        for method in ("beta-vae", "icp-tc"):
+            (tmp_path / name / method).mkdir(parents=True)
+            (tmp_path / name / method / "config.json").touch()
+    monkeypatch.setattr(bundled, "_bundles", lambda: list(tmp_path.iterdir()))
+    for name, folder in {
+        "cats": "cats-10/icp-tc",
+        "cats/beta-vae": "cats-10/beta-vae",
+        "cats-v9": "cats-v9/icp-tc",
+        "cats-paper/beta-vae": "cats-paper/beta-vae",
+    }.items():
+        assert hub.locate(f"bundled:{name}") == tmp_path / folder
+
+
+def test_no_superseded_model_is_installed():
+    series = [bundled._series_and_version(each.name)[0] for each in BUNDLED.iterdir()]
+    assert len(set(series)) == len(series)
+    assert icp.load("bundled:celeba/icp").preprocessing.size >= 128
+
+
+@pytest.mark.parametrize("ending", ["", "/icp", "/beta-vae"])
+def test_a_superseded_name_is_told_what_to_use(ending):
+    with pytest.raises(icp.UserError, match=f"Use 'bundled:celeba{ending}', the newest.*by its path"):
+        icp.load(f"bundled:celeba-128{ending}")
 
 
 def test_the_list_has_every_folder(capsys):
@@ -26,7 +47,7 @@ def test_the_list_has_every_folder(capsys):
     ("wrong", "right"),
     [
         ("bundled:celba", "bundled:celeba"),
-        ("bundled:celeba-128/betavae", "bundled:celeba-128/beta-vae"),
+        ("bundled:celeba/betavae", "bundled:celeba/beta-vae"),
         ("bundled:../checkpoints/celeba/icp", "bundled:celeba/icp"),
         ("bundle:celeba", "bundled:celeba"),
         ("cifar10", "bundled:cifar10"),
@@ -46,7 +67,7 @@ def test_the_nearest_name_may_hold_the_wrong_one_and_may_be_none():
 
 @pytest.mark.parametrize("method", ["icp-tc", "beta-vae"])
 def test_a_sprites_sliders_run_towards_more_of_their_name(method):
-    model, places = icp.load(f"bundled:dsprites-2/{method}"), torch.arange(64.0)
+    model, places = icp.load(f"bundled:dsprites/{method}"), torch.arange(64.0)
     for name, weights in {"x position": places, "y position": places[:, None], "scale": None}.items():
         (index,) = (each.index for each in model.dimensions if each.name == name)
         ends = icp.traverse(model, dimensions=[index], frames=2)[0, :, 0]

@@ -20,7 +20,6 @@ FIRST = (  # of CelebA's attributes, those that are plainest to see
 )
 LEARNED = "Learned from labels. Each starts at what this picture has."
 FITTED = "Fitted to labels after training. Each moves many dimensions at once."
-DRAWN = "The sliders for {} reproduce drawings made by this library, and were not learned from labels."
 MAP = "{:,} numbers map what the rest of the code leaves out, and make the picture this very one."
 REACH = 2  # a direction's slider goes this many average steps each way
 LEADING, MOST_LEADING = 6, 12  # sliders of a card that are not folded away
@@ -40,9 +39,6 @@ def attributes(model: icp.Model) -> Html | None:
     if not model.attributes:
         return None
     note = LEARNED if model.prior else FITTED
-    if not model.prior and (taught := [each.name for each in model.directions if each.taught]):
-        others = " The others were fitted to labels afterwards." if len(taught) < len(model.directions) else ""
-        note = DRAWN.format(roles.listed(taught)) + others
     hint = "Make the same edits in another way, such as with other glasses or other hair"
     another = tag("button.button", "Another", data_action="another", title=hint) if model.prior else None
     sliders = [_attribute(model, name) for name in attribute_names(model)]
