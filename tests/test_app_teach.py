@@ -23,7 +23,10 @@ from icp.networks import pretrained
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     """An app with an empty cache, and a loopback Hub that holds the trunk back until `gate` is set."""
-    trunk, scratch = icp.load(BUNDLED / "cifar10-pretrained/icp").trunk.repository, tmp_path_factory.mktemp("scratch")
+    trunk, scratch = (
+        icp.load(BUNDLED / "cifar10-pretrained-v2/icp").trunk.repository,
+        tmp_path_factory.mktemp("scratch"),
+    )
     files = {name: pretrained.download(trunk, name).read_bytes() for name in pretrained.FILES}
     with HubServer(tmp_path_factory.mktemp("hub")) as hub:
         hub.repos[trunk], hub.gate = Repo(commits=[files]), threading.Event()

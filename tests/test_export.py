@@ -9,7 +9,6 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from icp_app.registry import BUNDLED
 from PIL import Image
 from toys import ROOT
 
@@ -23,9 +22,9 @@ def pictures(model, count):
     return torch.nn.functional.interpolate(blocks, view.size, mode="bilinear")
 
 
-@pytest.mark.parametrize("name", ["celeba-128/beta-vae", "dsprites/icp-tc", "cifar10-pretrained/icp"])
+@pytest.mark.parametrize("name", ["celeba/beta-vae", "dsprites/icp-tc", "cifar10-pretrained/icp"])
 def test_a_model_is_a_module_with_gradients_that_exports_for_any_batch(name):
-    model = icp.load(BUNDLED / name)
+    model = icp.load(f"bundled:{name}")
     exported = torch.export.export(
         model, (pictures(model, 2),), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]
     ).module()
@@ -42,7 +41,7 @@ def test_a_model_is_a_module_with_gradients_that_exports_for_any_batch(name):
 
 @pytest.mark.parametrize("kind", ["decoder", "classifier"])
 def test_onnx_runtime_gives_torchs_answers(kind, classifier, tmp_path):
-    folder = BUNDLED / "celeba-128/icp" if kind == "decoder" else classifier
+    folder = "bundled:celeba" if kind == "decoder" else classifier
     main(["export", str(folder), "--out", str(tmp_path)])
     model = icp.load(folder)
     encoder, solver = (onnxruntime.InferenceSession(tmp_path / f"{name}.onnx") for name in ("encoder", kind))

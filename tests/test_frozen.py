@@ -17,7 +17,7 @@ from icp.analysis.data_loading import open_data
 from icp.cli import main
 from icp.networks import trunks
 
-BUNDLED = ROOT / "app/checkpoints/cifar10-pretrained"
+BUNDLED = ROOT / "app/checkpoints/cifar10-pretrained-v2"
 OPTIONS = {"classify": True, "freeze": True, "steps": 40, "image_size": 16}
 
 
