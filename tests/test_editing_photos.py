@@ -126,7 +126,7 @@ def test_samples_are_those_of_python(model, desk, capsys):
     written = [torch.tensor(bytearray(Image.open(path).tobytes())) for path in sorted(desk.glob("new/*"))]
     torch.testing.assert_close(torch.stack(written) / 255, wanted.permute(0, 2, 3, 1).flatten(1), atol=0.003, rtol=0)
     assert "another --seed" in refusal(capsys, *words)
-    assert "by attribute" in refusal(capsys, "sample", "bundled:celeba/icp", "--set", "bangs=1", "--out", "other")
+    assert "by attribute" in refusal(capsys, "sample", "bundled:dsprites", "--set", "bangs=1", "--out", "other")
     assert "classifier" in refusal(capsys, "sample", "bundled:cifar10", "--out", "other")
 
 

@@ -8,7 +8,6 @@ import pytest
 from app_fixtures import PORTRAITS, group_photo
 from icp_app.photos import examples
 from icp_app.photos.examples import photo
-from icp_app.registry import BUNDLED
 from PIL import Image
 
 import icp
@@ -18,7 +17,7 @@ from icp.photos.frames import Frame
 
 @pytest.fixture(scope="module")
 def model():
-    return icp.load(BUNDLED / "celeba-128/icp")
+    return icp.load("bundled:celeba")
 
 
 @pytest.mark.parametrize(("scale", "tilt"), [(0.5, 0), (1, 25), (4, -15)])
