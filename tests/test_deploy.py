@@ -55,7 +55,7 @@ def test_an_uploaded_space_works_in_isolation_on_zero_gpu_with_local_and_hub_mod
             (space / name).parent.mkdir(parents=True, exist_ok=True)
             (space / name).write_bytes(content)
 
-        trunk = icp.load(BUNDLED / "cifar10-pretrained/icp").trunk.repository
+        trunk = icp.load(BUNDLED / "cifar10-pretrained-v2/icp").trunk.repository
         hub.repos[trunk] = Repo(commits=[{name: pretrained.download(trunk, name).read_bytes() for name in FILES}])
         # -S leaves out .pth files, and with them this checkout. The real `spaces` reports to the loopback Hub.
         zero = {"SPACES_ZERO_GPU": "true", "SPACES_ZERO_DEVICE_API_URL": hub.endpoint, "HOME": str(tmp_path)}
