@@ -18,6 +18,7 @@ from ..model.core import Model
 from .classifiers import balance, near_copies
 from .data_loading import count_seen, open_data, usual_split, with_classes
 from .disentangling import add_disentanglement, kept
+from .mean_picture import mean_picture_error
 from .passes import affordable, answers, encode_rows, familiarity, split_rows, spread, task_error
 from .plane import collapses
 from .probing import MOST_ROWS, add_probes
@@ -62,6 +63,8 @@ def score(model: Model, data: Dataset, split: str, classes: Dataset | None = Non
     codes, std = encode_rows(model, data, rows)
     with _noting(doubts, "the whole"):
         result |= model.solving.scores(answers(model, data, rows, codes), detailed=True) | _shape(codes, std)
+    if model.draws:
+        result["mean_picture_mse"] = mean_picture_error(model, data, rows)
     if model.calibration:
         result["familiar"] = float((familiarity(model, data, rows, codes) >= 0).double().mean())
     result["parts"] = {}
