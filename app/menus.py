@@ -49,7 +49,8 @@ class Menu:
         for number, (each, name) in enumerate(zip(options, names, strict=True)):
             if names.count(name) > 1:
                 each["name"] = f"{names[: number + 1].count(name)}. {each['name']}"
-        return {"options": options, "changes": self.registry.changes, "unsaved": self.registry.unsaved}
+        first = next((entry.key for entry in self.registry.entries()), None)
+        return {"options": options, "first": first, "changes": self.registry.changes, "unsaved": self.registry.unsaved}
 
 
 def option(pair: Pair) -> dict[str, object]:

@@ -55,7 +55,7 @@ def serve(sources: Sequence[str], host: str | None, port: int | None, browser: b
                 quiet=True,
                 prevent_thread_lock=True,
                 theme=gr.themes.Base(primary_hue="indigo", neutral_hue="slate", font=SYSTEM_FONTS),
-                css_paths=STATIC / "app.css",
+                css_paths=sorted(STATIC.glob("*.css"), key=lambda path: (path.name != "app.css", path.name)),
                 favicon_path=STATIC / "icon.svg",
                 footer_links=["api"],
                 run_history=False,

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import gradio as gr
 from starlette.concurrency import run_in_threadpool
@@ -26,16 +27,23 @@ from ..registry import Gone
 from .markup import Html, tag
 
 STATIC = Path(__file__).parent / "static"
+SHARED_SCRIPTS = ("common.js", "requests.js", "state.js", "storage.js", "tabs.js")
+LOOPBACK = {"127.0.0.1", "::1", "localhost"}
+FORWARDING = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 MOST_FIELDS = 20 * 10**6  # bytes, beside a file
 Reply = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Call:
-    """What the script sent: its fields, and the bytes of a file if there was one."""
+    """What the script sent: its fields, and the bytes of a file if there was one.
+
+    It is `local` if a browser on this machine sent it, with no sign of a proxy, a tunnel or another site's page.
+    """
 
     fields: dict[str, Any]
     upload: bytes | None = None
+    local: bool = False
 
     @property
     def find_face(self) -> bool:
@@ -55,7 +63,7 @@ def mount(
     name: str, lead: str, body: Html, scripts: Sequence[str], *handlers: Handler, menu: Menu | None = None
 ) -> Handlers:
     """Show `body` and run the `scripts` of static/, in which `ask("f", fields)` calls the handler named f."""
-    files = ["common.js", "requests.js", "state.js", *(["menu.js"] if menu else []), *scripts]
+    files = [*SHARED_SCRIPTS, *(["menu.js"] if menu else []), *scripts]
     top = tag("div.top", tag("p.lead", lead), _selects() if menu else None)
     messages = [tag("p.alert", role="alert", hidden=True), tag("p.busy", aria_live="polite", hidden=True)]
     unsaved = tag("p.note.unsaved", hidden=True) if menu else None
@@ -88,19 +96,26 @@ def route(handlers: Mapping[str, Handler]) -> Route:
                     return JSONResponse({"error": f"That is more than the limit of {MAX_BYTES // 10**6} MB."}, 413)
         except ClientDisconnect:
             return Response(status_code=400)
-        return await run_in_threadpool(_answer, handler, bytes(body))
+        return await run_in_threadpool(_answer, handler, bytes(body), _is_local(request))
 
     return Route("/tabs/{name:path}", serve, methods=["POST"])
 
 
-def _answer(handler: Handler, body: bytes) -> Response:
+def _is_local(request: Request) -> bool:
+    if not request.client or any(name in request.headers for name in FORWARDING):
+        return False
+    origin = request.headers.get("origin", str(request.url))
+    return {request.client.host, request.url.hostname, urlsplit(origin).hostname} <= LOOPBACK
+
+
+def _answer(handler: Handler, body: bytes, local: bool) -> Response:
     line, has_file, upload = body.partition(b"\n")
     try:
         fields = dict(json.loads(line))
     except (ValueError, TypeError):
         return JSONResponse({"error": DAMAGED}, 400)
     try:
-        return JSONResponse(handler(Call(fields, upload if has_file else None)))
+        return JSONResponse(handler(Call(fields, upload if has_file else None, local)))
     except icp.UserError as error:
         return JSONResponse({"error": str(error), "gone": isinstance(error, Gone)})
 

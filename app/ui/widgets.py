@@ -38,6 +38,11 @@ def history() -> Html:
     return join(undo, tag("button.button", "Redo", data_action="redo", title="Ctrl+Shift+Z", aria_disabled="true"))
 
 
+def clear_button(what: str) -> Html:
+    """static/storage.js empties the tab's store, and the tab's own script resets its state."""
+    return tag("button.button", "Clear", data_action="clear", title=f"Remove {what} from this browser")
+
+
 def about(entries: Sequence[Entry]) -> Html:
     """Each model that is shown, with its own steps and state."""
     models = [[tag("b", e.model.full_name), f": {size(e.model)}, {state(e.model)}. "] for e in entries]

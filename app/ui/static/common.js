@@ -39,21 +39,23 @@ async function download(name, uri) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+let takeFiles = null;
+
 /** Hand `use` the files that are chosen, dropped or pasted while the tab is in view, and the element where. */
 function onFiles(use) {
   if (!one("input[type=file], template")) return;
-  const take = (files, place) => files.length && use([...files], place);
+  takeFiles = (files, place) => files.length && use([...files], place);
   const listen = (type, listener) => document.addEventListener(type, (event) => inView() && listener(event));
   on("change", "input[type=file]", (field) => {
-    take(field.files, field);
+    takeFiles(field.files, field);
     field.value = ""; // or the same file could not be chosen twice
   });
   listen("dragover", (event) => event.preventDefault());
   listen("drop", (event) => {
     event.preventDefault();
-    take(event.dataTransfer.files, event.target);
+    takeFiles(event.dataTransfer.files, event.target);
   });
-  listen("paste", (event) => take(event.clipboardData.files, event.target));
+  listen("paste", (event) => takeFiles(event.clipboardData.files, event.target));
 }
 
 const closePopups = (except) => all(".popup[open]").forEach((each) => (each.open = each.contains(except)));

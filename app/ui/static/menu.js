@@ -1,8 +1,9 @@
-// The menus of data and of models. They name the state's `model`, and follow the folders that the app watches.
+// The menus of data and of models. They name the state's `model`, and follow the other tabs and the watched folders.
 
 const LOOK_EVERY = 3000;
 const [dataMenu, modelMenu] = all(".menu select");
 let offer = null; // Python's Menu.offer
+let agreed = null; // the model that this tab last took from the others, or gave to them
 
 /** A model that has since got or lost a partner is still the same one. */
 function optionOf(key) {
@@ -18,6 +19,7 @@ function list(menu, entries, value) {
 }
 
 function drawMenu() {
+  if (state.model !== agreed) shareModel((agreed = state.model));
   const key = state === shown ? loaded.option.model : state.model;
   const last = loaded?.option ?? { data: "", name: "" };
   const chosen = optionOf(key) ?? { ...last, model: key, name: `${last.name} (removed)` };
@@ -44,12 +46,32 @@ async function reopen(message) {
   complain(message);
 }
 
-/** Start the tab on the first model, with these other choices. */
+/** The model that the visitor chose last, on any tab, of those that this one offers. */
+const sharedOption = () => shared.models.map(optionOf).find(Boolean);
+
+async function catchUp() {
+  if (!state) return;
+  if (offer.changes) offer = await ask("menu").catch(() => offer);
+  const option = sharedOption();
+  if (option && option !== optionOf(state.model)) {
+    agreed = option.model;
+    chooseModel(option);
+  }
+  takeHanded();
+}
+
+/** Start the tab on the shared model, or else the first, with these other choices and any that `tab.resume` gives. */
 async function watchMenu(choices) {
   while (!offer) {
     await attempt(async () => {
       offer = await ask("menu");
-      go({ ...choices, model: offer.options[0]?.model, save: offer.options[0]?.save });
+      await recallModels(offer.first);
+      const option = sharedOption() ?? offer.options[0];
+      agreed = option?.model;
+      opening = { ...choices, model: option?.model, save: option?.save };
+      const resumed = await tab.resume?.(opening);
+      go(resumed ?? opening);
+      takeHanded();
     });
     if (!offer) await pause(RETRY);
   }
@@ -62,5 +84,6 @@ async function watchMenu(choices) {
   }
 }
 
+onReturn(catchUp);
 dataMenu.addEventListener("change", () => chooseModel(offer.options.find((each) => each.data === dataMenu.value)));
 modelMenu.addEventListener("change", () => chooseModel(optionOf(modelMenu.value)));

@@ -6,6 +6,9 @@ const UNANSWERED = "The app did not answer. Check the connection, and that the a
 const jobs = new Set(); // what the visitor is waiting for
 const sending = new Map(); // the share that has gone, of each file on its way
 
+/** The URL of one of the app's paths. It follows the page's own, since a server behind a proxy may not know that. */
+const address = (path) => `${location.origin}${location.pathname.replace(/\/$/, "")}/${path}`;
+
 function drawBusy() {
   const [file, share] = [...sending].at(-1) ?? [];
   const upload = file && (share < 1 ? `Uploading ${file.name}: ${Math.round(100 * share)}%` : `Reading ${file.name}…`);
@@ -39,7 +42,7 @@ function ask(name, fields = {}, { file, patience = PATIENCE } = {}) {
       else if (status === 500) fail("The app failed to do that. Its log has the cause.");
       else fail(UNANSWERED, { unanswered: true });
     };
-    request.open("POST", `${window.gradio_config.root.replace(/\/$/, "")}/tabs/${root.id}/${name}`);
+    request.open("POST", address(`tabs/${root.id}/${name}`));
     request.responseType = "json";
     request.send(new Blob([JSON.stringify(fields), ...(file ? ["\n", file] : [])]));
     alive(0);
