@@ -68,8 +68,9 @@ def collect(folder: Path) -> list[list[Group]]:
         try:
             result = read_result(path.parent)
             settings = result.settings
+            shared = replace(settings, seed=0, prior_steps=None)  # a prior changes no figure
             groups = found.setdefault((result.data["fingerprint"], settings.task), {})
-            seeds = groups.setdefault(replace(settings, seed=0, prior_steps=0), {})  # a prior changes no figure
+            seeds = groups.setdefault(shared, {})
             if (first := seeds.setdefault(settings.seed, result)) is not result:
                 raise UserError(f"{path.parent} repeats the settings and seed of {first.folder}.")
         except (UserError, KeyError, TypeError) as error:
