@@ -61,6 +61,7 @@ class Scores(TypedDict, total=False):
     probed: int
     confusion: list[list[int]]
     mse: float
+    mean_picture_mse: float
     ssim: float
     kl: float
     mig: float
