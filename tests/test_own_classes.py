@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageDraw, ImageEnhance, ImageOps
+from PIL import Image, ImageDraw
 
 import icp
-from icp.analysis.classifiers import balance, colour, near_copies
+from icp.analysis.classifiers import balance, colour
 from icp.cli import main
 from icp.config.options import Options
 from icp.networks.histogram import histogram
@@ -73,24 +73,6 @@ def test_naming_only_the_common_class_is_shown_for_what_it_is():
     recall = balance.recall(scores["confusion"], ["cat", "dog"])
     assert "| dog   | 0.0%   | 0 of 2" in scores_table(scores | {"recall": recall, "parts": {}, "images": 20})
     assert "'dog' is only a guess" in balance.caution(recall)
-
-
-def test_near_copies_are_found_and_other_pictures_are_not(monkeypatch):
-    def copy(picture):
-        left, top = random.integers(2, 7, 2)
-        picture = ImageEnhance.Brightness(picture.crop((left, top, left + 32, top + 32))).enhance(
-            random.uniform(0.8, 1)
-        )
-        return ImageOps.mirror(picture) if random.random() < 0.5 else picture
-
-    random, labels = np.random.default_rng(0), np.arange(200) // 100
-    bursts = dataset([copy(scene) for scene in [cloud(random) for _ in range(40)] for _ in range(5)], labels)
-    singles = dataset([copy(cloud(random)) for _ in labels], labels)
-    monkeypatch.setattr(near_copies, "AT_ONCE", 50)
-    rows = bursts.splits["test"]
-    assert (near_copies.copied_from(bursts, rows) // 5 == rows // 5).mean() > 0.7
-    assert "flatters" in near_copies.caution(bursts, rows)
-    assert near_copies.caution(singles, singles.splits["test"]) is None
 
 
 def test_colour_is_added_only_for_classes_that_need_it():

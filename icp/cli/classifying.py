@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
 from json import dumps
@@ -14,10 +14,8 @@ from ..analysis.features import reusing
 from ..base.errors import UserError
 from ..base.files import refuse_existing, write_bytes
 from ..base.images import UnreadableImage
-from ..data.formats.layout import folder_names, read_layout
-from ..data.formats.metadata import read_metadata
+from ..data.labels import tree_labels
 from ..data.progress import notify
-from ..data.splits import READING
 from ..model.calibration import chance_of_none
 from ..model.core import Model
 from ..publishing.tables import spreadsheet
@@ -93,10 +91,7 @@ def _own_labels(model: Model, files: Sequence[File]) -> dict[File, str | None]:
     """What training would take for each file's class. Failing that, the folder that it is in, if that is a class."""
     given: dict[File, str | None] = {}
     for tree in {id(file.tree): file.tree for file in files if file.tree}.values():
-        labels = folder_names(tree.images, read_layout(tree.images, READING))
-        with suppress(UserError):
-            labels = (read_metadata(tree).labels(tree.images) or [labels])[0]
-        by_name = dict(zip(tree.images, labels, strict=True))
+        by_name = dict(zip(tree.images, tree_labels(tree), strict=True))
         given |= {file: by_name[file.inner] for file in files if file.tree is tree}
     parents = {file: Path(file.name).absolute().parent.name for file in files}
     return {file: given.get(file) or (name if name in model.labels else None) for file, name in parents.items()}
