@@ -21,6 +21,8 @@ from .ui.figures import lone_parts
 from .ui.verdicts import verdicts
 
 MOST_SAMPLES = 64
+MOST_SEED = 2**64 - 1
+MOST_VARIATION = 10**12
 
 
 class Captions:
@@ -36,14 +38,20 @@ class Captions:
         """By its caption or its `bundled:` name. No name gives the first."""
         menu = self.now()
         if name and name.startswith("bundled:"):
-            if not self.menu.takes((entry := _bundled(name)).model):
-                raise icp.UserError(f"{name} is no model for this endpoint. Use one of {list(menu)}.")
-            return (entry,)
+            return self._with_partner(name)
         if not menu:
             raise icp.UserError("The app has no model for this. Start it with one: --models FOLDER.")
         if name and name not in menu:
             raise icp.UserError(f"There is no model {name!r}. Use a bundled: name, or one of {list(menu)}.")
         return menu[name or next(iter(menu))]
+
+    def _with_partner(self, name: str) -> Pair:
+        """The bundled model of this name, and then any model that the menu sets beside it."""
+        wanted = _bundled_info(name)
+        for pair in self.menu.choices():
+            if any(entry.model.info == wanted for entry in pair):
+                return tuple(sorted(pair, key=lambda entry: entry.model.info != wanted))
+        raise icp.UserError(f"{name} is no model for this endpoint. Use one of {list(self.now())}.")
 
     def dropdown(self) -> gr.Dropdown:
         return gr.Dropdown(list(self.first), value=next(iter(self.first), None), label="model", allow_custom_value=True)
@@ -91,6 +99,7 @@ def build(registry: ModelRegistry) -> None:
         with _refusing():
             chosen, file = editors.choose(model)[0].model, io.BytesIO()
             change, kind = _amounts(attributes), "jpeg" if image and image.startswith(b"\xff\xd8") else "png"
+            variation = _whole("variation", variation, 0, MOST_VARIATION)
             with reading(chosen, image or b"") as photo:
                 edited = chosen.edit_photo(photo, change, face=cast(Any, face or 0), variation=variation)
                 edited.save(file, kind, compress_level=1)
@@ -99,11 +108,14 @@ def build(registry: ModelRegistry) -> None:
         )
         return {"image": bytes_uri(file.getvalue(), kind), "faces": faces}
 
-    def sample(count: int = 8, attributes: object = None, model: str | None = None, seed: int = 0) -> dict[str, Any]:
+    def sample(
+        count: int = 8, attributes: object = None, model: str | None = None, seed: int | None = 0
+    ) -> dict[str, Any]:
         """New pictures as PNG data URIs, with any `attributes` such as {"bangs": 1}; and the names that it takes."""
         with _refusing():
-            if count not in range(1, MOST_SAMPLES + 1):
-                raise icp.UserError(f"count must be a whole number from 1 to {MOST_SAMPLES}, not {count!r}.")
+            count = _whole("count", count, 1, MOST_SAMPLES)
+            if seed is not None:
+                seed = _whole("seed", seed, 0, MOST_SEED)
             chosen = samplers.choose(model)[0].model
             images = chosen.decode(chosen.sample(count, seed=seed, attributes=_amounts(attributes)))
         return {"images": list(map(data_uri, images)), "attributes": chosen.attributes}
@@ -159,9 +171,16 @@ def _edits(model: icp.Model) -> bool:
     return model.draws and bool(model.attributes)
 
 
-@lru_cache(4)
-def _bundled(name: str) -> Entry:
-    return Entry(icp.load(name), name, name, bundled=True)
+@lru_cache(32)
+def _bundled_info(name: str) -> dict[str, Any]:
+    return icp.load(name).info
+
+
+def _whole(name: str, number: object, least: int, most: int) -> int:
+    """JSON has one kind of number, so 2.0 is as good as 2."""
+    if not isinstance(number, int | float) or not least <= number <= most or number != int(number):
+        raise icp.UserError(f"{name} must be a whole number from {least:,} to {most:,}, not {number!r}.")
+    return int(number)
 
 
 def _amounts(attributes: object) -> dict[str, float]:

@@ -1,9 +1,11 @@
 """What each tab offers of the registry: which models, which of them side by side, and under which names."""
 
-import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import icp
 
@@ -12,7 +14,7 @@ from .registry import Entry, Gone, ModelRegistry
 
 Pair = tuple[Entry, ...]  # a model of several parts and its baseline, or either alone
 DATA = {"celeba": "Faces (CelebA)", "faces3d": "3D Faces", "dsprites": "dSprites", "cifar10": "CIFAR-10"}
-TASKS = {"reconstruct": "autoencoder", "classify": "classifier", "embed": "encoder"}
+MATCHED = ("preset", "backbone", "steps", "seed", "beta")  # what a pair should share, the most important first
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,12 @@ class Menu:
 
     def offer(self) -> dict[str, object]:
         """What the page's two menus list: the data, and then its models."""
-        options = list(map(option, self.choices()))
+        choices = self.choices()
+        options = list(map(option, choices))
+        counts = Counter((each["data"], each["name"]) for each in options)
+        for each, pair in zip(options, choices, strict=True):
+            if counts[each["data"], each["name"]] > 1:
+                each["data"] = _folder_above(pair[0]) + each["data"]
         names = [(each["data"], each["name"]) for each in options]
         for number, (each, name) in enumerate(zip(options, names, strict=True)):
             if names.count(name) > 1:
@@ -53,14 +60,14 @@ class Menu:
         return {"options": options, "first": first, "changes": self.registry.changes, "unsaved": self.registry.unsaved}
 
 
-def option(pair: Pair) -> dict[str, object]:
+def option(pair: Pair) -> dict[str, Any]:
     """What a page needs to name `pair`, to notice a newer save of it, and to know whether a photo suits it."""
     first = pair[0]
     return {
         "model": key_of(pair),
         "save": "-".join(entry.save for entry in pair),
-        "data": data_name(first) if first.bundled else f"Yours: {first.data}",
-        "name": _method_name(pair) if first.bundled else _run_name(pair),
+        "data": data_name(first) if first.bundled else f"{first.run} · {first.data}",
+        "name": _bundled_name(pair) if first.bundled else _own_name(pair),
         "photos": takes_photos(first.model),
     }
 
@@ -69,17 +76,36 @@ def data_name(entry: Entry) -> str:
     return DATA.get(entry.model.info["data"]["name"], entry.data)
 
 
-def _method_name(pair: Pair) -> str:
-    kind = ", pretrained" if pair[0].model.trunk else ""
-    return " and ".join(entry.model.full_name for entry in pair) + kind
+def _bundled_name(pair: Pair) -> str:
+    """With what the bundle's name says beyond its data and its version, such as "pretrained"."""
+    _, *words = str(pair[0].bundle).split("-")
+    methods = " and ".join(entry.model.full_name for entry in pair)
+    return ", ".join([methods, *(word for word in words if not re.fullmatch(r"v?\d+", word))])
 
 
-def _run_name(pair: Pair) -> str:
-    first, *others = names = [entry.name for entry in pair]
-    shared = posixpath.commonpath(names) + "/"
-    state = "finished" if all(is_finished(entry.model) for entry in pair) else "unfinished"
-    task = TASKS.get(pair[0].model.task, pair[0].model.task)
-    return f"{' and '.join([first, *(name.removeprefix(shared) for name in others)])} · {task} · {state}"
+def _own_name(pair: Pair) -> str:
+    """Such as "icp and beta-vae · seed 0". The first menu names the run."""
+    names, seeds = [], []
+    for entry in pair:
+        name = entry.name.removeprefix(pair[0].run).lstrip("/")
+        name, _, seed = name.partition("/seed-")
+        names.append(name or entry.model.full_name)
+        if seed and seed not in seeds:
+            seeds.append(seed)
+    words = [" and ".join(names)]
+    if seeds:
+        words.append(f"seed {' and '.join(seeds)}")
+    if not all(is_finished(entry.model) for entry in pair):
+        words.append("unfinished")
+    return " · ".join(words)
+
+
+def _folder_above(entry: Entry) -> str:
+    """What tells two runs of one name apart."""
+    if isinstance(entry.source, str):
+        return ""
+    above = entry.source.parts[1 : -len(entry.name.split("/"))]
+    return f"{above[-1]}/" if above else ""
 
 
 def is_finished(model: icp.Model) -> bool:
@@ -100,11 +126,11 @@ def key_of(pair: Pair) -> str:
 
 
 def pairs(entries: Sequence[Entry]) -> list[Pair]:
-    """Every model, beside the most alike model of the other structure that learned the same thing."""
+    """Every model, beside the nearest model of the other structure that learned the same thing."""
     found = []
     for entry in entries:
         rivals = [e for e in entries if _problem(e) == _problem(entry) and e.is_baseline != entry.is_baseline]
-        closest = sorted(rivals, key=lambda rival: _differences(entry.model, rival.model))[:1]
+        closest = sorted(rivals, key=lambda rival: _distance(entry, rival))[:1]
         found.append(tuple(sorted([entry, *closest], key=lambda each: each.is_baseline)))
     return list(dict.fromkeys(found))
 
@@ -119,9 +145,12 @@ def _problem(entry: Entry) -> tuple[object, ...]:
     return entry.bundle, model.task, model.info["data"]["fingerprint"], model.preprocessing, model.trunk
 
 
-def _differences(one: icp.Model, other: icp.Model) -> list[bool]:
-    settings = ("preset", "backbone", "steps", "seed", "beta")
-    return [one.info["training"].get(name) != other.info["training"].get(name) for name in settings]
+def _distance(one: Entry, other: Entry) -> tuple[bool, int, list[bool]]:
+    """A model of the same sweep is nearest, then one in a folder nearby, and then one with the same settings."""
+    shared = set(Path(one.source).parents) & set(Path(other.source).parents)
+    trainings = one.model.info["training"], other.model.info["training"]
+    differences = [trainings[0].get(name) != trainings[1].get(name) for name in MATCHED]
+    return one.run != other.run, -len(shared), differences
 
 
 def captions(choices: Sequence[Pair]) -> list[str]:

@@ -60,6 +60,15 @@ class Entry:
         return "/".join(parts[-max(self.depth, 3 if parts[-1].startswith("seed-") else 1) :])
 
     @property
+    def run(self) -> str:
+        """The start of its `name`, which the methods and seeds of one sweep share."""
+        if isinstance(self.source, str):
+            return self.source
+        parts = self.name.split("/")
+        own = 2 if parts[-1].startswith("seed-") else 1
+        return "/".join(parts[:-own]) or self.name
+
+    @property
     def bundle(self) -> str | None:
         """The folder of the bundled models that were trained side by side with it."""
         return self.place.partition("/")[0] if self.bundled else None

@@ -127,8 +127,26 @@ def test_samples_are_those_of_python(client, model):
     wanted = faces.decode(faces.sample(2, seed=3, attributes=attributes))
     assert all(same(*pair) for pair in zip(reply["images"], wanted, strict=True))
     assert reply["attributes"] == faces.attributes
-    with pytest.raises(AppError, match="from 1 to 64"):
-        client.predict(10**6, api_name="/sample")
+
+
+def test_sample_quotes_its_own_limits_and_takes_whole_floats(client):
+    assert len(client.predict(2.0, seed=3.0, api_name="/sample")["images"]) == 2
+    for options, cause in (
+        ({"count": 2.5}, "count .* from 1 to 64,"),
+        ({"count": 65}, "from 1 to 64,"),
+        ({"seed": -1}, "seed .* from 0 to 18,446,"),
+    ):
+        with pytest.raises(AppError, match=cause):
+            client.predict(**options, api_name="/sample")
+
+
+def test_a_bundled_name_brings_its_partner(client, photo):
+    def titles(reply):
+        return [each["title"] for each in reply["models"]]
+
+    assert titles(client.predict(handle_file(photo), "bundled:dsprites", api_name="/compare")) == ["ICP-TC", "β-VAE"]
+    _, details = client.predict(handle_file(photo), "bundled:cifar10/baseline", api_name="/classify")
+    assert titles(details) == ["Baseline", "ICP"]
 
 
 def test_it_listens_on_loopback_alone(app_url):

@@ -188,9 +188,9 @@ def test_each_face_of_a_photo_keeps_its_edit_and_all_are_saved(page, tab, tmp_pa
     slider(page, "smile").press("Home")
     assert changed_halves() == [True, True]
 
-    choose(tab, model="a/beta-vae")  # the photo comes along
+    choose(tab, model="beta-vae")  # the photo comes along
     assert settled(page) == first
-    choose(tab, model="a/icp")
+    choose(tab, model="icp")
     tab.get_by_role("button", name="Example 1").first.click()
     tab.get_by_role("button", name="two.png, edited").click()
     for _ in range(2):
@@ -288,12 +288,12 @@ def test_classify_answers_an_upload_and_refuses_bad_files(page, app_models, phot
 
 
 def test_one_part_three_parts_an_unfinished_run_and_markup_in_its_files(page, tab, model):
-    assert entries(tab) == [f"a/{method}/seed-0 · autoencoder · finished" for method in ("icp", "beta-vae")]
-    choose(tab, model="a/beta-vae")
+    assert entries(tab) == [f"{method} · seed 0" for method in ("icp", "beta-vae")]
+    choose(tab, model="beta-vae")
     expect(tab.locator("[data-part]:not(.attributes)")).to_have_count(1)
     expect(tab.get_by_role("radio")).to_have_count(1)
     choose(tab, "onerror")
-    assert entries(tab) == ["c/custom/seed-0 · autoencoder · unfinished"]
+    assert entries(tab) == ["custom · seed 0 · unfinished"]
     expect(tab.locator("[data-part]")).to_have_count(3)
     expect(tab.locator("[data-part=u] input:visible")).to_have_count(6)
     tab.get_by_text("24 more").click()

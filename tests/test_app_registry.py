@@ -30,10 +30,12 @@ def places(pairs):
 
 
 def test_given_models_come_first_and_the_bundled_ones_fill_the_other_tabs(models, monkeypatch):
-    monkeypatch.setattr(registry, "BUNDLED", models / "b")
+    for method in ("icp", "baseline"):
+        shutil.copytree(models / "b" / method / "seed-0", models / "bundled/b" / method)
+    monkeypatch.setattr(registry, "BUNDLED", models / "bundled")
     entries = find(models / "a/beta-vae/seed-0", models / "a")
     assert [entry.model.title for entry in entries] == ["β-VAE", "ICP", "ICP", "Baseline"]
-    assert places(menus.pairs(entries[2:])) == [["icp/seed-0", "baseline/seed-0"]]
+    assert places(menus.pairs(entries[2:])) == [["b/icp", "b/baseline"]]
 
 
 def test_pairs_go_by_structure_data_and_seed_and_not_by_name(models):
@@ -45,6 +47,17 @@ def test_pairs_go_by_structure_data_and_seed_and_not_by_name(models):
         config["data"]["fingerprint"] = "other data"
     pairs = menus.pairs(find(runs))
     assert places(pairs) == [["icp/seed-0", "beta-vae/seed-0"], ["icp/seed-1", "beta-vae/seed-1"], ["another"]]
+
+
+def test_two_sweeps_are_never_crossed_and_the_menu_names_their_folders(models):
+    for name in ("one/cats", "two/cats", "two/dogs"):
+        shutil.copytree(models / "a", models / name)
+    found = registry.ModelRegistry([str(models / name) for name in ("one/cats", "two/cats", "two/dogs")])
+    menu = menus.Menu(found, menus.draws, paired=True)
+    assert [len({entry.source.parents[1] for entry in pair}) for pair in menu.choices()] == [1, 1, 1]
+    options = menu.offer()["options"]
+    assert [each["data"].partition(" · ")[0] for each in options] == ["one/cats", "two/cats", "dogs"]
+    assert {each["name"] for each in options} == {"icp and beta-vae · seed 0"}
 
 
 def test_models_that_look_alike_get_different_captions(models):
@@ -72,7 +85,7 @@ def test_a_save_in_use_outlives_newer_ones_and_its_folder_but_the_menu_follows_t
         os.utime(models / "a/icp/seed-0/config.json", (second, second))
         assert found.entries()[0].save != mine.save
     (models / "a/icp").rename(models / "a/renamed")
-    assert [each["name"] for each in menu.offer()["options"]] == ["a/renamed/seed-0 · autoencoder · finished"]
+    assert [each["name"] for each in menu.offer()["options"]] == ["renamed · seed 0"]
     assert found.saved(mine.save) is mine and menu.choose(promised) == (mine,)
 
 
@@ -113,29 +126,29 @@ def test_mistakes_exit_2_with_the_cause(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("here", "tested", "ending"),
+    ("here", "tested", "wanted"),
     [
-        ((1, 2), (3, 4), "ICP draws this picture better, with 50% less error, as on the test set (25%)."),
-        ((2, 1), (3, 4), "β-VAE draws this picture better, with 50% less error, but on the test set ICP has 25% less."),
-        ((0, 0), (4, 3), "both draw this picture equally well, but on the test set β-VAE has 25% less."),
-        ((1, 2), (3, 3), "ICP draws this picture better, with 50% less error, but on the test set they tie."),
+        ((1, 2), (3, 4), ("ICP draws this picture with 50% less error.", "The test set agrees.")),
+        ((2, 1), (3, 4), ("β-VAE draws this picture with 50% less error.", "On the test set, ICP has 25% less error.")),
+        ((0, 0), (4, 3), ("Both draw this picture about equally well.", "On the test set, β-VAE has 25% less error.")),
+        ((98, 100), (99, 97), ("Both draw this picture about equally well.", "On the test set they are about equal.")),
     ],
 )
-def test_the_verdict_names_the_winner_and_where_the_test_set_disagrees(app_models, here, tested, ending):
+def test_the_verdict_names_the_winner_and_where_the_test_set_disagrees(app_models, here, tested, wanted):
     pair = [icp.load(app_models / "a" / method / "seed-0") for method in ("icp", "beta-vae")]
     for model, error in zip(pair, tested, strict=True):
         model.metrics["mse"] = error
         model.info["run"]["parameters"] = 100
-    assert verdict(pair, [{"mse": error, "ssim": 0.5} for error in here]) == f"At 16×16 and 6 numbers each, {ending}"
+    assert verdict(pair, [{"mse": error, "ssim": 0.5} for error in here]) == wanted
 
 
 def test_the_verdict_tells_of_mig_and_of_unequal_sizes_and_training(app_models):
     pair = [icp.load(app_models / "a" / method / "seed-0") for method in ("icp", "beta-vae")]
     for model, mig, weights, steps in zip(pair, (0.2, 0.6), (150, 100), (3, 9), strict=True):
         model.metrics["mig"], model.info["run"]["parameters"], model.info["training"]["steps"] = mig, weights, steps
-    assert verdict(pair, [{"mse": 1, "ssim": 0.5}] * 2).endswith(
-        "β-VAE separates the known factors better, with a MIG of 0.60 against 0.20. "
-        "This is no even match: ICP has 50% more weights and they differ in steps (3 and 9)."
+    assert verdict(pair, [{"mse": 1, "ssim": 0.5}] * 2)[1].endswith(
+        "By MIG, β-VAE separates the known factors better. "
+        "This is no even match: ICP has more weights and they differ in steps (3 and 9)."
     )
 
 

@@ -81,18 +81,18 @@ def test_a_run_in_training_is_named_so_and_a_visitor_keeps_their_save(page, app_
     out = app_models / "z"
     icp.train("folder", out=out, method="icp", prior_steps=0, **options)
     tab = open_tab(page, "Compare")
-    choose(tab, "folder, 8 px")
+    choose(tab, "z · ")
     expect(tab.locator(".verdict")).to_contain_text("no rival")
     run = make_run(options.pop("data"), out, Machine.start(), method=("beta-vae",), **options)
     run.advance()
     run.save()
     expect(tab.locator(".verdict")).to_contain_text("no fair match: ICP is finished after 4 steps, and β-VAE is")
     expect(tab.locator(".about")).to_contain_text("unfinished at step 1 of 4")
-    assert named(tab)[1] == "z/icp/seed-0 and beta-vae/seed-0 · autoencoder · unfinished"
+    assert named(tab)[1] == "icp and beta-vae · seed 0 · unfinished"
     assert not {"", "–", "-", "—"} & set(tab.locator("td").all_inner_texts())
 
     undo_all(tab := open_tab(page, "Explore"))
-    choose(tab, "folder, 8 px", "z/beta-vae")
+    choose(tab, "z · ", "beta-vae")
     first = tab.locator("[data-index]").first
     first.press("End")
     edited = settled(page)
@@ -109,11 +109,11 @@ def test_a_run_in_training_is_named_so_and_a_visitor_keeps_their_save(page, app_
     expect(tab.get_by_role("button", name="Open it")).to_be_hidden()
 
     shutil.rmtree(out)
-    expect(menu(tab).locator("option")).to_have_text(["z/beta-vae/seed-0 · autoencoder · unfinished (removed)"])
+    expect(menu(tab).locator("option")).to_have_text(["beta-vae · seed 0 · unfinished (removed)"])
     edited = settled(page)
     first.press("Home")
     assert settled(page) != edited
     tab = open_tab(page, "Compare")
     tab.get_by_role("button", name="A cat").click()
     expect(tab.get_by_role("alert")).to_contain_text("removed or renamed")
-    expect(menu(tab, "data")).not_to_contain_text("folder, 8 px")
+    expect(menu(tab, "data")).not_to_contain_text("z · ")

@@ -77,9 +77,10 @@ def _result(pair: Pair, sight: Sight, example: bool) -> Html:
     key = tag(
         "section.key", tag("h2", f"What each part of {model.title} holds"), [_role(model, p) for p in model.parts]
     )
+    sentence, remarks = verdict([entry.model for entry in pair], [each.scores for each in found])
     return join(
         tag("p.card.notice", reason) if not example and (reason := widgets.unsuited(pair[0])) else None,
-        tag("p.verdict", verdict([entry.model for entry in pair], [each.scores for each in found])),
+        tag("div.verdict", tag("p.plain", sentence), tag("p", remarks)),
         tag("div.trio.pictures", given, cards),
         tag("p.note", LEGEND, MIG if any("mig" in entry.model.metrics for entry in pair) else None),
         tag("div.trio.pictures", key, alone) if alone else None,

@@ -9,27 +9,23 @@ from .widgets import state
 
 UNEQUAL = 1.1  # a ratio of sizes that could explain a win
 TRAINING = {"steps": "steps", "batch_size": "batch size", "preset": "preset", "backbone": "backbone"}
-TIE = 0.01  # errors this close, as a share, are the same to any eye
+TIE = 0.05  # errors this close, as a share, look the same, and another seed could reverse them
 MIG_TIE = 0.05  # seeds differ by more
 
 
-def verdict(models: Sequence[icp.Model], found: Sequence[Mapping[str, float]]) -> str:
-    """`found` has each model's `mse` and `ssim` on the picture. MIG and any unfairness get sentences too."""
+def verdict(models: Sequence[icp.Model], found: Sequence[Mapping[str, float]]) -> tuple[str, str]:
+    """One sentence on this picture, and the remarks that qualify it. `found` has each model's `mse` and `ssim`."""
     if len(models) < 2:
-        return f"{models[0].title} has no rival here: none of the other structure learned from the same data."
-    size, (one, other) = models[0].preprocessing.size, models
-    numbers = f"{one.width:,} numbers each"
-    if one.width != other.width:
-        numbers = f"{one.width:,} numbers for {one.title} and {other.width:,} for {other.title}"
+        return f"{models[0].title} has no rival here.", "No model of the other structure learned from the same data."
     winner, margin = _lead([each["mse"] for each in found])
+    remarks = [_on_the_test_set(models, winner), _mig(models), _unfairness(models)]
     if winner is None:
-        sentence = "both draw this picture equally well"
+        sentence = "Both draw this picture about equally well."
     else:
-        sentence = f"{models[winner].title} draws this picture better, with {margin:.0%} less error"
+        sentence = f"{models[winner].title} draws this picture with {margin:.0%} less error."
         if found[winner]["ssim"] < found[1 - winner]["ssim"] - 0.005:
-            sentence += " though a lower SSIM"
-    sentence += _on_the_test_set(models, winner)
-    return f"At {size}×{size} and {numbers}, {sentence}.{_mig(models)}{_unfairness(models)}"
+            remarks.insert(0, "Its SSIM is lower, though.")
+    return sentence, " ".join(remark for remark in remarks if remark)
 
 
 def _lead(errors: Sequence[float]) -> tuple[int | None, float]:
@@ -42,35 +38,34 @@ def _on_the_test_set(models: Sequence[icp.Model], here: int | None) -> str:
     if not all(model.metrics for model in models):
         return ""
     winner, margin = _lead([model.metrics["mse"] for model in models])
+    if winner is None:
+        return "On the test set they are about equal."
     if winner == here:
-        return ", as on the test set" + ("" if winner is None else f" ({margin:.0%})")
-    return ", but on the test set " + (
-        "they tie" if winner is None else f"{models[winner].title} has {margin:.0%} less"
-    )
+        return "The test set agrees."
+    return f"On the test set, {models[winner].title} has {margin:.0%} less error."
 
 
 def _mig(models: Sequence[icp.Model]) -> str:
     if not all("mig" in model.metrics for model in models):
         return ""
     best, other = sorted(models, key=lambda model: -model.metrics["mig"])
-    high, low = best.metrics["mig"], other.metrics["mig"]
-    if high - low < MIG_TIE:
-        return f" They separate the known factors about equally well, with a MIG of {high:.2f} and {low:.2f}."
-    return f" {best.title} separates the known factors better, with a MIG of {high:.2f} against {low:.2f}."
+    if best.metrics["mig"] - other.metrics["mig"] < MIG_TIE:
+        return "By MIG, they separate the known factors about equally well."
+    return f"By MIG, {best.title} separates the known factors better."
 
 
 def _unfairness(models: Sequence[icp.Model]) -> str:
     if not all(model.metrics for model in models):
-        return " This is no fair match: " + ", and ".join(f"{each.title} is {state(each)}" for each in models) + "."
+        return "This is no fair match: " + ", and ".join(f"{each.title} is {state(each)}" for each in models) + "."
     causes = []
     for what, sizes in {
         "numbers": [model.width for model in models],
         "weights": [model.info["run"]["parameters"] for model in models],
     }.items():
         if max(sizes) >= UNEQUAL * min(sizes):
-            causes.append(f"{models[sizes[1] > sizes[0]].title} has {max(sizes) / min(sizes) - 1:.0%} more {what}")
+            causes.append(f"{models[sizes[1] > sizes[0]].title} has more {what}")
     for key, what in TRAINING.items():
         one, other = (model.info["training"].get(key) for model in models)
         if one != other:
             causes.append(f"they differ in {what} ({one} and {other})")
-    return f" This is no even match: {listed(causes)}." if causes else ""
+    return f"This is no even match: {listed(causes)}." if causes else ""
