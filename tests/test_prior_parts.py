@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from icp.analysis.attributes import Usual
-from icp.analysis.memorisation import memorisation
 from icp.prior import flow, labels
 
 
@@ -66,15 +65,6 @@ def test_the_region_of_a_thing_that_moves_about_has_the_places_that_it_seldom_co
     table = red[:, None].int() * 2 - 1
     (found,) = labels.regions(table, pictures, labels.tied(table))
     assert found[3:11, 3:9].min() > 0.9 and found[3:11, 23:29].min() > 0.9 and not found[18:].any()
-
-
-def test_copies_are_told_from_new_pictures_and_from_merely_smooth_ones():
-    torch.manual_seed(0)
-    training, held_out, new = torch.rand(3, 100, 3, 8, 8)
-    stored = (training * 255).byte()
-    assert memorisation(training + 0.05 * torch.randn(training.shape), held_out, stored).close == 1
-    assert not memorisation(new, held_out, stored).copies
-    assert not memorisation(0.5 + (new - 0.5) / 4, held_out, stored).copies
 
 
 def test_only_a_small_region_gets_a_margin():

@@ -40,14 +40,16 @@ class Attribute:
 
 @dataclass(frozen=True)
 class Memorisation:
-    """The median distance to the nearest training picture, from samples and from held-out pictures.
+    """The median distance to the nearest training picture, from samples and from pictures that are held out of them.
 
-    `close` is the share of the samples that single out one training picture more than 95% of held-out ones do.
+    `close` is the share of the samples that single out one training picture more than 95% of those pictures do.
+    `repeated` is the share of the training pictures that have a near copy, or None if the check did not look for them.
     """
 
     samples: float
     held_out: float
     close: float
+    repeated: float | None = None
 
     @property
     def copies(self) -> bool:
@@ -69,7 +71,7 @@ class Training:
 
 @dataclass(eq=False)
 class TrainedPrior:
-    """`attributes` are in the order of the network's labels. `memorisation` is None if no picture was held out."""
+    """`attributes` are in the order of the network's labels. `memorisation` is None if pictures were too few."""
 
     network: Prior
     attributes: list[Attribute]
