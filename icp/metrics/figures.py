@@ -123,11 +123,11 @@ BETWEEN_PARTS = ("dependence", "kept")  # these differ by direction, so tables g
 # fmt: off
 FIGURES = {figure.key: figure for figure in (
     _share("accuracy", "accuracy", "Share of images given the right class.",
-           "Guessing gets one in as many as there are classes.", "higher"),
+           "Compare it with always naming the commonest class.", "higher"),
     _share("commonest_class", "commonest class", "Accuracy of always naming the commonest class.",
            "An accuracy near this says little."),
     _share("balanced_accuracy", "mean recall", "Share of a class's images that it finds, averaged over the classes.",
-           "A rare class counts as much as a common one.", "higher"),
+           "A rare class counts as much as a common one. Guessing gets one in as many as there are classes.", "higher"),
     _share("calibration_error", "calibration error", "Gap between confidence and accuracy.",
            "0 is perfect, and under 2% is good.", "lower"),
     _share("familiar", "familiar", "Share of images that it takes for its own kind.", "It aims at 95%."),

@@ -99,19 +99,19 @@ class Classify(Task):
         output, labels = (torch.cat(column) for column in zip(*answers, strict=True))
         confusion = np.zeros((self.classes, self.classes), dtype=int)
         np.add.at(confusion, (labels.numpy(), output.argmax(1).numpy()), 1)
+        counts = confusion.sum(1)
         found: Scores = {
             "accuracy": float(confusion.trace() / confusion.sum()),
+            "balanced_accuracy": float((confusion.diagonal()[counts > 0] / counts[counts > 0]).mean()),
+            "commonest_class": float(counts.max() / counts.sum()),
             "calibration_error": calibration_error(self.answer(output).numpy(), labels.numpy()),
         }
         if detailed:
-            counts = confusion.sum(1)
-            found["balanced_accuracy"] = float((confusion.diagonal()[counts > 0] / counts[counts > 0]).mean())
-            found["commonest_class"] = float(counts.max() / counts.sum())
             found["confusion"] = confusion.tolist()
         return found
 
     def error(self, answers: Answers) -> float:
-        scores = self.scores(answers, detailed=self.balanced)
+        scores = self.scores(answers)
         return 1 - (scores["balanced_accuracy"] if self.balanced else scores["accuracy"])
 
     def keeps(self, error: float, earlier: Sequence[float]) -> bool:
