@@ -1,12 +1,20 @@
-"""A real nginx on loopback that ends TLS in front of the app, with a certificate made for the occasion."""
+"""A real nginx on loopback that ends TLS in front of the app, with a certificate made for the occasion.
 
+`python tests/proxy.py` puts nginx beside this Python, if the machine has none.
+"""
+
+import os
 import shutil
 import socket
 import subprocess
+import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
-NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
+BIN = Path(sys.executable).parent
+NGINX = shutil.which("nginx", path=os.pathsep.join([str(BIN), *os.get_exec_path(), "/usr/sbin"]))
 CONFIG = """
 daemon off;
 master_process off;
@@ -44,3 +52,20 @@ def proxying(folder, locations):
             yield f"https://127.0.0.1:{port}/"
         finally:
             nginx.terminate()
+
+
+def install(target):
+    """Debian's package is only unpacked, since installing it would start a web server on port 80."""
+    if os.geteuid() == 0:
+        subprocess.run(["apt-get", "update", "-qq"], check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["apt-get", "download", "-qq", "nginx"], cwd=folder, check=True)
+        subprocess.run(["dpkg", "--extract", *Path(folder).glob("*.deb"), folder], check=True)
+        shutil.copy(Path(folder, "usr/sbin/nginx"), target)
+
+
+if __name__ == "__main__" and not NGINX:
+    try:
+        install(BIN)
+    except (OSError, subprocess.CalledProcessError) as error:
+        print(f"The proxy's tests will be skipped. Install nginx with your package manager to run them. ({error})")

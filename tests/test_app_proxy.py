@@ -5,7 +5,7 @@ from app_fixtures import open_tab, paint, saved, settled, slider, upload, visiti
 from playwright.sync_api import expect
 from proxy import NGINX, proxying
 
-pytestmark = pytest.mark.skipif(not NGINX, reason="needs nginx, which `make test` installs where it has the rights")
+pytestmark = pytest.mark.skipif(not NGINX, reason="needs nginx, which `make test` fetches on Debian and Ubuntu")
 
 
 @pytest.mark.parametrize(
