@@ -1,30 +1,16 @@
-import json
-import subprocess
-import sys
+"""Repositories: who may push, where a model lands, and loading it by its id. test_shared_copy has what it holds."""
+
 from pathlib import Path
 
 import pytest
+from hub_client import commands
 from hub_server import READ_TOKEN, SCOPED_TOKEN, HubServer, Repo
+from toys import draw_discs
 
-from icp.model.hub import MODEL_FILES
-from icp.prior.prior import Layout, Prior
-from icp.prior.records import Memorisation, TrainedPrior, Training, write_prior
+import icp
+from icp.publishing.pushing import repo_ids
 
-CLIENT = """
-import json, sys
-from pathlib import Path
-from huggingface_hub import HfApi
-from icp.base.errors import UserError
-from icp.model.hub import check_access, locate, push
-
-def attempt(call):
-    try:
-        return str(eval(call))
-    except UserError as error:
-        return f"UserError: {error}"
-
-print(json.dumps([attempt(call) for call in sys.argv[1:]]))
-"""
+THEIRS = {"config.json": b'{"model_type": "bert"}', "model.safetensors": b"weights", "README.md": b"# My paper"}
 
 
 @pytest.fixture
@@ -33,159 +19,169 @@ def hub(tmp_path):
         yield server
 
 
-@pytest.fixture
-def run(hub, tmp_path):
-    """Evaluate calls with the real client, in a process that knows only the loopback Hub."""
+@pytest.fixture(scope="module")
+def training(tmp_path_factory):
+    """A command whose two runs are complete, so that running it again only pushes."""
+    from icp.cli import main
 
-    def run(*calls, **env):
-        command = [sys.executable, "-c", CLIENT, *calls]
-        done = subprocess.run(command, env=hub.env(**env), cwd=tmp_path, capture_output=True, text=True, timeout=120)
-        assert done.returncode == 0, done.stderr
-        results = json.loads(done.stdout)
-        return results[0] if len(calls) == 1 else results
-
-    return run
+    root = tmp_path_factory.mktemp("pushed")
+    words = ["train", "folder", "--data", draw_discs(root / "discs", each=6), "--out", root / "my runs", "--classify"]
+    words += ["--steps", 2, "--image-size", 8]
+    main(list(map(str, words)))
+    return ["icp", *words]
 
 
-@pytest.fixture
-def model(tmp_path):
-    folder = tmp_path / "my model"
-    for name in (*MODEL_FILES, "state/optimizer.safetensors", "state/config.json", "logs/events", "holiday.png"):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(f"content of {name}")
-    give_prior(folder, close=0.05)
-    return folder
-
-
-def give_prior(folder, close):
-    network, training = Prior(Layout(1, 8, 1, 2, width=4, depth=1)), Training("", "", 1, 0, 0.0, "")
-    write_prior(TrainedPrior(network, [], training, Memorisation(0.1, 0.1, close)), folder / "prior.safetensors")
+@pytest.fixture(scope="module")
+def model(training):
+    return training[training.index("--out") + 1] / "icp/seed-0"
 
 
 def contents(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def model_files(folder):
-    return {name: data for name, data in contents(folder).items() if name in MODEL_FILES}
+def refused(end, *phrases):
+    return end.status == 2 and all(phrase in end.said for phrase in phrases)
 
 
-def refused(result, *phrases):
-    return result.startswith("UserError") and all(phrase in result for phrase in phrases)
+@pytest.fixture(scope="module")
+def pushed(model, tmp_path_factory):
+    """Many pushes to one Hub: by each name, its repository if it has one, and how the command ended."""
+    earlier = {name: (model / name).read_bytes() for name in ("config.json", "model.safetensors", "README.md")}
+    earlier |= {"prior.safetensors": b"stale", "traversal.png": b"stale", "notes.md": b"mine"}
+    cases = {
+        "new": (None, []),
+        "new-private": (None, ["--private"]),
+        "new-public": (None, ["--public"]),
+        "both": (None, ["--public", "--private"]),
+        "closed": (Repo(private=True), ["--public"]),
+        "open": (Repo(), []),
+        "open-but-private": (Repo(), ["--private"]),
+        "ours": (Repo(private=True, commits=[earlier]), []),
+        "bert": (Repo(commits=[THEIRS]), []),
+        "no-config": (Repo(commits=[{"model.safetensors": b"weights"}]), []),
+        "no-json": (Repo(commits=[THEIRS | {"config.json": b"\xff"}]), []),
+        "blank": (Repo(commits=[{".gitattributes": b"", "README.md": b"---\nlicense: mit\n---\n"}]), []),
+        "written": (Repo(commits=[{"README.md": b"# My paper"}]), []),
+    }
+    with HubServer(tmp_path_factory.mktemp("hub")) as hub:
+        hub.repos |= {f"alice/{name}": repo for name, (repo, _) in cases.items() if repo}
+        ends = commands(hub, *(["icp", "push", model, f"alice/{name}", *flags] for name, (_, flags) in cases.items()))
+    return {name: (hub.repos.get(f"alice/{name}"), end) for name, end in zip(cases, ends, strict=True)}
 
 
-def test_round_trip_moves_only_the_model_files(hub, run, model):
-    assert run("push('my model', 'alice/m')") == f"{hub.endpoint}/alice/m"
-    repo = hub.repos["alice/m"]
-    assert repo.commits == [model_files(model)] and not repo.private
-    repo.commits.append({**repo.files, "code.py": b"", "state/config.json": b"{}"})
-    assert contents(run("locate('alice/m')", HF_TOKEN="")) == model_files(model)
+@pytest.mark.parametrize(
+    ("name", "private", "words"),
+    [
+        ("new", True, "Created alice/new as a private repository"),
+        ("new-private", True, "/alice/new-private/settings"),
+        ("new-public", False, "as a public repository"),
+        ("closed", True, "stays private"),
+        ("open", False, "stays public"),
+    ],
+)
+def test_a_new_repository_is_private_unless_asked_and_an_old_one_stays_as_it_is(pushed, name, private, words):
+    repo, end = pushed[name]
+    assert end.status == 0 and words in end.said
+    assert repo.private == private
+    assert [set(files) for files in repo.commits] == [{"config.json", "model.safetensors", "metrics.json", "README.md"}]
+    assert ("the names of its classes: 'blue', 'green', 'red'" in end.said) == (not private)
 
 
-def test_a_second_push_removes_stale_figures_and_keeps_the_owners_files(hub, run, model):
-    hub.repos["alice/m"] = repo = Repo(commits=[{**model_files(model), "LICENSE": b"terms"}])
-    before = run("locate('alice/m')")
-    (model / "plane.png").unlink()
-    (model / "model.safetensors").write_text("new weights")
-    _, after = run("push('my model', 'alice/m')", "locate('alice/m')")
-    assert repo.commits[1:] == [{**model_files(model), "LICENSE": b"terms"}]
-    assert contents(after) == model_files(model) != contents(before)
+def test_a_private_push_never_lands_in_a_public_repository(pushed):
+    repo, end = pushed["open-but-private"]
+    assert refused(end, "is public") and not repo.commits
+    repo, end = pushed["both"]
+    assert refused(end, "not both") and repo is None
 
 
-def test_a_prior_that_copies_its_pictures_stays_at_home(hub, run, model):
-    hub.repos["alice/m"] = repo = Repo(commits=[model_files(model)])
-    give_prior(model, close=0.9)
-    run("push('my model', 'alice/m')")
-    assert repo.files.keys() == model_files(model).keys() - {"prior.safetensors"}
+def test_a_second_push_removes_the_earlier_models_files_and_keeps_the_owners(pushed):
+    before, after = pushed["ours"][0].commits
+    assert after.keys() == {"config.json", "model.safetensors", "metrics.json", "README.md", "notes.md"}
+    assert after["notes.md"] == b"mine" and after["model.safetensors"] != before["model.safetensors"]
 
 
-def test_a_cached_model_needs_no_network(hub, run, model):
-    _, folder = run("push('my model', 'alice/m')", "locate('alice/m')")
+@pytest.mark.parametrize("name", ["bert", "no-config", "no-json"])
+def test_what_is_not_an_icp_model_is_never_replaced(pushed, name):
+    repo, end = pushed[name]
+    assert refused(end, "not an ICP model") and len(repo.commits) == 1
+
+
+def test_the_card_replaces_a_blank_readme_but_not_the_owners_writing(pushed):
+    assert b"library_name: icp" in pushed["blank"][0].files["README.md"]
+    repo, end = pushed["written"]
+    assert repo.files["README.md"] == b"# My paper" and "model.safetensors" in repo.files
+    assert "keeps its own README.md" in end.said
+
+
+def test_several_runs_get_suffixes_for_what_sets_them_apart():
+    def ids(*folders):
+        return list(repo_ids("a/b", list(map(Path, folders))).values())
+
+    assert ids("icp/seed-0") == ["a/b"]
+    assert ids("icp/seed-0", "vae/seed-0") == ["a/b-icp", "a/b-vae"]
+    assert ids("out/beta-1/icp/seed-0", "out/beta-2/icp/seed-1") == ["a/b-beta-1-seed-0", "a/b-beta-2-seed-1"]
+
+
+def test_a_failed_push_has_listed_what_it_reveals_loses_nothing_and_says_how_to_retry(hub, model):
+    before = contents(model)
+    hub.fail_commits = True
+    (end,) = commands(hub, ["icp", "push", "my runs/icp/seed-0", "alice/m", "--public"], cwd=model.parents[2])
+    assert refused(end, "anyone will be able to see", "The commit was refused", "untouched")
+    assert "icp push 'my runs/icp/seed-0' alice/m --public" in end.said
+    assert contents(model) == before and not hub.repos["alice/m"].commits
+
+
+def test_only_a_models_own_files_are_downloaded_and_then_it_needs_no_network(hub, model):
+    files = {name: data for name, data in contents(model).items() if "/" not in name}
+    hub.repos["alice/m"] = Repo(commits=[files | {"code.py": b"", "state/config.json": b"{}"}])
+    hub.repos["alice/secret"] = Repo(private=True, commits=[files])
+    hub.repos["alice/foreign"] = Repo(commits=[{"pytorch_model.bin": b""}])
+    names = ("m", "nothing", "secret", "foreign")
+    found, unknown, private, foreign = commands(hub, *(["locate", f"alice/{name}"] for name in names), HF_TOKEN="")
+    assert contents(found.said) == files and icp.load(found.said).labels == ["blue", "green", "red"]
+    assert refused(unknown, "spelling") and refused(private, "hf auth login") and refused(foreign, "not an ICP model")
+
     hub.requests.clear()
-    cached, uncached = run("locate('alice/m')", "locate('alice/other')", HF_HUB_OFFLINE="1")
-    assert cached == folder and refused(uncached, "not cached", "HF_HUB_OFFLINE") and not hub.requests
+    cached, uncached = commands(hub, ["locate", "alice/m"], ["locate", "alice/other"], HF_HUB_OFFLINE="1")
+    assert cached == found and refused(uncached, "not cached", "HF_HUB_OFFLINE") and not hub.requests
     hub.stop()
-    cached, uncached = run("locate('alice/m')", "locate('alice/other')")
-    assert cached == folder and refused(uncached, "not cached", "network")
+    lines = ["locate", "alice/m"], ["locate", "alice/other"], ["icp", "push", model, "alice/m"]
+    cached, uncached, push = commands(hub, *lines)
+    assert cached == found and refused(uncached, "not cached", "network") and refused(push, "Could not reach")
 
 
-def test_local_names_never_touch_the_network(hub, run, model, tmp_path):
-    (tmp_path / "runs" / "good").mkdir(parents=True)
+def test_local_names_never_touch_the_network(hub, model, tmp_path):
+    (tmp_path / "runs/good").mkdir(parents=True)
     typos = ["./x", str(tmp_path / "x"), "a/b/c", "runs/typo", "typo", "../x", "~/no-such-model", "a/b/", ""]
-    good, file, *results = run(
-        "locate('runs/good')",
-        "locate('my model/config.json')",
-        "locate(Path('alice/m'))",
-        *(f"locate({name!r})" for name in typos),
+    good, file, state, *ends = commands(
+        hub,
+        ["locate", "runs/good"],
+        ["locate", model / "config.json"],
+        ["icp", "push", model / "state", "alice/m"],
+        ["locate-path", "alice/m"],
+        *(["locate", name] for name in typos),
+        cwd=tmp_path,
     )
-    assert good == "runs/good" and refused(file, "is a file")
-    assert all(refused(result, "no such folder") for result in results), results
+    assert good.said == "runs/good" and refused(file, "is a file") and refused(state, "no config.json")
+    assert all(refused(end, "no such folder") for end in ends), ends
     assert not hub.requests
 
 
-def test_unknown_private_and_foreign_repositories(hub, run, model):
-    hub.repos["alice/foreign"] = Repo(commits=[{"pytorch_model.bin": b""}])
-    _, folder = run("push('my model', 'alice/secret', private=True)", "locate('alice/secret')")
-    assert hub.repos["alice/secret"].private and contents(folder) == model_files(model)
-    unknown, private, foreign = run(
-        *(f"locate('alice/{name}')" for name in ("nothing", "secret", "foreign")),
-        HF_TOKEN="",
-        HF_HOME=str(hub.home / "stranger"),
-    )
-    assert refused(unknown, "spelling") and refused(private, "hf auth login") and refused(foreign, "not an ICP model")
-
-
-def test_access_is_checked_without_creating_anything(hub, run):
+def test_access_is_checked_without_creating_anything(hub):
     ids = ["alice/m", "Alice/m", "lab/m", "club/m", "bob/m", "m", "a/b/c"]
-    results = run(*(f"check_access({repo_id!r})" for repo_id in ids))
-    assert results[:3] == ["None"] * 3
-    assert all(refused(result, "may not write", "alice/m") for result in results[3:5])
-    assert all(refused(result, "USER/NAME") for result in results[5:])
+    ends = commands(hub, *(["check-access", each] for each in ids))
+    assert [end.status for end in ends[:3]] == [0, 0, 0]
+    assert all(refused(end, "may not write", "alice/m") for end in ends[3:5])
+    assert all(refused(end, "USER/NAME") for end in ends[5:])
     assert not hub.repos
 
 
 @pytest.mark.parametrize(
-    "token, cause",
+    ("token", "cause"),
     [("", "there is none"), ("hf_wrong", "did not accept"), (READ_TOKEN, "read-only"), (SCOPED_TOKEN, "fine-grained")],
 )
-def test_bad_tokens(hub, run, model, token, cause):
-    checked, pushed = run("check_access('alice/m')", "push('my model', 'alice/m')", HF_TOKEN=token)
-    assert refused(checked, cause, "hf auth login") and refused(pushed, "hf auth login", "untouched")
-    assert not hub.repos
-
-
-def test_a_fine_grained_token_may_write_where_it_is_granted(run):
-    assert run("check_access('alice/granted')", HF_TOKEN=SCOPED_TOKEN) == "None"
-
-
-def test_a_failed_push_loses_nothing_and_says_how_to_retry(hub, run, model):
-    before = contents(model)
-    hub.fail_commits = True
-    result = run("push('my model', 'alice/m', private=True)")
-    assert refused(result, "The commit was refused", "untouched", "icp push 'my model' alice/m --private")
-    assert contents(model) == before and not hub.repos["alice/m"].commits
-    hub.stop()
-    checked, pushed = run("check_access('alice/m')", "push('my model', 'alice/m')")
-    assert refused(checked, "Could not reach") and refused(pushed, "untouched", "icp push 'my model' alice/m")
-
-
-def test_a_private_push_never_lands_in_a_public_repository(hub, run, model):
-    hub.repos["alice/m"] = Repo()
-    assert refused(run("push('my model', 'alice/m', private=True)"), "is public")
-    assert not hub.repos["alice/m"].commits
-
-
-def test_only_a_model_is_pushed(hub, run, model):
-    assert refused(run("push('my model/state', 'alice/m')"), "no model.safetensors")
-    assert not hub.requests
-
-
-def test_the_loopback_hub_takes_spaces(hub, run, model):
-    create = "HfApi().create_repo('alice/{}', repo_type='space', space_sdk='gradio', exist_ok=True)"
-    upload = "HfApi().upload_folder(repo_id='alice/s', repo_type='space', folder_path='my model', delete_patterns='*')"
-    run(create.format("s"), upload)
-    space = hub.repos["spaces/alice/s"]
-    assert space.files == contents(model) and space.settings["sdk"] == "gradio"
-    hub.payment_required = True
-    with pytest.raises(AssertionError, match="402"):
-        run(create.format("other"))
+def test_a_bad_token_is_named_and_a_fine_grained_one_may_write_where_it_is_granted(hub, model, token, cause):
+    push, granted = commands(hub, ["icp", "push", model, "alice/m"], ["check-access", "alice/granted"], HF_TOKEN=token)
+    assert refused(push, cause, "hf auth login") and not hub.repos
+    assert (granted.status == 0) == (token == SCOPED_TOKEN)

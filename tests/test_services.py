@@ -54,7 +54,7 @@ def assert_it_answers(client, tmp_path):
 
 
 def test_a_pushed_model_loads_whole(repo):
-    main(["push", str(BUNDLED / "dsprites-2/icp-tc"), repo, "--private"])
+    main(["push", str(BUNDLED / "dsprites-2/icp-tc"), repo])
     ours, theirs = icp.load(BUNDLED / "dsprites-2/icp-tc"), icp.load(repo)
     torch.testing.assert_close(theirs.state_dict(), ours.state_dict(), rtol=0, atol=0)
     assert theirs.metrics == ours.metrics and HfApi().model_info(repo).private

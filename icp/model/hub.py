@@ -44,7 +44,7 @@ def locate(name: str | os.PathLike[str]) -> Path:
         return bundled.locate(str(name))
     if os.path.isfile(path):
         raise UserError(f"{name} is a file. Give the model's folder, which holds config.json.")
-    if not isinstance(name, str) or not _is_repo_id(name) or os.path.isdir(path.parts[0]):
+    if not isinstance(name, str) or not is_repo_id(name) or os.path.isdir(path.parts[0]):
         raise UserError(
             f"{name}: no such folder.{bundled.hint(str(name))} "
             "Give a model's folder, or a Hub id of the form USER/NAME, or a name that `icp models` lists."
@@ -52,13 +52,13 @@ def locate(name: str | os.PathLike[str]) -> Path:
     try:
         folder = Path(snapshot_download(name, allow_patterns=list(MODEL_FILES)))
     except (OSError, httpx.HTTPError) as error:
-        if _status(error) in (401, 403, 404):
+        if http_status(error) in (401, 403, 404):
             raise UserError(
                 f"{name} is neither a folder nor a Hub model that you can read.{bundled.hint(name)} "
                 "Check the spelling; for a private or gated model, run `hf auth login` or set HF_TOKEN."
             ) from error
         raise UserError(
-            f"{name} is not a folder, is not cached, and could not be downloaded from the Hub: {_reason(error)}. "
+            f"{name} is not a folder, is not cached, and could not be downloaded from the Hub: {reason_of(error)}. "
             "Check the spelling and the network, and that HF_HUB_OFFLINE is not set."
         ) from error
     if missing := _missing(folder):
@@ -96,10 +96,10 @@ def check_access(repo_id: str) -> None:
     except LocalTokenNotFoundError as error:
         raise UserError(f"Pushing to {repo_id} needs a Hugging Face token, and there is none. {LOG_IN}") from error
     except (OSError, httpx.HTTPError) as error:
-        if _status(error) in (401, 403):
+        if http_status(error) in (401, 403):
             raise UserError(f"The Hub did not accept your token. {LOG_IN}") from error
         raise UserError(
-            f"Could not reach the Hub to check your token: {_reason(error)}. "
+            f"Could not reach the Hub to check your token: {reason_of(error)}. "
             "Check the network and HF_HUB_OFFLINE, or train without pushing and run `icp push` later."
         ) from error
 
@@ -117,7 +117,7 @@ def check_access(repo_id: str) -> None:
         raise UserError(f"Your fine-grained token has no permission to write to {repo_id}. {LOG_IN}")
 
 
-def push(folder: str | os.PathLike[str], repo_id: str, *, private: bool = False) -> str:
+def push(folder: str | os.PathLike[str], repo_id: str, *, private: bool = True) -> str:
     """Upload the `MODEL_FILES` of `folder` in one commit, creating the repository if need be. Returns its URL."""
     _check_id(repo_id)
     folder = Path(folder)
@@ -140,15 +140,15 @@ def push(folder: str | os.PathLike[str], repo_id: str, *, private: bool = False)
         api.create_commit(repo_id, [*additions, *deletions], commit_message="Upload an ICP model")
     except (OSError, ValueError, RuntimeError, httpx.HTTPError) as error:  # a failed large upload is a RuntimeError
         retry = shlex.join(["icp", "push", str(folder), repo_id, *(["--private"] if private else [])])
-        remedy = f" {LOG_IN}" if _status(error) in (401, 403) else ""
+        remedy = f" {LOG_IN}" if http_status(error) in (401, 403) else ""
         raise UserError(
-            f"Could not push to {repo_id}: {_reason(error)}.{remedy}\n"
+            f"Could not push to {repo_id}: {reason_of(error)}.{remedy}\n"
             f"The local model is untouched. To try again: {retry}"
         ) from error
     return str(url)
 
 
-def _is_repo_id(name: str) -> bool:
+def is_repo_id(name: str) -> bool:
     try:
         validate_repo_id(name)
     except HFValidationError:
@@ -157,7 +157,7 @@ def _is_repo_id(name: str) -> bool:
 
 
 def _check_id(repo_id: str) -> None:
-    if not _is_repo_id(repo_id):
+    if not is_repo_id(repo_id):
         raise UserError(f"{repo_id!r} is not a Hub id. Write USER/NAME, in letters, digits, '-', '_' and '.'.")
 
 
@@ -174,11 +174,11 @@ def _granted(token: dict[str, Any], repo_id: str) -> bool:
     )
 
 
-def _status(error: Exception) -> int | None:
+def http_status(error: Exception) -> int | None:
     return error.response.status_code if isinstance(error, HfHubHTTPError) else None
 
 
-def _reason(error: Exception) -> str:
+def reason_of(error: Exception) -> str:
     """The cause on one line, without the client's request ids."""
     if isinstance(error, HfHubHTTPError):
         return f"HTTP {error.response.status_code}, {error.server_message or error.response.reason_phrase}".rstrip(".")

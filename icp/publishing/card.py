@@ -2,26 +2,36 @@
 
 import textwrap
 
+from huggingface_hub import ModelCardData
+
 from ..config.names import described
 from ..model.core import Model
 from ..networks.own import Own
+from . import provenance
 from .plots import PLOTS
 from .prior_card import prior_sections
 from .tables import plain, scores_table
 
+LIBRARY = (
+    "`icp` is the Python package of the ICP project, which is installed from that project's source: run "
+    "`pip install .` in a clone of it. Do not take a package of the same name on PyPI for it."
+)
 
-def card(model: Model, plots: list[str]) -> str:
+
+def card(model: Model, plots: list[str], sampled: bool = False) -> str:
+    """`sampled` says that its examples are samples, whatever its run kept."""
     data, training, run, task = model.info["data"], model.info["training"], model.info["run"], model.solving
     parts = ", ".join(f"{part.name} ({part.width} dimensions, constraint: {part.constraint})" for part in model.parts)
     own = "".join(f", {name}=..." for name in Own().lacks(model.architecture.encoder, model.architecture.decoder))
     sections = [
-        f"---\nlibrary_name: icp\npipeline_tag: {task.pipeline}\ntags:\n- icp\n- representation-learning\n---",
+        _front_matter(model),
         f"# {plain(model.full_name)} on {plain(data['description'])}",
         f"Trained to {model.task} with the library for the Information Competing Process (Hu et al., NeurIPS 2019). "
         f"Parts: {plain(parts)}.",
         *([f"Classes: {plain(', '.join(model.labels))}."] if model.labels else []),
-        *_notes(model),
+        *_notes(model, sampled),
         f'```python\nimport icp\n\nmodel = icp.load("USER/NAME"{own})  # or this folder\n{task.usage}\n```',
+        LIBRARY,
     ]
     if scores := model.metrics:
         basis = " MIG and DCI are over the grid of factors." if "dci" in scores else ""
@@ -34,7 +44,7 @@ def card(model: Model, plots: list[str]) -> str:
     sections += [
         "## Training",
         textwrap.indent(run["command"], "    "),
-        *map(plain, filter(None, (run.get("origin"), run.get("labels"), run.get("outliers")))),
+        *map(plain, filter(None, map(run.get, ("origin", "labels", "outliers", "shortcut")))),
         *([_stages(training["earlier"])] if training.get("earlier") else []),
         f"{run['steps']:,} steps of batch {training['batch_size']}, seed {training['seed']}, "
         f"{run['parameters']:,} parameters, {run['seconds']:.0f} s on {plain(run['hardware'])}.{chosen}",
@@ -45,12 +55,25 @@ def card(model: Model, plots: list[str]) -> str:
     return "\n\n".join(sections) + "\n"
 
 
+def _front_matter(model: Model) -> str:
+    fields = ModelCardData(
+        library_name="icp",
+        pipeline_tag=model.solving.pipeline,
+        tags=["icp", "representation-learning"],
+        datasets=provenance.datasets(model) or None,
+        base_model=provenance.base_models(model) or None,
+    )
+    for key, value in provenance.licence_fields(model).items():
+        fields[key] = value
+    return f"---\n{fields.to_yaml()}\n---"
+
+
 def _stages(earlier: list[int]) -> str:
     steps = " and ".join(f"{step:,}" for step in earlier)
     return f"The run was extended after step {steps}. A rate that had fallen to zero then rose again, to half its peak."
 
 
-def _notes(model: Model) -> list[str]:
+def _notes(model: Model, sampled: bool) -> list[str]:
     notes = [plain(changed)] if (changed := described(model.info["training"])) else []
     if pretext := model.info["training"].get("pretext"):
         notes.append(f"It learned without labels, by making two views of each image agree under {plain(pretext)}.")
@@ -70,17 +93,15 @@ def _notes(model: Model) -> list[str]:
     if model.calibration:
         notes.append(
             "`model.familiar(images)` says whether pictures are like those that it learned from. For that it holds "
-            f"{len(model.calibration.centres):,} averages of groups of them, and nothing of any single one."
+            f"{len(model.calibration.centres):,} averages of the features of alike ones."
         )
     if model.draws and (count := model.width - model.detail.start):
-        examples = "The examples and pictures here are without it."
-        if model.examples[:, model.detail].any():
-            real = model.info["training"].get("detailed_examples")
-            examples = "The examples keep it." if real else "The examples and pictures here are samples."
         notes.append(
             f"The code has {model.width:,} numbers. The last {count:,} are a map of fine detail, which makes a code "
-            f"nearly a copy of its picture. {examples}"
+            "nearly a copy of its picture."
         )
+    if model.draws and sampled:
+        notes.append("Its examples and the pictures here are samples, and not codes of real pictures.")
     if taught := [direction.name for direction in model.directions if direction.taught]:
         notes.append(
             f"The sliders for {plain(', '.join(taught))} reproduce drawings, which the library painted on faces in "

@@ -34,22 +34,20 @@ def export(model: ModelName, /, out: Path) -> None:
     print(preparation.in_words(loaded.view), file=sys.stderr)
 
 
-def push(model: ModelName, repo: Annotated[str, tyro.conf.arg(metavar="USER/NAME")], /, private: bool = False) -> None:
+def push(
+    model: ModelName,
+    repo: Annotated[str, tyro.conf.arg(metavar="USER/NAME")],
+    /,
+    public: bool = False,
+    private: bool = False,
+) -> None:
     """Upload a model and its card to the Hugging Face Hub.
 
     Args:
-        repo: The repository, which is created if need be.
-        private: Create it as a private one.
+        repo: The repository. A new one is private, and one that exists keeps its visibility.
+        public: Create it as a public one.
+        private: Refuse to push if it exists and is public.
     """
-    from tempfile import TemporaryDirectory
+    from ...publishing import pushing
 
-    from ...model import hub
-    from ...model.loading import load
-
-    folder = hub.locate(model)
-    loaded = load(folder)
-    hub.check_access(repo)
-    with TemporaryDirectory() as scratch:
-        if not (folder / "README.md").exists():  # an unfinished run has no card yet
-            loaded.save(folder := Path(scratch))
-        print(hub.push(folder, repo, private=private))
+    print(pushing.push(model, repo, public=public, private=private))
