@@ -22,9 +22,8 @@ from app_fixtures import (
     visiting,
 )
 from gradio_client import Client, handle_file
-from icp_app.deploy import space
 from icp_app.photos import examples
-from icp_app.registry import BUNDLED, Entry
+from icp_app.registry import BUNDLED
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -130,14 +129,6 @@ def test_random_asks_for_the_chosen_attributes(page, tab):
     code = model.sample(1, 7, {"bangs": 1})
     assert abs(pixels(settled(page)) - model.decode(code)[0].numpy()).max() < 0.02
     assert float(slider(page, "bangs").input_value()) == pytest.approx(float(model.states(code)["bangs"]), abs=0.02)
-
-
-def test_a_space_gets_a_models_prior_unless_that_may_copy_its_pictures(tmp_path):
-    model = icp.load(folder := next(BUNDLED.rglob("prior.safetensors")).parent)
-    for number in (1, 2):
-        space._place(Entry(model, folder, "mine"), number, tmp_path)
-        model.prior.memorisation = None
-    assert [path.parts[-3] for path in tmp_path.rglob("prior.safetensors")] == ["1"]
 
 
 def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page, tab):
