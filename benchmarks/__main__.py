@@ -66,7 +66,7 @@ def main(
         for shape in ((256, 1, 64, 64), (64, 3, 128, 128)):
             form = "{ours:.4f} s against {theirs:.3f} s, {ratio:.1f}×, within {error:.0e}"
             print(f"ssim on {shape}: {form.format(**pictures.ssim(shape))}")
-        for name in ("celeba-v3/icp", "celeba/icp", "faces3d/icp-tc"):
+        for name in ("celeba/icp", "faces3d/icp-tc"):
             print(f"GIF of {name}: " + "{gif:.2f} s, of which the frames {frames:.2f} s".format(**pictures.gif(name)))
     if "photo" in only:
         for change in ({"eyeglasses": 1.0}, {"black hair": 1.0, "smiling": -1.0}):
