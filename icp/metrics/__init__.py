@@ -10,6 +10,7 @@ from .bounds import probe_bound as probe_bound
 from .collapse import active_dimensions as active_dimensions
 from .collapse import effective_rank
 from .collapse import singular_values as singular_values
+from .headline import headline as headline
 from .images import mse, ssim
 from .importance import dci
 from .information import gap as gap
