@@ -26,6 +26,7 @@ lint: .venv/installed-dev
 
 browser: .venv/installed-dev
 	$(BIN)/python -m benchmarks.browser
+	$(BIN)/python tests/proxy.py
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
