@@ -19,6 +19,7 @@ from .objective.tasks import Reconstruct as Reconstruct
 from .objective.terms import Term as Term
 from .photos.photo import Photo as Photo
 from .publishing.onnx_files import export as export
+from .publishing.shared_copy import save_for_sharing as save_for_sharing
 from .training.api import train as train
 from .training.in_memory import teach as teach
 from .training.outlier_exposure import add_outliers as add_outliers

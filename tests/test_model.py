@@ -1,12 +1,10 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
-from hub_server import HubServer
+from hub_server import HubServer, Repo
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from skimage.metrics import structural_similarity
@@ -162,8 +160,7 @@ def test_a_pretrained_backbone_starts_from_the_hubs_weights_and_loads_without_it
     config = {"architecture": "test_resnet", "pretrained_cfg": {"mean": [0.1, 0.2, 0.3], "std": [1, 1, 1]}}
     (tmp_path / "source/config.json").write_text(json.dumps(config))
     with HubServer(tmp_path / "hub") as hub:
-        push = f"from icp.model import hub; hub.push({str(tmp_path / 'source')!r}, 'alice/trunk')"
-        subprocess.run([sys.executable, "-c", push], env=hub.env(), check=True)
+        hub.repos["alice/trunk"] = Repo(commits=[{each.name: each.read_bytes() for each in tmp_path.glob("source/*")}])
         flags = ["--classify", "--backbone", "alice/trunk", "--steps", 2, "--image-size", 32, "--method", "icp"]
         result = run_icp("train", "folder", "--data", discs, "--out", tmp_path, *flags, env=hub.env())
     assert result.returncode == 0, result.stderr
