@@ -17,7 +17,7 @@ from torchvision import transforms
 
 from icp.config.settings import Settings
 from icp.data import Dataset
-from icp.networks.layers import LastUpsample
+from icp.networks.convolutions import Downsample, FirstUpsample, LastUpsample, Upsample
 from icp.training.loop.learner import Learner
 
 
@@ -43,7 +43,9 @@ class Plain:
         self.settings, self.device = learner.settings, device
         self.learner = copy.deepcopy(learner).to(device, memory_format=torch.contiguous_format).train()  # type: ignore[call-overload]
         for layer in self.learner.modules():
-            if isinstance(layer, LastUpsample):
+            if isinstance(layer, Downsample):
+                layer.__class__ = nn.Conv2d  # type: ignore[assignment]
+            elif isinstance(layer, FirstUpsample | Upsample | LastUpsample):
                 layer.__class__ = nn.ConvTranspose2d  # type: ignore[assignment]
         self.encoder, self.objective = self.learner.encoder, self.learner.objective
         self.critics = [*self.objective.critics.parameters(), *self.objective.predictors.parameters()]

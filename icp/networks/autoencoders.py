@@ -6,8 +6,9 @@ from math import ceil
 from torch import Tensor, nn
 
 from .autoencoder import Autoencoder, narrow_posteriors, start_lean
+from .convolutions import Downsample, FirstUpsample, LastUpsample, Upsample
 from .gated import GatedSketch
-from .layers import Centre, LastUpsample, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim
+from .layers import Centre, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim
 from .sketch import Sketch
 from .small import Perceptron, SmallBroadcast
 
@@ -86,33 +87,57 @@ class Broadcast(Lean):
 
 
 class Paper64(Autoencoder):
-    """The paper's dSprites and 3D Faces networks. Its 4×4 convolution on a 4×4 map is a linear layer here."""
+    """The paper's dSprites and 3D Faces networks, with inputs in [−1, 1].
+
+    Its 4×4 convolution on a 4×4 map is a linear layer here, and so is the decoder's mirror of that.
+    """
 
     widths = (32, 32, 64, 64)
 
+    def _entry(self, side: int) -> nn.Module:
+        return Centre(side)
+
+    def _to_maps(self, side: int) -> list[nn.Module]:
+        return [nn.Linear(256, 64 * side**2), relu(), ToGrid(side)]
+
     def encoder(self, features: int) -> nn.Module:
         side = ceil(self.size / 16)
-        layers: list[nn.Module] = [Centre(side * 16)]
+        layers = [self._entry(side * 16)]
         for inputs, outputs in pairwise((self.channels, *self.widths)):
-            layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), relu()]
+            layers += [Downsample(inputs, outputs), relu()]
         return nn.Sequential(*layers, ToVector(), nn.Linear(64 * side**2, 256), relu(), nn.Linear(256, features))
 
     def decoder(self, width: int, solo: bool = False) -> nn.Module:
-        side = ceil(self.size / 16)
-        layers = [nn.Linear(width, 256), relu(), nn.Linear(256, 64 * side**2), relu(), ToGrid(side)]
+        layers = [nn.Linear(width, 256), relu(), *self._to_maps(ceil(self.size / 16))]
         for inputs, outputs in pairwise(reversed(self.widths)):
-            layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1), relu()]
+            layers += [Upsample(inputs, outputs), relu()]
         return nn.Sequential(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
 
 
+class Original64(Paper64):
+    """As in the authors' code: inputs stay in [0, 1], and the decoder's first maps have one bias for each channel."""
+
+    def _entry(self, side: int) -> nn.Module:
+        return nn.ZeroPad2d((0, side - self.size, 0, side - self.size))
+
+    def _to_maps(self, side: int) -> list[nn.Module]:
+        return [nn.Unflatten(1, (256, 1, 1)), FirstUpsample(256, 64, side), nn.ReLU()]
+
+
 class Paper128(Autoencoder):
-    """The paper's CelebA networks."""
+    """The paper's CelebA networks, with inputs in [−1, 1] and a batch norm on the decoder's first maps."""
 
     widths = (64, 128, 256, 512, 1024)
 
+    def _entry(self, side: int) -> nn.Module:
+        return Centre(side)
+
+    def _to_maps(self, side: int) -> list[nn.Module]:
+        return [ToGrid(side), nn.BatchNorm2d(1024), relu()]
+
     def encoder(self, features: int) -> nn.Module:
         side = ceil(self.size / 32)
-        layers = [Centre(side * 32), nn.Conv2d(self.channels, 64, 4, 2, 1), nn.LeakyReLU(0.2, inplace=True)]
+        layers = [self._entry(side * 32), Downsample(self.channels, 64), nn.LeakyReLU(0.2, inplace=True)]
         for inputs, outputs in pairwise(self.widths):
             convolution = nn.Conv2d(inputs, outputs, 4, 2, 1, bias=False)
             layers += [convolution, nn.BatchNorm2d(outputs), nn.LeakyReLU(0.2, inplace=True)]
@@ -120,10 +145,20 @@ class Paper128(Autoencoder):
 
     def decoder(self, width: int, solo: bool = False) -> nn.Module:
         side = ceil(self.size / 32)
-        layers = [nn.Linear(width, 1024 * side**2), ToGrid(side), nn.BatchNorm2d(1024), relu()]
+        layers = [nn.Linear(width, 1024 * side**2), *self._to_maps(side)]
         for inputs, outputs in pairwise(reversed(self.widths)):
             layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1, bias=False), nn.BatchNorm2d(outputs), relu()]
         return nn.Sequential(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
+
+
+class Original128(Paper128):
+    """As in the authors' code: inputs stay in [0, 1], and the decoder's first maps have no batch norm."""
+
+    def _entry(self, side: int) -> nn.Module:
+        return nn.ZeroPad2d((0, side - self.size, 0, side - self.size))
+
+    def _to_maps(self, side: int) -> list[nn.Module]:
+        return [relu(), ToGrid(side)]
 
 
 AUTOENCODERS: dict[str, type[Autoencoder]] = {
@@ -136,4 +171,6 @@ AUTOENCODERS: dict[str, type[Autoencoder]] = {
     "small-broadcast": SmallBroadcast,
     "paper64": Paper64,
     "paper128": Paper128,
+    "paper64-original": Original64,
+    "paper128-original": Original128,
 }

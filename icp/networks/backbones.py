@@ -1,4 +1,7 @@
-"""The paper's four CIFAR backbones, and two lean ones. Each part of a classifier has a backbone to itself."""
+"""The paper's four CIFAR backbones, and two lean ones. Each part of a classifier has a backbone to itself.
+
+Those named `-original` have the layers of the authors' code, less the biases that a batch norm would cancel.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,27 +15,46 @@ from .layers import Average, Branches, conv_block
 
 @dataclass(frozen=True)
 class Backbone:
-    """`body(channels)` and then `last()`, pooled to `grid`×`grid`, give `width` numbers."""
+    """`body(channels)` and then `last()`, pooled to `grid`×`grid`, give `width` numbers.
+
+    Those come from a ReLU, so with no head they are all positive. A `narrow` backbone negates its log-variances.
+    """
 
     width: int
     body: Callable[[int], nn.Module]
     last: Callable[[], nn.Module]
     grid: int = 1
     linear_head: bool = False
+    narrow: bool = True
 
     def stage(self) -> nn.Module:
         return nn.Sequential(self.last(), Average(self.grid), nn.Flatten())
 
     def tower(self, channels: int, features: int, stochastic: bool = False) -> nn.Module:
         """As in the paper, the last stage is repeated for a log-variance or a doubled part, and there is no head."""
-        direct = not self.linear_head and features % self.width == 0
-        stages = Branches(self.stage() for _ in range(features // self.width if direct else 1))
-        head = (NarrowPosterior() if stochastic else nn.Identity()) if direct else nn.Linear(self.width, features)
+        head: nn.Module
+        if self.linear_head or features % self.width:
+            stages = self._stages(1)
+            head = nn.Linear(self.width, features)
+        else:
+            stages = self._stages(features // self.width)
+            head = NarrowPosterior() if stochastic and self.narrow else nn.Identity()
         return nn.Sequential(self.body(channels), stages, head)
+
+    def _stages(self, count: int) -> nn.Module:
+        """What makes `count` × `width` numbers of the body's maps."""
+        return Branches(self.stage() for _ in range(count))
+
+
+class OriginalResNet(Backbone):
+    """Its last stage is widened, where the others' is repeated."""
+
+    def _stages(self, count: int) -> nn.Module:
+        return nn.Sequential(padded_stage(32, 64 * count), Average(self.grid), nn.Flatten())
 
 
 class NarrowPosterior(nn.Module):
-    """Negate the log-variances. After a ReLU they could only be positive, where SGD overflows their exponential."""
+    """Negate the log-variances, so that no posterior is wider than the prior."""
 
     def forward(self, features: Tensor) -> Tensor:
         mean, log_precision = features.chunk(2, 1)
@@ -58,6 +80,28 @@ def resnet_body(channels: int) -> nn.Module:
     return nn.Sequential(conv_block(channels, 16), residual_stage(16, 16), residual_stage(16, 32))
 
 
+class PaddedResidual(nn.Module):
+    """Its shortcut has no weights: it takes every other pixel, and pads the channels with zeros (He et al., 2016)."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.path = nn.Sequential(*conv_block(inputs, outputs, stride=2), *conv_block(outputs, outputs)[:2])
+        self.padding = (outputs - inputs) // 2
+
+    def forward(self, maps: Tensor) -> Tensor:
+        shortcut = F.pad(maps[..., ::2, ::2], (0, 0, 0, 0, self.padding, self.padding))
+        return F.relu(self.path(maps).add_(shortcut), inplace=True)
+
+
+def padded_stage(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(PaddedResidual(inputs, outputs), Residual(outputs, outputs), Residual(outputs, outputs))
+
+
+def original_resnet_body(channels: int) -> nn.Module:
+    stem = conv_block(channels, 16)[:2]  # with no ReLU
+    return nn.Sequential(stem, residual_stage(16, 16), padded_stage(16, 32))
+
+
 def vgg_stage(inputs: int, outputs: int, depth: int) -> nn.Module:
     blocks = [conv_block(outputs if index else inputs, outputs) for index in range(depth)]
     return nn.Sequential(*blocks, nn.MaxPool2d(2, ceil_mode=True))
@@ -66,6 +110,11 @@ def vgg_stage(inputs: int, outputs: int, depth: int) -> nn.Module:
 def vgg_body(channels: int) -> nn.Module:
     plan = [(channels, 64, 2), (64, 128, 2), (128, 256, 3), (256, 512, 3)]
     return nn.Sequential(*(vgg_stage(*stage) for stage in plan))
+
+
+def original_vgg_body(channels: int) -> nn.Module:
+    """All but the last convolution."""
+    return nn.Sequential(vgg_body(channels), conv_block(512, 512), conv_block(512, 512))
 
 
 def inception(inputs: int, one: int, three: tuple[int, int], five: tuple[int, int], pooled: int) -> nn.Module:
@@ -99,6 +148,15 @@ def googlenet_last() -> nn.Module:
     return nn.Sequential(
         inception(832, 256, (160, 320), (32, 128), 128), inception(832, 384, (192, 384), (48, 128), 128)
     )
+
+
+def original_googlenet_body(channels: int) -> nn.Module:
+    """All but the last module."""
+    return nn.Sequential(googlenet_body(channels), inception(832, 256, (160, 320), (32, 128), 128))
+
+
+def original_googlenet_last() -> nn.Module:
+    return inception(832, 384, (192, 384), (48, 128), 128)
 
 
 class DenseBlock(nn.Module):
@@ -154,4 +212,8 @@ BACKBONES = {
     "googlenet": Backbone(1024, googlenet_body, googlenet_last),
     "resnet20": Backbone(256, resnet_body, lambda: residual_stage(32, 64), grid=2),
     "densenet40": Backbone(456, densenet_body, lambda: DenseBlock(312)),
+    "vgg16-original": Backbone(512, original_vgg_body, lambda: vgg_stage(512, 512, 1), narrow=False),
+    "googlenet-original": Backbone(1024, original_googlenet_body, original_googlenet_last, narrow=False),
+    "resnet20-original": OriginalResNet(256, original_resnet_body, lambda: padded_stage(32, 64), grid=2, narrow=False),
+    "densenet40-original": Backbone(456, densenet_body, lambda: DenseBlock(312), narrow=False),
 }
