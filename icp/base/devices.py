@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 DRIVERS = {12: 525, 13: 580}  # the oldest NVIDIA driver for each CUDA
+CUDA_12_CARDS = range(50, 91)  # the architectures that the cu126 build of torch has kernels for
 INSTALL = "pip install --force-reinstall torch torchvision --index-url https://download.pytorch.org/whl/cu{}"
 
 
@@ -23,7 +25,11 @@ def choose(name: Device | None) -> "torch.device":
     if name not in (None, *get_args(Device)):
         raise UserError(f"There is no device {name!r}. Use one of {', '.join(get_args(Device))}.")
     usable = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    trouble = None if usable["cuda"] or name in ("cpu", "mps") else unusable_gpu(torch.version.cuda)
+    trouble = None
+    if name not in ("cpu", "mps"):
+        trouble = missing_kernels() if usable["cuda"] else unusable_gpu(torch.version.cuda)
+    if trouble:
+        usable["cuda"] = False
     if name is None or name == "auto":
         if trouble:
             caution(f"{trouble} Until then the CPU is used, which is far slower. --device cpu hides this message.")
@@ -31,6 +37,26 @@ def choose(name: Device | None) -> "torch.device":
     if not usable[name]:
         raise UserError(trouble or f"torch finds no {name} device on this machine. Use --device auto or cpu.")
     return torch.device(name)
+
+
+def missing_kernels() -> str | None:
+    """What to install, if torch finds the GPU but was not built for its architecture, as happens with a V100."""
+    import torch
+
+    if not torch.version.cuda:  # a build for AMD's GPUs names its architectures otherwise
+        return None
+    built = [(kind, int(number)) for kind, number in re.findall(r"(sm|compute)_(\d+)", str(torch.cuda.get_arch_list()))]
+    if not built:
+        return None
+    major, minor = torch.cuda.get_device_capability()
+    has = 10 * major + minor
+    # Kernels (sm) run on later cards of the same generation, and PTX (compute) is compiled for any later card.
+    if any(number <= has and (kind == "compute" or number // 10 == major) for kind, number in built):
+        return None
+    cause = f"This torch has no kernels for the {torch.cuda.get_device_name()}, which is sm_{has}."
+    if has < CUDA_12_CARDS.start:
+        return f"{cause} No build that ICP runs on has any, so it needs a newer GPU."
+    return f"{cause} To use it, run `{INSTALL.format(126 if has in CUDA_12_CARDS else 130)}`."
 
 
 def unusable_gpu(cuda: str | None) -> str | None:
