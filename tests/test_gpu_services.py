@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+import pytest
 import tyro
 from forked import Forked
 from hub_server import WRITE_TOKEN, HubServer
@@ -37,12 +38,18 @@ def test_a_slurm_job_saves_before_it_is_requeued_and_an_array_covers_a_study(tmp
     command, env = ["bash", FILES / "slurm.sh", "study", "dsprites"], os.environ | {"PATH": path, "SLURM_JOB_ID": "7"}
     for number, after in ((signal.SIGUSR1, "saved\nscontrol requeue 7\n"), (signal.SIGTERM, "saved\n")):
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as job:
-            assert job.stdout.readline() == "study dsprites\n"
+            assert job.stdout.readline() == "study dsprites --device cuda\n"
             job.send_signal(number)
             assert (job.stdout.read(), job.wait()) == (after, 143)
     tasks = [env | {"FINISHES": "1", "SLURM_ARRAY_TASK_ID": str(task)} for task in range(len(STUDIED))]
     said = [subprocess.check_output(command, env=each, text=True) for each in tasks]
-    assert said == [f"study dsprites --method {method}\n" for method in STUDIED]
+    assert said == [f"study dsprites --method {method} --device cuda\n" for method in STUDIED]
+
+
+@pytest.mark.parametrize("typed", ["train celeba --device cpu", "train celeba --device=auto", "report runs"])
+def test_a_slurm_job_adds_no_device_to_a_command_that_has_or_takes_none(typed, tmp_path):
+    env = os.environ | {"PATH": programs(tmp_path, icp='echo "$@"')}
+    assert subprocess.check_output(["bash", FILES / "slurm.sh", *typed.split()], env=env, text=True) == f"{typed}\n"
 
 
 def test_the_hubs_client_takes_the_job_with_its_token_as_a_secret(tmp_path):
@@ -54,6 +61,7 @@ def test_the_hubs_client_takes_the_job_with_its_token_as_a_secret(tmp_path):
     assert job["secrets"] == {"HF_TOKEN": WRITE_TOKEN} and "git+file:///icp" in words[: words.index("icp")]
     asked = options_of(tyro.cli(Flags, args=words[words.index("celeba") + 1 :]))
     assert (asked.max_time, asked.push_to_hub, asked.seed) == ("1h", "alice/faces", (1,))
+    assert asked.device == "cuda"
     assert job["timeoutSeconds"] > 3_600
 
 
@@ -68,7 +76,9 @@ def main(words):
         for cell in json.loads((FILES / "colab.ipynb").read_text())["cells"]:
             text = "".join(cell["source"]) if cell["cell_type"] == "code" else ""
             if text.startswith("!icp"):
-                icp(shlex.split(text.format(**names))[1:] + small)
+                command = text.format(**names)
+                assert "--device cuda" in command
+                icp(shlex.split(command.replace("--device cuda", "--device cpu"))[1:] + small)
             elif not text.startswith("%pip"):
                 exec(text, names)
                 names |= form

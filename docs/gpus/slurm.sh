@@ -19,6 +19,11 @@ if [ -n "${SLURM_ARRAY_TASK_ID:-}" ]; then
     set -- "$@" --method "${methods[$SLURM_ARRAY_TASK_ID]}"
 fi
 
+# Training must fail if torch cannot use the GPU, and not hold it for hours while the CPU works.
+if [[ "$1" =~ ^(train|study|add-prior)$ && " $*" != *" --device"* ]]; then
+    set -- "$@" --device cuda
+fi
+
 # USR1 comes five minutes before the time limit. TERM comes with preemption, after which Slurm itself requeues.
 stopped=""
 trap 'stopped=limit; kill -TERM $training' USR1
