@@ -8,6 +8,7 @@ from ..base.errors import caution
 from ..data import Dataset
 from ..metrics.arrays import factor_classes
 from ..metrics.figures import Scores
+from ..metrics.information import unchecked_matrix
 from ..metrics.predictability import modularity_of
 from ..model.core import Model
 from .passes import affordable, encode_rows, spread
@@ -55,13 +56,22 @@ def add_disentanglement(result: Scores, model: Model, data: Dataset, rows: np.nd
             result["parts"][part.name] |= whole if span.start == 0 and span.stop >= codes.shape[1] else scores(span)
 
 
-def validation_mig(model: Model, data: Dataset) -> float | None:
-    """MIG alone, on the validation split, or None if that is too small."""
-    assert data.factors is not None
-    rows = data.splits["validation"]
-    if not _enough(factors := data.factors[rows][:, data.scored_factors]):
+def validation_mig(model: Model, data: Dataset, most: int = FACTOR_SAMPLE) -> float | None:
+    """MIG on up to `most` validation images, or None if they are too few or have no factors.
+
+    A model without a bottleneck has no posteriors to take it from, and gets the binned MIG of its first part.
+    """
+    if data.factors is None:
         return None
-    return metrics.gap(_exact(*_coarse(model, data, rows), factors))
+    rows = spread(data.splits["validation"], most)
+    factors = data.factors[rows][:, data.scored_factors]
+    if not _enough(factors):
+        return None
+    codes, std = _coarse(model, data, rows)
+    stochastic = np.any(std > 0, axis=0)
+    if stochastic.any():
+        return metrics.gap(unchecked_matrix(codes[:, stochastic], factors, std[:, stochastic]))
+    return metrics.gap(unchecked_matrix(codes[:, model.span(model.parts[0].name)], factors))
 
 
 def kept(model: Model, codes: Tensor, part: str) -> float:

@@ -45,6 +45,13 @@ class Group:
     def beta(self) -> float | None:
         return self.settings.beta if any(part.stochastic for part in self.settings.parts) else None
 
+    @property
+    def binned_migs(self) -> list[float]:
+        """What stands for MIG where no part has a posterior to take it from: the binned one of the first part."""
+        if self.values("mig"):
+            return []
+        return self.values("mig_binned", self.settings.parts[0].name)
+
     def values(self, key: str, part: str | None = None) -> list[float]:
         found = (FIGURES[key].read(run.metrics["parts"][part] if part else run.metrics) for run in self.runs)
         return [value for value in found if value is not None]
