@@ -1,5 +1,5 @@
 import os
-import subprocess
+import shutil
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -9,26 +9,19 @@ import pytest
 from app_fixtures import ROOT, open_tab, running, upload, visiting
 from forked import Forked
 from gradio_client import Client, handle_file
+from hub_client import commands, unpack
 from hub_server import HubServer, Repo
 from huggingface_hub import RepoCard
 from icp_app.deploy import main
-from icp_app.registry import BUNDLED
+from icp_app.registry import BUNDLED, ModelRegistry
 from icp_app.server import TABS
+from icp_app.teach_worker import METHODS, pack
 from playwright.sync_api import expect
 from toys import draw_discs
 
 import icp
 from icp.networks import pretrained
 from icp.networks.pretrained import FILES
-
-EACH = """
-from contextlib import suppress
-from icp_app.deploy import main
-
-for arguments in {!r}:
-    with suppress(SystemExit):
-        main(arguments)
-"""
 
 
 def deploy(hub, *flags, **env):
@@ -50,10 +43,8 @@ def test_an_uploaded_space_works_in_isolation_on_zero_gpu_with_local_and_hub_mod
         assert card["sdk_version"] == version("gradio") and card["models"] == ["alice/faces"]
         assert len(card["short_description"]) <= 60
         requirements = repo.files["requirements.txt"].decode().split()
-        assert {"spaces", "torch<2.12"} < set(requirements) and "pytest" not in requirements
-        for name, content in repo.files.items():
-            (space / name).parent.mkdir(parents=True, exist_ok=True)
-            (space / name).write_bytes(content)
+        assert {"spaces", "torch<2.14"} < set(requirements) and "pytest" not in requirements
+        unpack(repo.files, space)
 
         trunk = icp.load(BUNDLED / "cifar10-pretrained-v2/icp").trunk.repository
         hub.repos[trunk] = Repo(commits=[{name: pretrained.download(trunk, name).read_bytes() for name in FILES}])
@@ -83,31 +74,89 @@ def use_every_tab(page, pictures):
 
 
 @pytest.fixture(scope="module")
-def redeployed(app_models, tmp_path_factory):
-    """Three Spaces that already exist, each deployed to again: their repositories, and what was said."""
+def deployed(app_models, tmp_path_factory):
+    """Many deploys to one Hub: by each Space's name, its repository if it has one, and how the command ended."""
+    root = tmp_path_factory.mktemp("deploys")
+    local = app_models / "b/icp/seed-0"
+    taught = root / "my taught classes.zip"
+    taught.write_bytes(pack([icp.load(app_models / "b" / method / "seed-0") for method in METHODS]))
+    shutil.copytree(app_models / "b", root / "half")
+    (root / "half/icp/seed-0/model.safetensors").write_text("cut short")
+    (root / "damaged.zip").write_text("cut short")
+    flags = {
+        "ours": ["--sdk", "docker", "--models", local],
+        "open": ["--models", local],
+        "open-but-private": ["--private", "--models", local],
+        "other": ["--models", local],
+        "new": ["--models", local],
+        "new-public": ["--public", "--models", local],
+        "bundled": ["--models", "bundled:cifar10"],
+        "needs-secret": ["--models", "alice/secret"],
+        "zip": ["--models", taught],
+        "half": ["--models", root / "half"],
+        "damaged": ["--models", root / "damaged.zip"],
+    }
     earlier = {"icp_app/cli.py": b"", "models/9/old/config.json": b"", "notes.md": b"mine"}
-    repos = {"ours": Repo(commits=[earlier]), "public": Repo(), "other": Repo(commits=[{"app.py": b"mine"}])}
-    commands = [["alice/ours", "--sdk", "docker"], ["alice/public", "--private"], ["alice/other"]]
-    with HubServer(tmp_path_factory.mktemp("hub")) as hub:
-        hub.repos |= {f"spaces/alice/{name}": repo for name, repo in repos.items()}
-        script = EACH.format([[*flags, "--models", str(app_models / "b")] for flags in commands])
-        done = subprocess.run([sys.executable, "-c", script], env=hub.env(), capture_output=True, text=True, check=True)
-    return repos, done.stderr
+    weights = {name: (local / name).read_bytes() for name in ("config.json", "model.safetensors")}
+    with HubServer(root) as hub:
+        hub.repos |= {
+            "spaces/alice/ours": Repo(private=True, commits=[earlier]),
+            "spaces/alice/open": Repo(),
+            "spaces/alice/open-but-private": Repo(),
+            "spaces/alice/other": Repo(commits=[{"app.py": b"mine"}]),
+            "alice/secret": Repo(private=True, commits=[weights]),
+        }
+        ends = commands(hub, *(["icp-deploy", f"alice/{name}", *words] for name, words in flags.items()))
+    return {name: (hub.repos.get(f"spaces/alice/{name}"), end) for name, end in zip(flags, ends, strict=True)}
 
 
-def test_deploying_again_removes_stale_models_and_keeps_the_owners_files(redeployed):
-    files = redeployed[0]["ours"].files
+def test_deploying_again_removes_stale_models_and_keeps_the_owners_files(deployed):
+    files = deployed["ours"][0].files
     assert "models/9/old/config.json" not in files and {"notes.md", "Dockerfile"} < set(files)
 
 
-def test_a_private_space_is_never_put_in_a_public_one(redeployed):
-    repos, said = redeployed
-    assert "alice/public exists and is public" in said and not repos["public"].commits
+@pytest.mark.parametrize(
+    ("name", "private", "words"),
+    [
+        ("new", True, "Created alice/new as a private Space"),
+        ("zip", True, "/spaces/alice/zip/settings"),
+        ("needs-secret", True, "the secret HF_TOKEN"),
+        ("new-public", False, "as a public Space"),
+        ("bundled", False, "as a public Space"),
+        ("ours", True, "stays private"),
+        ("open", False, "stays public"),
+    ],
+)
+def test_a_new_space_with_the_users_models_is_private_unless_asked(deployed, name, private, words):
+    repo, end = deployed[name]
+    assert end.status == 0 and words in end.said
+    assert repo.private == private and "app.py" in repo.files
+    assert ("the names of its classes: 'blue', 'red'" in end.said) == (name in ("new-public", "open"))
 
 
-def test_another_apps_space_is_left_alone(redeployed):
-    repos, said = redeployed
-    assert "alice/other holds files" in said and repos["other"].commits == [{"app.py": b"mine"}]
+def test_a_private_space_is_never_put_in_a_public_one(deployed):
+    repo, end = deployed["open-but-private"]
+    assert end.status == 2 and "exists and is public" in end.said and not repo.commits
+
+
+def test_another_apps_space_is_left_alone(deployed):
+    repo, end = deployed["other"]
+    assert end.status == 2 and "alice/other holds files" in end.said and repo.commits == [{"app.py": b"mine"}]
+
+
+def test_a_space_carries_the_model_of_teachs_zip_and_nothing_of_its_path(deployed, tmp_path):
+    files = deployed["zip"][0].files
+    assert b"['--models', 'models/1']" in files["app.py"]
+    assert not [name for name, content in files.items() if b"my taught" in name.encode() + content]
+    unpack(files, tmp_path)
+    model = ModelRegistry([str(tmp_path / "models/1")]).entries()[0].model
+    assert model.labels == ["blue", "red"] and model.learned_from is None
+
+
+@pytest.mark.parametrize(("name", "cause"), [("half", "does not open"), ("damaged", "is damaged")])
+def test_a_source_that_does_not_open_is_refused(deployed, name, cause):
+    repo, end = deployed[name]
+    assert end.status == 2 and cause in end.said and repo is None
 
 
 def test_refusals_are_explained_and_upload_nothing(app_models, tmp_path):
@@ -124,6 +173,7 @@ def test_refusals_are_explained_and_upload_nothing(app_models, tmp_path):
 def test_both_dockerfiles_use_cpu_torch_uid_1000_and_port_7860(app_models, tmp_path):
     main(["alice/demo", "--sdk", "docker", "--out", str(tmp_path), "--models", str(app_models / "b")])
     assert RepoCard.load(tmp_path / "README.md").data["app_port"] == 7860
+    assert icp.load(tmp_path / "models/1/b/icp/seed-0").learned_from is None
     for folder in (ROOT, tmp_path):
         text = (folder / "Dockerfile").read_text()
         assert all(words in text for words in ("whl/cpu", "USER 1000", "EXPOSE 7860", "GRADIO_SERVER_NAME=0.0.0.0"))
@@ -134,6 +184,7 @@ def test_both_dockerfiles_use_cpu_torch_uid_1000_and_port_7860(app_models, tmp_p
     [
         (["alice/demo"], "not empty"),
         (["demo"], "USER/SPACE"),
+        (["a/b", "--public", "--private"], "not both"),
         (["a/b", "--sdk", "docker", "--zero-gpu"], "only Gradio"),
     ],
 )

@@ -1,29 +1,22 @@
 """The `icp-deploy` command."""
 
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import tyro
-from huggingface_hub import HfApi, SpaceHardware, get_token
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError
-from huggingface_hub.utils import httpx, validate_repo_id
+from huggingface_hub import get_token
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import validate_repo_id
 
 import icp
 
 from ..cli import run
+from . import upload
 
 __all__ = ["main"]
-
-LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens."
-NEW_SPACE = {".gitattributes", "README.md"}  # what the Hub itself puts in one
-OUR_MARK = "icp_app/cli.py"
-PAYMENT = (
-    "Gradio and Docker Spaces on ordinary hardware need a paid plan. A free account can have two Gradio Spaces on "
-    "ZeroGPU, once its email is verified and it is 30 days old. Run this with --zero-gpu, and delete one first if you "
-    "have two."
-)
 
 
 def deploy(
@@ -31,43 +24,51 @@ def deploy(
     models: tuple[str, ...] = (),
     sdk: Literal["gradio", "docker"] = "gradio",
     zero_gpu: bool = False,
+    public: bool = False,
     private: bool = False,
     out: Path | None = None,
 ) -> None:
-    """Put the app in a Hugging Face Space. Running it again updates the Space.
+    """Put the app in a Hugging Face Space. Running it again updates the Space, which keeps its visibility.
 
     Args:
-        name: The Space, as USER/SPACE.
+        name: The Space, as USER/SPACE. A new one is private if it has local or private models, and otherwise public.
         models: As for icp-app. Local models are uploaded with the Space, and Hub ids are fetched when it starts.
         sdk: The kind of Space.
         zero_gpu: Create it on ZeroGPU hardware, which a free account can use.
-        private: Create it as a private Space.
+        public: Create it as a public Space.
+        private: Create it as a private Space, and refuse if it exists and is public.
         out: Write the Space to this new or empty folder, and upload nothing.
     """
     _check_name(name)
     if zero_gpu and sdk == "docker":
         raise icp.UserError("ZeroGPU runs only Gradio Spaces. Leave out --sdk docker or --zero-gpu.")
+    if public and private:
+        raise icp.UserError("Give --public or --private, and not both.")
     if out is None and get_token() is None:
-        raise icp.UserError(f"Creating {name} needs a Hugging Face token, and there is none. {LOG_IN}")
+        raise icp.UserError(f"Creating {name} needs a Hugging Face token, and there is none. {upload.LOG_IN}")
     if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise icp.UserError(f"{out} already exists and is not empty. Choose another --out.")
 
-    from .. import registry  # they import torch, which the checks above need not wait for
-    from . import space
+    from . import space  # it imports torch, which the checks above need not wait for
 
-    entries = [entry for entry in registry.ModelRegistry(models).entries() if not entry.bundled]
-    try:
-        if out:
-            space.write(out, sdk, entries)
-            print(f"Wrote {out}. To try it: python {out / 'app.py'}")
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            space.write(Path(folder), sdk, entries)
-            owned = ["Dockerfile", *(f"{each}/*" for each in space.FOLDERS)]
-            url = _upload(folder, name, sdk, zero_gpu, private, owned)
-    except OSError as error:
-        raise icp.UserError(f"Could not write the Space: {error}. Check the path and the free space.") from error
-    print(f"Uploaded to {url}. The Hub now builds it, which takes some minutes.")
+    entries = space.open_models(models)
+    if out:
+        revealed = space.write(out, sdk, entries)
+        _list(f"Of your data, whoever gets {out} will be able to see:", revealed)
+        print(f"Wrote {out}. To try it: python {out / 'app.py'}")
+        return
+
+    private_models = list(filter(upload.is_private_model, space.hub_ids(entries)))
+    personal = bool(private_models) or any(map(space.is_local, entries))
+    destination = upload.look_up(name, private=private or (personal and not public))
+    if private and not destination.private:
+        raise icp.UserError(f"{name} exists and is public. Make it private on the Hub, or choose another name.")
+    with tempfile.TemporaryDirectory() as folder:
+        revealed = space.write(Path(folder), sdk, entries)
+        if not destination.private:
+            _list(f"{name} is public. Of your data, anyone will be able to see:", revealed)
+        url = upload.upload(Path(folder), destination, sdk, zero_gpu)
+    _report(destination, url, private_models)
 
 
 def _check_name(name: str) -> None:
@@ -78,31 +79,25 @@ def _check_name(name: str) -> None:
         raise icp.UserError(f"{name!r} is not a Space's id. {advice}") from error
 
 
-def _upload(folder: str, name: str, sdk: str, zero_gpu: bool, private: bool, owned: list[str]) -> str:
-    """One commit, which also removes what an earlier one left in the `owned` paths."""
-    api = HfApi()
-    hardware = SpaceHardware.ZERO_A10G if zero_gpu else None
-    try:
-        url = api.create_repo(
-            name, repo_type="space", space_sdk=sdk, space_hardware=hardware, private=private, exist_ok=True
+def _list(heading: str, lines: list[str]) -> None:
+    if lines:
+        print(heading, *lines, sep="\n", file=sys.stderr, flush=True)
+
+
+def _report(space: upload.Destination, url: str, private_models: list[str]) -> None:
+    visibility = "private" if space.private else "public"
+    if space.exists:
+        print(f"{space.name} was already there, and stays {visibility}.")
+    else:
+        print(f"Created {space.name} as a {visibility} Space.")
+    if space.private:
+        print(f"To open it to everyone, change its visibility at {url}/settings")
+    print(f"Uploaded to {url}. The Hub now builds it, which takes some minutes.")
+    if private_models:
+        print(
+            f"It starts only once it can read the private {', '.join(private_models)}. "
+            f"Add a read token as the secret HF_TOKEN at {url}/settings"
         )
-        found = api.space_info(name)
-        if private and not found.private:
-            raise icp.UserError(f"{name} exists and is public. Make it private on the Hub, or choose another name.")
-        files = {file.rfilename for file in found.siblings or []}
-        if files - NEW_SPACE and OUR_MARK not in files:
-            raise icp.UserError(f"{name} holds files that icp-deploy did not write. Choose another name.")
-        api.upload_folder(
-            repo_id=name, repo_type="space", folder_path=folder, delete_patterns=owned, commit_message="Deploy ICP"
-        )
-    except HfHubHTTPError as error:
-        status = error.response.status_code
-        remedy = {401: LOG_IN, 402: PAYMENT, 403: f"Use your own name as USER. {LOG_IN}"}.get(status, "Try again.")
-        cause = (error.server_message or error.response.reason_phrase).rstrip(".")
-        raise icp.UserError(f"The Hub refused {name}: HTTP {status}, {cause}. {remedy}") from error
-    except (OSError, RuntimeError, httpx.HTTPError) as error:  # a failed large upload is a RuntimeError
-        raise icp.UserError(f"Could not upload {name}: {error}. Check the network, and try again.") from error
-    return str(url)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

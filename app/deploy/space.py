@@ -1,22 +1,18 @@
 """The files of a Hugging Face Space that runs the app."""
 
 import json
+import os
 import shutil
-import sys
 from collections.abc import Sequence
 from importlib.metadata import requires, version
 from pathlib import Path
 
 import icp
 
-from ..registry import Entry
+from ..registry import Entry, ModelRegistry
 
 PYTHON = "3.12"  # the newest that ZeroGPU offers
-ZERO_GPU_TORCH = "torch<2.12"
-# What the app reads. A run's folder also holds resumable state, logs and whatever its owner put there.
-MODEL_FILES = ("config.json", "model.safetensors", "metrics.json", "README.md")
-PRIOR = "prior.safetensors"
-FOLDERS = ("icp", "icp_app", "models")
+ZERO_GPU_TORCH = "torch<2.14"  # ZeroGPU takes 2.8 to 2.13
 
 START = """\
 import os
@@ -61,35 +57,60 @@ models are for non-commercial research only.
 """
 
 
-def write(folder: Path, sdk: str, entries: Sequence[Entry]) -> None:
-    """The packages go in as source, since a Space installs its requirements before it copies its files."""
+def open_models(sources: Sequence[str]) -> list[Entry]:
+    """The models that `sources` name. The app passes over one that does not open, but here that is refused."""
+    entries = [entry for entry in ModelRegistry(sources).entries() if not entry.bundled]
+    opened = [entry.source for entry in entries if isinstance(entry.source, Path)]
+    for source in sources:
+        for weights in Path(source).expanduser().resolve().glob("**/model.safetensors"):
+            if not any(map(weights.is_relative_to, opened)):
+                raise icp.UserError(f"The model in {weights.parent} does not open. Mend it, or name only the others.")
+    return entries
+
+
+def write(folder: Path, sdk: str, entries: Sequence[Entry]) -> list[str]:
+    """Write the Space, and return what it reveals of the user's own data, as lines to print."""
+    try:
+        return _write(folder, sdk, entries)
+    except OSError as error:
+        raise icp.UserError(f"Could not write the Space: {error}. Check the path and the free space.") from error
+
+
+def _write(folder: Path, sdk: str, entries: Sequence[Entry]) -> list[str]:
+    # The packages go in as source, since a Space installs its requirements before it copies its files.
     for name, source in (("icp", Path(icp.__file__).parent), ("icp_app", Path(__file__).parents[1])):
         shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    sources = [_place(entry, number, folder) for number, entry in enumerate(entries, 1)]
-    hub_ids = [entry.source for entry in entries if isinstance(entry.source, str) and ":" not in entry.source]
+    sources = []
+    revealed = []
+    for number, entry in enumerate(entries, 1):
+        if not is_local(entry):
+            sources.append(str(entry.source))
+            continue
+        sources.append(f"models/{number}")
+        name = entry.name if isinstance(entry.source, Path) else entry.model.title  # a zip's name is its whole path
+        if things := icp.save_for_sharing(entry.model, folder / sources[-1] / name):
+            revealed += [f"  under the name {name!r}:", *(f"    - {thing}" for thing in things)]
     texts = {
         "app.py": START.format(arguments=["--models", *sources] if sources else []),
         "requirements.txt": "\n".join(_requirements(sdk)) + "\n",
-        "README.md": _front_matter(sdk, hub_ids) + ABOUT,
+        "README.md": _front_matter(sdk, hub_ids(entries)) + ABOUT,
     }
-    for name, text in (texts | ({"Dockerfile": DOCKERFILE} if sdk == "docker" else {})).items():
+    if sdk == "docker":
+        texts["Dockerfile"] = DOCKERFILE
+    for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
+    return revealed
 
 
-def _place(entry: Entry, number: int, folder: Path) -> str:
-    """What the Space's --models calls `entry`. A local model is copied in under its name, and a Hub model is not."""
-    if isinstance(entry.source, str):
-        return entry.source
-    place, prior = folder / f"models/{number}/{entry.name}", entry.model.prior
-    place.mkdir(parents=True)
-    if prior and prior.private:
-        print(
-            f"{entry.name}: {PRIOR} is left out, since its samples may be copies of training pictures.", file=sys.stderr
-        )
-    for name in (*MODEL_FILES, *([PRIOR] if prior and not prior.private else [])):
-        if (entry.source / name).is_file():
-            shutil.copyfile(entry.source / name, place / name)
-    return f"models/{number}"
+def is_local(entry: Entry) -> bool:
+    """Whether it is a folder or a zip here, so that the Space must carry it."""
+    return isinstance(entry.source, Path) or os.path.exists(os.path.expanduser(entry.source))
+
+
+def hub_ids(entries: Sequence[Entry]) -> list[str]:
+    """The models that the Space fetches when it starts."""
+    names = [str(entry.source) for entry in entries if not is_local(entry)]
+    return [name for name in names if not name.startswith("bundled:")]
 
 
 def _requirements(sdk: str) -> list[str]:
@@ -97,7 +118,7 @@ def _requirements(sdk: str) -> list[str]:
     return needed + (["spaces", ZERO_GPU_TORCH] if sdk == "gradio" else [])
 
 
-def _front_matter(sdk: str, hub_ids: list[str]) -> str:
+def _front_matter(sdk: str, models: list[str]) -> str:
     fields: dict[str, object] = {
         "title": "Information Competing Process",
         "short_description": "See what each part of an image's code has learned",
@@ -107,5 +128,5 @@ def _front_matter(sdk: str, hub_ids: list[str]) -> str:
         fields |= {"sdk_version": version("gradio"), "python_version": PYTHON, "app_file": "app.py"}
     else:
         fields |= {"app_port": 7860}
-    fields |= {"models": hub_ids} if hub_ids else {}
+    fields |= {"models": models} if models else {}
     return "---\n" + "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items()) + "---\n\n"
