@@ -3,7 +3,7 @@
 import sys
 from json import dumps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import tyro
 
@@ -77,19 +77,24 @@ def neighbours(
     /,
     part: str | None = None,
     count: int = 8,
+    distance: Literal["cosine", "euclidean"] = "cosine",
+    sheet: Path | None = None,
     json: bool = False,
     device: Where = "auto",
 ) -> None:
-    """List the images whose codes are nearest to one image's, with their distances.
+    """List the other images whose codes are nearest to one image's, with their distances.
 
     Args:
         part: Compare this part alone.
         count: How many to list.
+        distance: cosine whitens each part over these images, and counts the parts equally. euclidean takes the codes
+            as they are.
+        sheet: A new .png or .jpg, for a contact sheet of the image and its neighbours.
         json: Print one JSON object, with each file's distance, the nearest first.
     """
     from ..neighbours import neighbours
 
-    neighbours(load_on(device, model), image, files, part, count, json)
+    neighbours(load_on(device, model), image, files, part, count, distance, sheet, json)
 
 
 def report(folder: Annotated[Path, tyro.conf.arg(metavar="DIR")], /, out: Path | None = None) -> None:
