@@ -22,6 +22,7 @@ class Check(TypedDict):
     error: float
     parts: dict[str, Bounds]
     ceiling: NotRequired[float]
+    mig: NotRequired[float]  # on validation data that has factors
     collapse: NotRequired[dict[str, str]]  # by part, in words
 
 
