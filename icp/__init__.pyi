@@ -1,6 +1,7 @@
 from . import data as data
 from . import images as images
 from . import metrics as metrics
+from .analysis.collection import Collection as Collection
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.traversal import save_traversal as save_traversal
 from .analysis.traversal import traverse as traverse

@@ -71,9 +71,10 @@ def test_neighbours_are_the_nearest_codes_in_order(embedder, discs, tmp_path, ca
     folder, model = shutil.copytree(discs / "red", tmp_path / "red"), icp.load(embedder)
     files, span = sorted(map(str, folder.iterdir())), model.span(part) if part else slice(None)
     (folder / "broken.png").write_text("no picture")
-    main(["neighbours", str(embedder), files[3], str(folder), "--count", "4", "--json", *["--part", "z"] * bool(part)])
+    flags = ["--count", "4", "--distance", "euclidean", "--json", *["--part", "z"] * bool(part)]
+    main(["neighbours", str(embedder), files[3], str(folder), *flags])
     codes, said = model.encode(files)[:, span], capsys.readouterr()
-    distances, rows = (codes - codes[3]).norm(dim=1).topk(4, largest=False)
+    distances, rows = (codes - codes[3]).norm(dim=1).index_fill(0, torch.tensor(3), torch.inf).topk(4, largest=False)
     found = json.loads(said.out)
     assert list(found) == [files[row] for row in rows] and "broken.png" in said.err
     assert list(found.values()) == pytest.approx(distances.tolist(), abs=1e-3)
