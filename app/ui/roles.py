@@ -1,15 +1,12 @@
 """What each part of a model holds, in words that follow from its own figures."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 
 import icp
 
-from ..photos.examples import REMEMBERED
 from .figures import scores
 
-NAMED = 0.3  # a part holds a factor if its dimensions tell this much of it between them
+SPREAD = 0.3  # a part holds a factor if its dimensions tell this much of it between them
 NOTHING = 0.1  # of an error that is removed
 SHARES = {  # the least share of the mean picture's error that a part removes, and the words for it
     0.95: "nearly all of the picture",
@@ -28,34 +25,39 @@ def adds_to_first(model: icp.Model, part: str) -> bool:
     return model.variant.parts_differ and part != model.parts[0].name
 
 
-@lru_cache(REMEMBERED)
-def variance(model: icp.Model) -> float:
-    """The mean squared distance of a pixel of its examples from their mean picture."""
-    return float(model.decode(model.examples).var(0, correction=0).mean())
-
-
-def removed(model: icp.Model, part: str) -> float:
+def removed(model: icp.Model, part: str) -> float | None:
     """The share of the mean picture's error that a part removes; or, if it adds to the first part, of that one's.
 
-    A model carries no images, so the mean picture's error is estimated as its own plus the variance of what it draws.
+    It is None if the model's scores lack the mean picture's error.
     """
-    whole, parts = model.metrics["mse"], model.metrics["parts"]
+    scored = model.metrics
     if adds_to_first(model, part):
-        return 1 - whole / max(parts[model.parts[0].name]["mse"], 1e-12)
-    return 1 - parts[part]["mse"] / max(whole + variance(model), 1e-12)
+        return 1 - scored["mse"] / max(scored["parts"][model.parts[0].name]["mse"], 1e-12)
+    if "mean_picture_mse" not in scored:
+        return None
+    return 1 - scored["parts"][part]["mse"] / max(scored["mean_picture_mse"], 1e-12)
 
 
 def holds(model: icp.Model, part: str) -> str:
     """Such as "identity and light", for a model that draws."""
     if "mse" not in scores(model, part):
         return "what it has learned so far"
-    share, first = removed(model, part), model.parts[0].name
+    share = removed(model, part)
+    is_empty = share is not None and share < NOTHING
+    named = [factor_name(name) for name in factors(model, part)]
     if adds_to_first(model, part):
-        return f"the detail that {first} leaves out" if share >= NOTHING else f"next to nothing that {first} lacks"
-    if share < NOTHING:
+        first = model.parts[0].name
+        if is_empty:
+            return f"next to nothing that {first} lacks"
+        if named:
+            return f"what {first} leaves out, mainly {listed(named)}"
+        return f"the detail that {first} leaves out"
+    if is_empty:
         return "next to nothing"
-    if found := factors(model, part):
-        return listed([factor_name(name) for name in found])
+    if named:
+        return listed(named)
+    if share is None:
+        return "what it draws alone"
     return next(words for least, words in SHARES.items() if share >= least)
 
 
@@ -64,12 +66,20 @@ def factor_name(name: str) -> str:
 
 
 def factors(model: icp.Model, part: str) -> list[str]:
-    """The known factors that the part's dimensions are named after, the best held first."""
-    told: dict[str, float] = defaultdict(float)
-    for dimension in model.dimensions[model.span(part)] if "information" in model.metrics else ():
-        if dimension.name:
-            told[dimension.name] += dimension.strength
-    return sorted((name for name in told if told[name] >= NAMED), key=lambda name: -told[name])
+    """The known factors that the part holds, the best held first: those that its sliders are named after, and those
+    that are spread over its dimensions, if it has no bottleneck to sort them."""
+    if "information" not in model.metrics:
+        return []
+    span = model.span(part)
+    information = model.metrics["information"]
+    told = {}
+    for name, row in zip(information["factors"], information["matrix"], strict=True):
+        noise = min(row)  # a histogram finds some information in any dimension
+        told[name] = sum(share - noise for share in row[span])
+    found = [each.name for each in model.dimensions[span] if each.name and each.visible]
+    if "kl" not in scores(model, part):
+        found += [name for name in told if told[name] >= SPREAD]
+    return sorted(dict.fromkeys(found), key=lambda name: -told.get(name, 0))
 
 
 def listed(words: Sequence[str]) -> str:
