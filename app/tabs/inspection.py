@@ -1,14 +1,16 @@
-"""The Inspect tab: what each part of a model learned, from the figures stored with it."""
+"""The Inspect tab: a map of a model's pictures, and what each of its parts learned, from its stored figures."""
+
+from pathlib import Path
 
 import icp
 
 from ..menus import Menu, option
 from ..registry import ModelRegistry
-from ..ui import answers, atlas, widgets
+from ..ui import atlas, findings, widgets
 from ..ui.figures import NATS, figure, heading, lone_parts, scores
 from ..ui.markup import Html, join, tag
 from ..ui.panel import Call, Handlers, Reply, mount
-from .classify import WEIGHTS
+from .collection_map import Maps
 
 LEAD = (
     "ICP claims that z keeps little, that y keeps much, and that the two are independent. "
@@ -30,28 +32,34 @@ PLOTS = {
     ),
     "spectrum": ("Directions in use", "A part that uses few of its dimensions has a curve that drops early."),
     "information": ("Factors and dimensions", "A disentangled code has one bright cell in each row."),
-    "weights": WEIGHTS,
+    "weights": ("The classifier's weights", "Absolute values, as in the paper's Figure 2. A line divides the parts."),
     "confusion": ("Mistakes", "How often each class was taken for each other one."),
     "traversal": ("The strongest dimensions", "Each row moves one dimension across its range."),
 }
 
 
-def build(registry: ModelRegistry) -> Handlers:
+def build(registry: ModelRegistry, data: Path | None = None) -> Handlers:
+    """`data` has the user's own pictures, for the map."""
     menu = Menu(registry, lambda model: True)
+    maps = Maps(registry, data)
 
     def show(call: Call) -> Reply:
         (entry,) = menu.choose(call.fields.get("model"))
         model = entry.model
         plots = [widgets.plot(entry, name, *words) for name, words in _plots(model).items()]
-        cards = tag(
-            "div.columns",
-            tag("div.stack", _figures(model), _run(model)),
-            tag("div.stack", atlas.card(model), _parts(model)),
-        )
-        result = join(answers.cards(model), cards, tag("div.columns", plots), widgets.terms(entry))
-        return {"slots": {"about": widgets.about([entry]), "result": result}, "option": option((entry,))}
+        cards = tag("div.columns", _figures(model), tag("div.stack", _parts(model), _run(model)))
+        slots = {
+            "findings": findings.cards(model),
+            "result": join(cards, tag("div.columns", plots), widgets.terms(entry)),
+            "about": widgets.about([entry]),
+        }
+        return {"slots": slots, "option": option((entry,)), "map": maps.offer(entry, call)}
 
-    return mount("inspect", LEAD, widgets.form(), ["gallery.js", "form.js"], show, menu=menu)
+    opening = [tag("div", data_slot="findings"), atlas.card()]
+    if data:
+        opening.reverse()
+    body = tag("div.stack", opening, widgets.form())
+    return mount("inspect", LEAD, body, ["map.js", "inspect.js"], show, *maps.handlers, menu=menu)
 
 
 def _too_few(model: icp.Model) -> str:
@@ -77,15 +85,19 @@ def _figures(model: icp.Model) -> Html | None:
     rows = []
     for key, each in icp.FIGURES.items():
         if key in model.metrics:
-            cells = [
-                figure(scores(model, part), key, tag("small", _why_not(model, part, key))) for part in (None, *parts)
-            ]
+            cells = [_cell(model, part, key) for part in (None, *parts)]
             limit = _too_few(model) if key == "effective_rank" else None
             rows.append([join(heading(key), tag("small", each.meaning, " ", each.scale, limit)), *cells])
     header = ["", "Whole", *(widgets.part_name(model, part) for part in parts)]
     basis = tag("small", f"{model.metrics.get('images', 0):,} images of the {model.metrics.get('split')} split")
     cautions = [tag("p.note", each) for each in model.metrics.get("cautions", [])]
     return tag("section.card.figures", tag("h3", "Figures ", basis), widgets.table(header, rows), cautions)
+
+
+def _cell(model: icp.Model, part: str | None, key: str) -> Html:
+    """On a phone the table is far longer than the screen, so each cell carries its column's heading."""
+    whose = tag("span.whose", widgets.part_name(model, part) if part else "Whole")
+    return join(whose, figure(scores(model, part), key, tag("small", _why_not(model, part, key))))
 
 
 def _why_not(model: icp.Model, part: str | None, key: str) -> str:
