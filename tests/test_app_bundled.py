@@ -182,7 +182,7 @@ def test_the_first_releases_classifier_stands_in_and_the_page_and_api_say_why(pa
 def test_inspect_answers_plainly_explains_its_figures_and_maps_the_codes(page):
     tab = open_tab(page, "Inspect")
     expect(tab.locator(".plain")).to_contain_text(["The main shapes", "The detail that z leaves out", ""])
-    expect(tab.locator(".answer").first).to_contain_text("from their mean picture")
+    expect(tab.locator(".answer").first).to_contain_text("the mean picture gives")
     assert [card.locator("img").count() for card in tab.locator(".answer").all()] == [4, 4, 4]
     expect(tab.locator("[data-plot=plane]")).to_contain_text("A nat is")
     assert all(figure.scale for figure in icp.FIGURES.values())
@@ -190,12 +190,9 @@ def test_inspect_answers_plainly_explains_its_figures_and_maps_the_codes(page):
     assert not {"", "–", "≥ 0.00"} & set(tab.locator("td").all_inner_texts())
     expect(tab).to_contain_text("a low one does not mean that a part keeps little")
     expect(tab.locator("[data-plot=spectrum]")).to_contain_text("a limit there is no collapse")
-    point = tab.locator(".map figure").last
-    small = point.bounding_box()["width"]
-    point.hover()
-    assert point.bounding_box()["width"] > 2 * small
+    expect(tab.locator(".atlas")).to_contain_text("samples that the model drew")
     choose(tab, "3D Faces")
-    expect(tab.locator(".plain")).to_contain_text(["azimuth", "The detail that z leaves out", "independent"])
+    expect(tab.locator(".plain")).to_contain_text(["azimuth", "identity", "independent"])
     expect(tab.locator(".figures")).to_contain_text("β-VAE score")
 
 

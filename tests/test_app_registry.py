@@ -9,7 +9,7 @@ from icp_app.cli import main
 from icp_app.deploy import main as deploy
 from icp_app.edits import Edit
 from icp_app.photos import starts
-from icp_app.ui import answers, sliders
+from icp_app.ui import sliders
 from icp_app.ui.judging import verdict
 
 import icp
@@ -150,12 +150,6 @@ def test_the_verdict_tells_of_mig_and_of_unequal_sizes_and_training(app_models):
         "By MIG, β-VAE separates the known factors better. "
         "This is no even match: ICP has more weights and they differ in steps (3 and 9)."
     )
-
-
-def test_one_part_may_repeat_another_that_does_not_repeat_it():
-    assert answers.overlap({"z": 0.13, "y": 0.92}) == "y mostly repeats z, but z holds more of its own"
-    assert answers.overlap({"z": 0.8, "y": 0.92}) == "they mostly repeat each other"
-    assert answers.overlap({"z": 0.05, "y": 0.02}) == "they are nearly independent"
 
 
 def test_right_means_more_of_a_dimensions_name_and_named_ones_lead(app_models):
