@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import torch
-from icp_app.ui import answers, atlas
+from icp_app.ui import findings
 from toys import make_run
 
 import icp
@@ -80,9 +80,10 @@ def test_neighbours_are_the_nearest_codes_in_order(embedder, discs, tmp_path, ca
     assert list(found.values()) == pytest.approx(distances.tolist(), abs=1e-3)
 
 
-def test_the_inspect_tab_explains_it(embedder):
+def test_the_inspect_tab_explains_it_and_maps_its_pictures(embedder, discs):
     model = icp.load(embedder)
-    assert "cropped and recoloured" in str(answers.cards(model)) and "A cat" in str(atlas.card(model))
+    assert "cropped and recoloured" in str(findings.cards(model))
+    assert icp.Collection(model, discs).layout("z").shape == (120, 2)
 
 
 def test_each_kind_of_collapse_has_its_name():
