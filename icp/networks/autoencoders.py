@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from .autoencoder import Autoencoder, narrow_posteriors, start_lean
 from .convolutions import Downsample, FirstUpsample, LastUpsample, Upsample
 from .gated import GatedSketch
-from .layers import Centre, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim
+from .layers import Centre, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim, draw_norm_scales
 from .sketch import Sketch
 from .small import Perceptron, SmallBroadcast
 
@@ -159,6 +159,10 @@ class Original128(Paper128):
 
     def _to_maps(self, side: int) -> list[nn.Module]:
         return [relu(), ToGrid(side)]
+
+    def initialise(self, encoder: nn.Module, decoders: nn.Module, colour: Tensor, log_variances: Tensor) -> None:
+        draw_norm_scales(encoder)
+        draw_norm_scales(decoders)
 
 
 AUTOENCODERS: dict[str, type[Autoencoder]] = {

@@ -10,14 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .layers import Average, Branches, conv_block
+from .layers import Average, Branches, conv_block, draw_norm_scales
 
 
 @dataclass(frozen=True)
 class Backbone:
     """`body(channels)` and then `last()`, pooled to `grid`×`grid`, give `width` numbers.
 
-    Those come from a ReLU, so with no head they are all positive. A `narrow` backbone negates its log-variances.
+    Those come from a ReLU, so with no head they are all positive. An `original` backbone takes its log-variances as
+    they come, which is safe only with the small scales that its batch norms start from. The others negate them.
     """
 
     width: int
@@ -25,7 +26,7 @@ class Backbone:
     last: Callable[[], nn.Module]
     grid: int = 1
     linear_head: bool = False
-    narrow: bool = True
+    original: bool = False
 
     def stage(self) -> nn.Module:
         return nn.Sequential(self.last(), Average(self.grid), nn.Flatten())
@@ -38,8 +39,11 @@ class Backbone:
             head = nn.Linear(self.width, features)
         else:
             stages = self._stages(features // self.width)
-            head = NarrowPosterior() if stochastic and self.narrow else nn.Identity()
-        return nn.Sequential(self.body(channels), stages, head)
+            head = NarrowPosterior() if stochastic and not self.original else nn.Identity()
+        tower = nn.Sequential(self.body(channels), stages, head)
+        if self.original:
+            draw_norm_scales(tower)
+        return tower
 
     def _stages(self, count: int) -> nn.Module:
         """What makes `count` × `width` numbers of the body's maps."""
@@ -212,8 +216,8 @@ BACKBONES = {
     "googlenet": Backbone(1024, googlenet_body, googlenet_last),
     "resnet20": Backbone(256, resnet_body, lambda: residual_stage(32, 64), grid=2),
     "densenet40": Backbone(456, densenet_body, lambda: DenseBlock(312)),
-    "vgg16-original": Backbone(512, original_vgg_body, lambda: vgg_stage(512, 512, 1), narrow=False),
-    "googlenet-original": Backbone(1024, original_googlenet_body, original_googlenet_last, narrow=False),
-    "resnet20-original": OriginalResNet(256, original_resnet_body, lambda: padded_stage(32, 64), grid=2, narrow=False),
-    "densenet40-original": Backbone(456, densenet_body, lambda: DenseBlock(312), narrow=False),
+    "vgg16-original": Backbone(512, original_vgg_body, lambda: vgg_stage(512, 512, 1), original=True),
+    "googlenet-original": Backbone(1024, original_googlenet_body, original_googlenet_last, original=True),
+    "resnet20-original": OriginalResNet(256, original_resnet_body, lambda: padded_stage(32, 64), grid=2, original=True),
+    "densenet40-original": Backbone(456, densenet_body, lambda: DenseBlock(312), original=True),
 }

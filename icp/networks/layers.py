@@ -177,3 +177,10 @@ def conv_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> n
     """Convolution, batch norm, ReLU."""
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def draw_norm_scales(network: nn.Module) -> None:
+    """Start every batch norm's scales uniform in [0, 1] and not at 1, as did PyTorch 1.0, which the authors used."""
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            nn.init.uniform_(layer.weight)
