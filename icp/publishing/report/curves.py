@@ -1,4 +1,4 @@
-"""Trade-off plots: a point for each setting, and a line through those that differ only in β."""
+"""The report's plots: trade-offs, with a line through the settings that differ only in β, and MIG during training."""
 
 import statistics
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from PIL import Image
 
 from ...config.settings import Settings
 from ...metrics.figures import FIGURES
-from ..plots import literal, picture
+from ..plots import canvas, literal, picture
 from .runs import Group, Result, distinctions
 
 Reading = Callable[[Result], float | None]
@@ -64,6 +64,38 @@ def draw(groups: list[Group]) -> dict[str, Image.Image]:
         figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", fontsize=8)
         pictures[name] = picture(figure)
     return pictures
+
+
+def mig_over_steps(groups: list[Group]) -> Image.Image | None:
+    """A line for each run, in its setting's colour, or None if no run has a MIG at its checks."""
+    figure, axes = canvas(8, 4)
+    for number, (group, label) in enumerate(zip(groups, _labels(groups), strict=True)):
+        if group.binned_migs:
+            label += " (binned)"
+        for run in group.runs:
+            checks = [check for check in run.record["history"] if "mig" in check]
+            if checks:
+                steps = [check["step"] for check in checks]
+                axes.plot(steps, [check["mig"] for check in checks], ".-", color=f"C{number}", label=literal(label))
+                label = ""  # one entry in the legend serves all seeds
+    if not axes.lines:
+        return None
+    axes.set(xlabel="step", ylabel="MIG on validation data")
+    axes.set_ylim(bottom=0)
+    figure.legend(loc="outside right upper", fontsize=8)
+    return picture(figure)
+
+
+def _labels(groups: list[Group]) -> list[str]:
+    """Each group's name, with its other settings if the name is not its own."""
+    labels = []
+    for group, distinction in zip(groups, distinctions(groups), strict=True):
+        words = [group.title]
+        if sum(other.title == group.title for other in groups) > 1:
+            beta = "" if group.beta is None else f"β {group.beta:g}"
+            words += [beta, f"{group.settings.steps:,} steps", distinction]
+        labels.append(", ".join(word for word in words if word))
+    return labels
 
 
 def _points(group: Group, x: Reading, y: Reading) -> list[tuple[float, float]]:

@@ -37,6 +37,8 @@ def write_report(folder: Path, out: Path) -> str:
         if any(len(group.settings.parts) > 1 for group in groups):
             sections += ["Each part alone:", _parts(groups), DIRECTIONS]
         pictures = curves.draw(groups) if len(groups) > 1 else {}  # one setting trades nothing off
+        if migs := curves.mig_over_steps(groups):
+            pictures["mig"] = migs
         for index, group in enumerate(groups, 1):
             history = group.runs[0].record["history"]
             if group.settings.competition and any(point["parts"] for point in history):
@@ -55,6 +57,8 @@ def _note(groups: list[Group]) -> str:
     sentences = {
         f"Figures are on {scores['images']:,} images ({scores['split']} split).": True,
         "MIG and DCI are over the grid of factors.": any(group.values("dci") for group in groups),
+        "A method with no bottleneck has the binned MIG of its first part, which is another estimator, and so only "
+        "roughly comparable.": any(group.binned_migs for group in groups),
         "A ± is the standard deviation over seeds, after their mean.": any(len(group.runs) > 1 for group in groups),
         f"The last column is {PAPERS} figure for the published method, from its own data, networks and far longer "
         "training.": any(published(group.settings) for group in groups),
@@ -89,6 +93,8 @@ def _summary(groups: list[Group]) -> str:
         row |= {
             each.heading: _cell(group.values(key), key) for key, each in FIGURES.items() if key not in BETWEEN_PARTS
         }
+        if group.binned_migs:
+            row[FIGURES["mig"].heading] = f"{_cell(group.binned_migs, 'mig')} (binned)"
         row["parameters"] = f"{records[0]['parameters']:,}"
         row["time, s"] = f"{statistics.fmean(record['seconds'] for record in records):,.0f}"
         row["hardware"] = "; ".join(dict.fromkeys(record["hardware"] for record in records))
