@@ -56,7 +56,13 @@ def test_onnx_runtime_gives_torchs_answers(kind, classifier, tmp_path):
     Image.effect_noise((300, 200), 60).save(noise := io.BytesIO(), "png")
     np.testing.assert_allclose(found["prepare"](noise), model.prepare(noise.getvalue()), atol=1e-6)
     assert "BILINEAR" in notes["preparation"] and ("CelebA" in notes["preparation"]) == model.preprocessing.faces
-    assert len(list(tmp_path.iterdir())) == 2 and str(ROOT).encode() not in (tmp_path / "encoder.onnx").read_bytes()
+    if model.classifies:
+        images = torch.cat([model.prepare(classifier.parents[1] / "data/red/0.png"), torch.full((2, 3, 16, 16), 0.5)])
+        answer, shares = onnxruntime.InferenceSession(tmp_path / "answer.onnx").run(None, {"images": images.numpy()})
+        assert answer.tolist() == [model.labels.index("red"), -1, -1]
+        np.testing.assert_allclose(shares, model.classify(images, none=True), atol=1e-4)
+    assert len(list(tmp_path.iterdir())) == 2 + model.classifies
+    assert str(ROOT).encode() not in (tmp_path / "encoder.onnx").read_bytes()
     with pytest.raises(icp.UserError, match="already exists"):
         icp.export(model, tmp_path)
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 from icp_app.photos.examples import photo
-from icp_app.ui.verdicts import answers
 from PIL import Image
 from toys import draw_discs
 
@@ -33,18 +32,23 @@ def test_a_classifier_learns_from_a_folder_of_other_things(classifier, tmp_path,
     torch.testing.assert_close(beside[:, :-1] / (1 - beside[:, -1:]), old.classify(pictures), atol=1e-3, rtol=0)
     assert spread.sum(1).tolist() == pytest.approx([1, 1]) and spread[1].max() < 0.67
     assert new.metrics["outliers_familiar"] < 0.5 and "outliers sure" in capsys.readouterr().err
-    with pytest.raises(icp.UserError, match="add-outliers"):
-        old.classify(pictures, none=True)
     with pytest.raises(icp.UserError, match="not the data"):
         icp.add_outliers(old, tmp_path / "other", tmp_path / "grey", tmp_path / "grey")
 
 
-def test_the_bundled_model_uses_a_photos_detail_and_ranks_a_tiny_picture_as_before():
-    old, new = (icp.load(f"bundled:cifar10-pretrained{each}") for each in ("", "-v2"))
-    photos = [photo(name).picture for name in ("A cat", "A rocket", "A cup of coffee")]
-    seen = new.trunk.features(new.prepare(photos))
-    assert answers(new, seen) == ["Taken for cat", "None of these", "None of these"]
-    tiny = old.prepare(photos[0])
-    before, after = (each.trunk.features(each.prepare(tiny)) for each in (old, new))
-    assert torch.cosine_similarity(before, after) > 0.99 > torch.cosine_similarity(before, seen[:1])
-    assert np.allclose(old.encode(before), new.encode(before))
+def test_its_own_pictures_are_refused_as_outliers(classifier, tmp_path):
+    data = classifier.parents[1] / "data"
+    with pytest.raises(icp.UserError, match="are the model's own pictures"):
+        icp.add_outliers(classifier, tmp_path / "new", data, data)
+    assert not (tmp_path / "new").exists()
+    own, alike = torch.randn(2, 300, 10, generator=torch.Generator().manual_seed(0))
+    with pytest.raises(icp.UserError, match="cannot tell these outliers"):
+        regression(own, alike, 300)
+
+
+def test_the_bundled_model_uses_a_photos_detail_and_sees_a_tiny_picture_alike_at_either_size():
+    model, cat = icp.load("bundled:cifar10-pretrained-v2"), photo("A cat").picture
+    tiny = cat.resize((32, 32))
+    sharp, enlarged = model.trunk.features(model.prepare([cat, tiny]))
+    (plain,) = model.trunk.features(torch.tensor(np.array(tiny)).permute(2, 0, 1)[None] / 255)
+    assert torch.cosine_similarity(plain, enlarged, 0) > 0.99 > torch.cosine_similarity(plain, sharp, 0)

@@ -21,12 +21,14 @@ from ..analysis.passes import encode_rows, traits_of
 from ..base.devices import Device, choose
 from ..base.errors import UserError, check_number
 from ..data import Dataset
-from ..model.calibration import chance_of_none
+from ..data.progress import notify
 from ..model.core import Model
 from ..model.loading import load
 
 FOLDS = 5
 SURE = 0.9
+LEAST_AUC = 0.7  # the area under the ROC curve, which is 0.5 if the outliers are like its own pictures
+OTHER_THINGS = "Give pictures of other things as --outliers."
 # Chosen on CIFAR-100's odd classes, by leaving out a quarter of those classes at a time.
 SOFTNESS = 2.5  # the inverse weight of the regression's penalty
 TRAITS = 0.03  # the spread of each trait, beside 1 for the cosine and the logit, so that those two count first
@@ -51,7 +53,7 @@ def add_outliers(
     result, folder = deepcopy(model) if isinstance(model, Model) else load(model), Path(out).expanduser()
     check_number("--count", count, FEWEST, whole=True)
     if not (result.calibration and result.metrics):
-        raise UserError("Outliers are for a classifier from a finished `icp train`, of the second release or later.")
+        raise UserError("Outliers are for a classifier from a finished `icp train`, with its calibration.")
     if photo_detail and not (result.trunk and result.preprocessing.size < result.trunk.side):
         raise UserError("--photo-detail is for a frozen trunk that learned from pictures under 128 px. Leave it out.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -62,7 +64,8 @@ def add_outliers(
     )
     if own.fingerprint != result.info["data"]["fingerprint"]:
         raise UserError("This is not the data that the model learned from. Give that with --data.")
-    shown, held_out = np.concatenate([others.splits["train"], others.splits["validation"]]), own.splits["validation"]
+    shown, scored = _outlier_rows(others, own)
+    held_out = own.splits["validation"]
     if min(len(shown), len(held_out)) < FEWEST:
         raise UserError(
             f"This needs at least {FEWEST} outliers to learn from and {FEWEST} validation images, and has "
@@ -73,7 +76,7 @@ def add_outliers(
     result.to(choose(device))
     evidence = [result.calibration.evidence(*_seen(result, *each)) for each in ((own, rows), (others, shown))]
     result.calibration = replace(result.calibration, exposure=regression(evidence[0], evidence[1], len(held_out)))
-    _score(result, own, others, count)
+    _score(result, own, others, scored, count)
     result.info["run"]["outliers"] = (
         f"It then learned the chance of none of its classes from {len(rows):,} of its own pictures and "
         f"{len(shown):,} others ({others.description}). That changed none of its weights."
@@ -87,12 +90,29 @@ def add_outliers(
     return load(folder)
 
 
+def _outlier_rows(others: Dataset, own: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to learn from and the rows to score. A picture that is also among the model's `own` is no outlier."""
+    shown, scored = np.concatenate([others.splits["train"], others.splits["validation"]]), others.splits["test"]
+    if others.keys is None or own.keys is None:
+        return shown, scored
+    is_own = np.isin(others.keys, own.keys)
+    if is_own.mean() > 0.5:
+        raise UserError(
+            f"{is_own.sum():,} of the {len(others):,} outliers are the model's own pictures. {OTHER_THINGS}"
+        )
+    if is_own.any():
+        notify(f"Left out {is_own.sum():,} of the outliers, which are the model's own pictures.")
+    return shown[~is_own[shown]], scored[~is_own[scored]]
+
+
 def regression(own: Tensor, others: Tensor, held_out: int) -> Tensor:
     """The weights and bias that turn rows of evidence into the log-odds of an outlier.
 
-    Its bias lets 95% of the first `held_out` rows of `own` pass, each as scored by a fit that did not see it.
+    Its bias lets 95% of the first `held_out` rows of `own` pass, each as scored by a fit that did not see it. It
+    refuses outliers that it cannot tell from `own`, since every picture would then get about even odds.
     """
     from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import roc_auc_score
     from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
     rows, is_other = torch.cat([own, others]).double(), np.arange(len(own) + len(others)) >= len(own)
@@ -100,9 +120,11 @@ def regression(own: Tensor, others: Tensor, held_out: int) -> Tensor:
     spreads = torch.cat([centred[:, :2].std(0), (centred[:, 2:].std() / TRAITS).expand(rows.shape[1] - 2)]) + 1e-9
     scaled, fit = (centred / spreads).numpy(), LogisticRegression(C=SOFTNESS, max_iter=500)
     folds = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
-    unseen = cross_val_predict(fit, scaled, is_other, cv=folds, method="decision_function")[:held_out]
+    unseen = cross_val_predict(fit, scaled, is_other, cv=folds, method="decision_function")
+    if roc_auc_score(is_other, unseen) < LEAST_AUC:
+        raise UserError(f"The model cannot tell these outliers from pictures of its own classes. {OTHER_THINGS}")
     weights = torch.from_numpy(fit.fit(scaled, is_other).coef_[0]) / spreads
-    bias = fit.intercept_[0] - np.quantile(unseen, PASSING, method="higher") - weights @ rows.mean(0)
+    bias = fit.intercept_[0] - np.quantile(unseen[:held_out], PASSING, method="higher") - weights @ rows.mean(0)
     return torch.cat([weights, bias[None]]).float()
 
 
@@ -119,14 +141,14 @@ def _seen(model: Model, data: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor
     return traits_of(model, data, rows, codes), model.solve(codes)
 
 
-def _score(model: Model, own: Dataset, others: Dataset, count: int) -> None:
+def _score(model: Model, own: Dataset, others: Dataset, scored: np.ndarray, count: int) -> None:
     """Both kinds of mistake. The model's other figures still hold."""
     assert model.calibration
     rows = _some(own, own.splits[model.metrics["split"]], count)
     familiar = model.calibration.strangeness(*_seen(model, own, rows)) <= 0
-    traits, logits = _seen(model, others, others.splits["test"])
+    traits, logits = _seen(model, others, scored)
     odd = model.calibration.strangeness(traits, logits)
-    best = logits.softmax(1).amax(1) * (1 - chance_of_none(odd))
+    best = logits.softmax(1).amax(1) * (1 - model.calibration.chance_of_none(odd))
     model.metrics |= {
         "familiar": float(familiar.double().mean()),
         "rescored": len(rows),

@@ -1,8 +1,7 @@
 """Measure a trained classifier's `Calibration`: its centres on training images, and all else on validation images."""
 
-from math import floor, sqrt
+from math import floor
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -13,9 +12,11 @@ from ...model.calibration import Calibration, closeness
 from ...model.core import Model
 from ...objective.parts import JOINT
 from ..passes import affordable, encode_rows, labels_of, spread, traits_of
+from .limits import centres_and_limits
 
 PASSING = 0.95  # of the model's own kind
 FEWEST = 19  # validation images; of fewer, even the strangest is not among the strangest 5%
+ROUNDING = 1e-4  # by which a score may move when it is computed again
 MOST_ROWS = 20_000
 MOST_CENTRES = 320
 GROUP, SMALLEST_GROUP = 30, 10  # pictures behind a centre: about so many or more, and never fewer if its class has them
@@ -30,17 +31,19 @@ def calibrate(model: Model, data: Dataset, bf16: bool = False) -> None:
     temperatures = {name: temperature(model.solve(unseen, name).numpy(), labels) for name in names}
     # Pictures are grouped by the model's answers, since some of their labels may be hidden.
     own = F.normalize(traits_of(model, data, train, seen))
-    groups = _groups(own, model.solve(seen).argmax(1))
+    classes = model.solve(seen).argmax(1)
+    groups = _groups(own, classes)
+    if len(held_out) < FEWEST:
+        centres, limits = centres_and_limits(own, classes, groups)
+        model.calibration = Calibration(temperatures, centres.half(), 0.0, -ROUNDING, limits=limits)
+        return
     centres = F.normalize(torch.stack([own[group].mean(0) for group in groups])).half()
     near = closeness(traits_of(model, data, held_out, unseen), centres)
-    if len(held_out) < FEWEST:
-        weight, threshold = 0.0, _predicted_threshold(torch.cat([near, *(_left_out(own[each]) for each in groups)]))
-    else:
-        top = model.solve(unseen).amax(1) / temperatures[JOINT]
-        weight = float(near.std() / top.std().clamp(min=1e-3))  # so that both have an equal say
-        rank = max(1, floor((1 - PASSING) * (len(held_out) + 1)))
-        threshold = float((near + weight * top).kthvalue(rank).values)
-    model.calibration = Calibration(temperatures, centres, weight, threshold - 1e-4)  # less what rounding may move
+    top = model.solve(unseen).amax(1) / temperatures[JOINT]
+    weight = float(near.std() / top.std().clamp(min=1e-3))  # so that both have an equal say
+    rank = max(1, floor((1 - PASSING) * (len(held_out) + 1)))
+    threshold = float((near + weight * top).kthvalue(rank).values)
+    model.calibration = Calibration(temperatures, centres, weight, threshold - ROUNDING)
 
 
 def _groups(traits: Tensor, classes: Tensor) -> list[Tensor]:
@@ -61,18 +64,3 @@ def _groups(traits: Tensor, classes: Tensor) -> list[Tensor]:
     if len(lone) > 1:
         return [*groups, lone]
     return [torch.cat([groups[0], lone]), *groups[1:]]
-
-
-def _left_out(traits: Tensor) -> Tensor:
-    """The cosine between each picture of a group and the mean of the others."""
-    return F.cosine_similarity(traits, traits.sum(0) - traits)
-
-
-def _predicted_threshold(scores: Tensor) -> float:
-    """What a new picture should pass 95% of the time, if scores are normal. Of few, it is never above the lowest."""
-    from scipy.stats import t
-
-    if len(scores) >= 10 * FEWEST:
-        return float(np.quantile(scores, 1 - PASSING))
-    reach = t.ppf(PASSING, len(scores) - 1) * sqrt(1 + 1 / len(scores))
-    return float(min(scores.mean() - reach * scores.std(), scores.min()))

@@ -13,19 +13,24 @@ def classify(
     out: Path | None = None,
     json: bool = False,
     familiar: bool = False,
+    saliency: Path | None = None,
+    part: str | None = None,
     device: Where = "auto",
 ) -> None:
     """Name what is in each image, or say that it is none of the model's classes.
 
     Args:
         out: Write a new .csv, with a row for each image. Sort it by strangeness to find odd pictures.
-        json: Print one JSON object, with each file's probability for every class.
-        familiar: With --json, give each file an object with `probabilities` and `familiar`, which is null if the
-            model cannot tell.
+        json: Print one JSON object, with each file's probability for every class. The likeliest is the answer,
+            and is "none of these" for a picture of something else.
+        familiar: With --json, give each file an object with its `answer`, the classes' `probabilities`, and
+            `familiar`, which is null if the model cannot tell.
+        saliency: A folder for a PNG of each image that lights up the evidence for its likeliest class.
+        part: Answer from one part alone, such as z.
     """
     from ..classifying import classify
 
-    classify(load_on(device, model), files, out, json, familiar)
+    classify(load_on(device, model), files, out, json, familiar, saliency, part)
 
 
 def add_outliers(

@@ -1,0 +1,133 @@
+"""Where in a picture the evidence for a classifier's answer lies.
+
+A place's evidence is its activation times the gradient of the answer's logit, summed over channels and over the last
+two layers. In a transformer the activations are attention's values, which makes this the attention that a patch gets,
+weighed by its gradient (Chefer et al., 2021). In a convolutional network they are the feature maps (Draelos and Carin's
+HiResCAM, 2020). One backward pass through those layers gives a map.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import isqrt
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
+
+from ..base.inputs import Images
+from ..networks.frozen import Frozen
+from ..objective.codes import split
+from .core import Model
+
+AT_ONCE = 4  # pictures, since the backward pass keeps every layer's activations
+LAYERS = 2  # the last so many
+FEWEST_PLACES = 4  # along a feature map's side
+
+Question = tuple[Model, str | None]  # a classifier, and one of its parts or None for the whole
+
+
+def saliency_maps(questions: Sequence[Question], images: Images) -> list[Tensor]:
+    """For each (model, part), what `model.saliency(images, part)` gives. A trunk that they share looks only once."""
+    maps: dict[Question, Tensor] = {}
+    for model, part in questions:
+        model.classify([], part)  # it refuses a model with no classes, or a part that it lacks
+    if isinstance(images, Iterator):
+        images = list(images)
+    for question in questions:
+        if question not in maps:
+            sharing = [other for other in questions if _share_a_look(question[0], other[0])]
+            prepared = question[0].prepare(images)
+            found = [_maps(sharing, chunk) for chunk in prepared.split(AT_ONCE) if len(chunk)]
+            nothing = torch.empty(len(sharing), 0, *prepared.shape[2:])
+            maps |= zip(sharing, torch.cat([nothing, *found], 1), strict=True)
+    return [maps[question] for question in questions]
+
+
+def codes_of(model: Model, seen: Tensor) -> Tensor:
+    """N×D means with their gradients, from images or, if the model has a frozen trunk, from its features."""
+    given = model.encoder.standard(seen) if isinstance(model.encoder, Frozen) else seen
+    return torch.cat([posterior.mean for posterior in split(model.encoder(given), model.parts).values()], 1)
+
+
+def _share_a_look(one: Model, other: Model) -> bool:
+    same_trunk = one.trunk is not None and one.trunk == other.trunk
+    return one is other or (same_trunk and one.view == other.view and one.device == other.device)
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def _maps(questions: Sequence[Question], images: Tensor) -> Tensor:
+    """questions×N×H×W."""
+    first = questions[0][0]
+    images = images.to(first.device).clone().requires_grad_()
+    with _Recorder(images) as recorder:
+        seen = first.trunk.look(images) if first.trunk else images
+        codes = {model: codes_of(model, seen) for model in {model for model, _ in questions}}
+    layers = recorder.last_layers() or [_Layer(images)]
+    maps = []
+    for model, part in questions:
+        score = _answer_logit(model, codes[model], part).sum()
+        gradients = torch.autograd.grad(
+            score, [each.activations for each in layers], retain_graph=True, materialize_grads=True
+        )
+        evidence = torch.zeros_like(images[:, :1])
+        for layer, gradient in zip(layers, gradients, strict=True):
+            places = layer.as_map(layer.activations.detach() * gradient).sum(1)
+            evidence += F.interpolate(places[:, None], images.shape[2:], mode="bicubic")
+        maps.append(_stretched(evidence[:, 0]))
+    return torch.stack(maps).cpu()
+
+
+def _answer_logit(model: Model, codes: Tensor, part: str | None) -> Tensor:
+    """N: how far the likeliest class's logit is above the mean of them all."""
+    # A classifier's heads are linear, so `solve`, which keeps no gradients, can be read off as a matrix.
+    bias = model.solve(torch.zeros(1, model.width), part)
+    weights = model.solve(torch.eye(model.width), part) - bias
+    logits = codes @ weights.to(codes.device) + bias.to(codes.device)
+    return logits.amax(1) - logits.mean(1)
+
+
+def _stretched(evidence: Tensor) -> Tensor:
+    """Each of N×H×W maps, from 0 to 1. Evidence against the answer keeps its order, but counts for little."""
+    evidence = F.leaky_relu(evidence)
+    evidence = evidence - evidence.amin((1, 2), keepdim=True)
+    return evidence / evidence.amax((1, 2), keepdim=True).clamp(min=1e-12)
+
+
+class _Layer(NamedTuple):
+    """`as_map` turns a tensor of the shape of the `activations` into N×channels×h×w."""
+
+    activations: Tensor
+    as_map: Callable[[Tensor], Tensor] = Tensor.contiguous
+
+
+def _patches(values: Tensor) -> Tensor:
+    """N×heads×tokens×width -> N×heads×h×w. The first tokens, such as the class token, lie nowhere in the picture."""
+    side = isqrt(values.shape[2])
+    return values[:, :, -(side**2) :].sum(3).unflatten(2, (side, side))
+
+
+class _Recorder(TorchFunctionMode):
+    """It notes the layers of any network that runs on `images`. Hooks would also see the calls of other threads."""
+
+    def __init__(self, images: Tensor) -> None:
+        super().__init__()
+        self.count = len(images)
+        self.passes: list[list[_Layer]] = [[]]  # each part may have a network, and a trunk may look twice
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is F.conv2d and args[0].shape[1] <= 3:
+            self.passes.append([])
+        elif function is F.conv2d and args[0].shape[-1] >= FEWEST_PLACES:
+            self._note(_Layer(args[0]))
+        elif function is F.scaled_dot_product_attention and len(args) > 2:
+            self._note(_Layer(args[2], _patches))
+        return function(*args, **(kwargs or {}))
+
+    def _note(self, layer: _Layer) -> None:
+        if layer.activations.requires_grad and layer.activations.ndim == 4 and len(layer.activations) == self.count:
+            self.passes[-1].append(layer)
+
+    def last_layers(self) -> list[_Layer]:
+        return [layer for layers in self.passes for layer in layers[-LAYERS:]]
