@@ -56,18 +56,6 @@ def test_an_srgb_damaged_or_unfitting_profile_changes_nothing():
         assert icp.read_image(saved(COLOURS, icc_profile=profile)) == COLOURS
 
 
-def test_an_earlier_runs_data_keeps_its_pixels_and_each_picture_its_key(tmp_path):
-    wide = encoded(COLOURS, TO_P3)
-    for number in range(12):
-        wide.rotate(30 * number).save(tmp_path / f"{number:02}.png", icc_profile=P3)
-    view = Preprocessing(16)
-    for data in (tmp_path, sorted(tmp_path.iterdir())):
-        old, new = (icp.data.load_as("folder", data, view, False, True, reading) for reading in (2, 3))
-        first, second = (each.batch(np.array([0]))[0].permute(1, 2, 0) for each in (old, new))
-        assert np.array_equal(first, view.square(wide)) and difference(second, view.square(COLOURS)).max() <= 2
-        assert all(np.array_equal(old.splits[name], new.splits[name]) for name in old.splits)
-
-
 @pytest.mark.parametrize(
     "view",
     [Preprocessing(16, crop=148 / 178), Preprocessing(24, 1), *(Preprocessing(16, fit=f) for f in ("pad", "stretch"))],

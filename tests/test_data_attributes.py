@@ -17,8 +17,7 @@ def columns(data):
 
 
 @pytest.mark.parametrize("classes", [False, True])
-@pytest.mark.parametrize("reading", [2, 3])
-def test_a_tables_classes_yes_and_no_and_categories(tmp_path, classes, reading):
+def test_a_tables_classes_yes_and_no_and_categories(tmp_path, classes):
     write(tmp_path, inside("x"))
     (tmp_path / "metadata.csv").write_text(
         "file_name,label,Top Hat,colour,angle,legs\n"
@@ -26,7 +25,7 @@ def test_a_tables_classes_yes_and_no_and_categories(tmp_path, classes, reading):
         "x/3.png,dog,,blue,3.5,4\nx/4.png,cat,yes,N/A,4.5,2\nx/5.png,dog,no,blue,5.5,4\n"
     )
     for _ in ("prepared", "cached"):
-        data = load_as("folder", tmp_path, Preprocessing(8), classes, True, reading)
+        data = load_as("folder", tmp_path, Preprocessing(8), classes, True)
         assert all(attribute_table(data).editable)
         assert columns(data) == {
             "cat": [1, -1] * 3,

@@ -135,9 +135,8 @@ def test_split_folders_are_honoured(make, classes):
     [
         (several("cat"), "single class", True),
         ([*several("cat"), "dog/x.png"], "'dog' has only one", True),
-        (several("train/cat", "train/dog", "test/Dog"), "'Dog' has no images under train", True),
+        (several("train/cat", "train/dog", "test/dogs"), "'dogs' has no images under train", True),
         ([*several("cat", "dog"), "x.png"], r"no class folder.*x\.png", False),
-        (several("train/cat", "test/cat", "extra"), "beside the train", False),
     ],
 )
 def test_unusable_classes(make, names, message, scorable):

@@ -22,10 +22,10 @@ def table(tmp_path):
     """Loads twelve pictures with these columns, whose cells repeat."""
     write(tmp_path, FILES)
 
-    def read(above="", files=FILES, separator=",", classes=True, reading=3, **columns):
+    def read(above="", files=FILES, separator=",", classes=True, **columns):
         rows = [[file, *(cells[n % len(cells)] for cells in columns.values())] for n, file in enumerate(files)]
         (tmp_path / "metadata.csv").write_text(above + "\n".join(map(separator.join, [["file_name", *columns], *rows])))
-        return load_as("folder", tmp_path, Preprocessing(8), classes and "label" in columns, True, reading)
+        return load_as("folder", tmp_path, Preprocessing(8), classes and "label" in columns, True)
 
     return read
 
@@ -40,7 +40,7 @@ def names(data):
         ({"split": ["train", "train", "Val", "TEST"]}, [2, 6, 10]),
         ({"usage": ["Training", "Training", "dev", "PrivateTest"]}, [2, 6, 10]),
         ({"partition": "0012"}, [2, 6, 10]),
-        ({"split": ["train", "train", "NA", "hold-out"]}, None),
+        ({"split": ["train", "train", "train", "hold-out"]}, None),
         ({"is_train": "1110"}, None),
         ({"is_valid": "0010", "is_test": "0001"}, [2, 6, 10]),
     ],
@@ -53,12 +53,13 @@ def test_a_split_column_is_honoured(table, columns, validation, classes):
     assert validation in (None, data.splits["validation"].tolist())
 
 
-def test_splits_in_doubt_are_refused_or_named(table, tmp_path, capsys):
+def test_splits_in_doubt_are_refused(table, tmp_path):
     with pytest.raises(icp.UserError, match="holds 'tets'"):
         table(split=["train", "tets"])
     with pytest.raises(icp.UserError, match="'split' and 'set'"):
         table(split=["train", "test"], set=["test", "train"])
-    assert table(split="01").attribute_names == ["split"] and "does not set the splits" in capsys.readouterr().err
+    with pytest.raises(icp.UserError, match="holds '0', '1', so it is unclear"):
+        table(split="01")
     root = write(tmp_path / "both", inside("train", "test"))
     (root / "metadata.csv").write_text("file_name,split\ntest/0.png,train")
     with pytest.raises(icp.UserError, match=r"train on test/0\.png"):
@@ -192,8 +193,8 @@ def test_ambiguous_arrays_are_refused(tmp_path, arrays, message):
 
 
 def test_an_array_that_is_not_read_is_named(capsys):
-    assert len(load("folder", {"x_train": X[:8], "x_holdout": X[8:]}, size=8)) == 8
-    assert "not read: x_holdout" in capsys.readouterr().err
+    assert len(load("folder", {"x_train": X[:8], "x_extra": X[8:]}, size=8)) == 8
+    assert "not read: x_extra" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
@@ -207,20 +208,6 @@ def test_any_damage_to_an_npz_is_explained_or_harmless(tmp_path, save):
                 assert load("folder", file, size=8).fingerprint == expected
             except icp.UserError as error:
                 assert "a.npz" in str(error)
-
-
-def test_the_second_reading_is_as_it_was(table):
-    """The fingerprints are those that the second release gave."""
-    data = table(reading=2, label=["a", "A", "NA", "b"], split=["train", "test"], size=["5", "NA", '"1,000"'])
-    assert (data.label_names, data.factor_names, data.fingerprint) == (
-        ["NA", "a", "b"],
-        ["split", "size"],
-        "5ab07677ffdbd1b2",
-    )
-    arrays = {"x_train": X[:8] / 255, "x_test": X[8:], "y_train": Y[:8], "train_labels": -Y[:8], "y_test": Y[8:] - 1}
-    assert load_as("folder", arrays, Preprocessing(8), True, True, 2).fingerprint == "8e263bb6628ce65b"
-    faint = X[..., 0].astype(np.uint16) + 32768
-    assert load_as("folder", faint, Preprocessing(8), False, True, 2).fingerprint == "c6b631a27d2af6b8"
 
 
 def test_a_reports_plots_are_no_data(tmp_path):

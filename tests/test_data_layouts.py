@@ -40,34 +40,31 @@ def test_a_pictures_split_follows_neither_the_other_files_nor_its_name_or_size(t
     assert load("folder", tmp_path / "a", size=9).splits["test"].tolist() == before.splits["test"].tolist()
 
 
-def test_evaluate_says_when_it_scores_training_images_and_the_model_holds_no_name(tmp_path):
+def test_evaluate_scores_no_training_image_and_the_model_holds_no_name(tmp_path):
     root = write(tmp_path / "a", [f"secret-{number}.png" for number in range(30)])
     (model,) = icp.train("folder", data=root, out=tmp_path / "runs", method="beta-vae", **SMALL)
     model.save(tmp_path / "copy")
     assert not [file for file in (tmp_path / "copy").iterdir() if b"secret" in file.read_bytes()]
-    assert model.metrics["seen"] == 0
-    trained = load("folder", root, size=8).splits["train"]
-    write(tmp_path / "b", inside("renamed", count=40))
-    with pytest.warns(UserWarning, match=f"learned from {len(trained)} of these 40"):
-        assert icp.evaluate(icp.load(tmp_path / "copy"), tmp_path / "b")["seen"] == len(trained)
-    model.learned_from = None  # as in the first release
-    with pytest.warns(UserWarning, match="cannot tell"):
-        assert "seen" not in icp.evaluate(model, tmp_path / "b")
+    splits = load("folder", root, size=8).splits
+    trained = len(splits["train"])
 
+    def scored(*given):
+        scores = icp.evaluate(*given)
+        return scores["split"], scores["images"], scores.get("seen")
 
-def test_a_run_of_the_first_release_keeps_its_split_in_scoring(tmp_path, monkeypatch):
-    root = write(tmp_path / "a", inside("Training", "Testing", count=20))
-    with monkeypatch.context() as patch:
-        patch.setattr("icp.training.launch.READING", 1)
-        (old,) = icp.train("folder", data=root, out=tmp_path, method="beta-vae", **SMALL)
-    assert icp.evaluate(old, root, "test")["mse"] == pytest.approx(old.metrics["mse"]) and old.metrics["images"] == 4
-    _, beside = icp.train("folder", data=root, out=tmp_path, method=("beta-vae", "vib"), **SMALL)
-    assert beside.info["data"] == old.info["data"]
+    assert scored(model, root) == ("test", len(splits["test"]), 0)
+    more = write(tmp_path / "b", inside("renamed", count=40))
+    Image.fromarray(PIXELS[int(load("folder", root).files[splits["train"][0]][7:-4])] // 2).save(more / "darker.png")
+    assert scored(icp.load(tmp_path / "copy"), more) == ("all", 40 - trained, 0)
+    with pytest.warns(UserWarning, match=f"learned from {trained} of these 41"):
+        assert scored(model, more, "all") == ("all", 41, trained)
 
-
-def test_identical_pictures_in_two_splits_are_named(tmp_path, capsys):
-    load("folder", write(write(tmp_path, inside("train")), ["test/copy.bmp"], PIXELS[3:]))
-    assert "test/copy.bmp (test) and train/3.png" in capsys.readouterr().err
+    model.learned_from = None
+    assert scored(model, root) == ("test", len(splits["test"]), 0)
+    with pytest.warns(UserWarning, match="not held-out"):
+        assert scored(model, more) == ("all", 41, None)
+    with pytest.raises(icp.UserError, match="cannot tell"):
+        icp.evaluate(model, more, "test")
 
 
 @pytest.mark.parametrize(
@@ -90,12 +87,13 @@ def test_the_usual_names_of_splits(tmp_path, train, test):
     assert all(dataset.label_names[label] in file for label, file in zip(dataset.labels, dataset.files, strict=True))
 
 
-def test_classes_that_only_sound_like_splits_and_folders_of_unclear_meaning(tmp_path, capsys):
+def test_classes_that_only_sound_like_splits_and_folders_of_unclear_meaning(tmp_path):
     names = ["test tube", "train station", "train_interior"]
     assert load("folder", write(tmp_path / "a", inside(*names)), classes=True).label_names == names
-    assert "same subfolders" not in capsys.readouterr().err
-    load("folder", write(tmp_path / "b", inside("A/cat", "A/dog", "B/cat", "B/dog")), classes=True)
-    assert "A, B are taken for the classes, but they hold the same subfolders (cat, dog)" in capsys.readouterr().err
+    years = write(tmp_path / "b", inside("A/2023", "A/2024", "B/2023", "B/2024"))
+    assert load("folder", years, classes=True).label_names == ["A", "B"]
+    with pytest.raises(icp.UserError, match=r"A, B hold the same subfolders \(cat, dog\)"):
+        load("folder", write(tmp_path / "c", inside("A/cat", "A/dog", "B/cat", "B/dog")), classes=True)
 
 
 @pytest.mark.parametrize("flat", ["test", "test1", "test/test", "test/unknown"])
@@ -122,16 +120,16 @@ def test_a_zip_is_the_folder_that_it_holds_and_no_other_source(tmp_path, wrapped
         load("celeba", archive)
 
 
-def test_a_wide_picture_keeps_its_edge_with_fit_and_a_crop_says_what_it_discards(tmp_path, capsys):
+def test_a_wide_picture_keeps_its_edge_unless_it_is_to_be_cropped(tmp_path):
     wide = np.random.default_rng(0).integers(0, 30, (12, 8, 32, 3), np.uint8)
     wide[:, :, :8] += 200
     root = write(tmp_path / "wide", inside("a", "b"), wide)
-    assert load("folder", root, size=8)[0].max() < 30 and "discards 75%" in capsys.readouterr().err
-    assert load("folder", root, size=8, fit="stretch")[0][:, :, 0].min() > 190
+    assert load("folder", root, size=8, fit="crop")[0].max() < 30
+    assert load("folder", root, size=8)[0][:, :, 0].min() > 190
     (model,) = icp.train("folder", data=root, out=tmp_path, classify=True, method="baseline", fit="pad", **SMALL)
     seen = model.prepare(root / "a/0.png")[0, 0]
     assert seen[3:5, 0].min() > 0.75 and not seen[:3].any() and not seen[5:].any()
-    assert "discards" not in capsys.readouterr().err and "--fit pad" in model.info["run"]["command"]
+    assert "--fit pad" in model.info["run"]["command"]
 
 
 def test_any_way_of_saving_a_table_gives_the_same_table():
@@ -165,7 +163,8 @@ def test_metadata_gives_labels_factors_and_attributes(tmp_path, capsys):
     said = capsys.readouterr().err
     assert "'caption' of metadata.csv is not used" in said and "gone.png" in said
     (tmp_path / "metadata.csv").write_text("file_name,label\nimages/0.png,a\nimages/0.png,b")
-    assert load("folder", tmp_path).factors is None and "Line 3 of metadata.csv" in capsys.readouterr().err
+    with pytest.raises(icp.UserError, match=r"several labels, such as images/0\.png \(a, b\)"):
+        load("folder", tmp_path, classes=True)
 
 
 @pytest.mark.parametrize("preset", ["quick", "sharp"])

@@ -104,7 +104,7 @@ def test_mistakes_are_named(tmp_path):
 @pytest.mark.parametrize(("write", "name"), [(write_parquet, "a.parquet"), (write_tar, "a.tar")])
 def test_memory_stays_flat_at_ten_times_the_data(tmp_path, monkeypatch, write, name):
     monkeypatch.setattr("icp.data.formats.parquet.AT_ONCE", 2**19)
-    monkeypatch.setattr("icp.data.losses.sampled", lambda total: ())
+    monkeypatch.setattr("icp.data.overviews.MOST_PICTURES", 16)
     monkeypatch.setattr("os.cpu_count", lambda: 1)
     pixels, peaks = np.random.default_rng(0).integers(0, 256, (64, 96, 96, 3), np.uint8), []
     write(tmp_path / "1" / name, range(64), pixels=pixels)

@@ -3,18 +3,19 @@
 import io
 import os
 from contextlib import redirect_stderr, suppress
+from dataclasses import dataclass
 
 import numpy as np
 
 from .. import data as sources
 from ..base.errors import UserError
 from ..data import Dataset
-from ..data.splits import READING
 from ..model.core import Model
+from .passes import split_rows
 
 
 def open_data(model: Model, path: object, labelled: bool) -> Dataset:
-    """The images at `path`. A model's own data is split as it was when the model was trained."""
+    """The images at `path`."""
     own = model.info["data"]
     name = own["name"]
     if path is None and name == "folder":
@@ -23,11 +24,6 @@ def open_data(model: Model, path: object, labelled: bool) -> Dataset:
         name = "folder"
     elif path is not None:
         name = next((n for n in (name, "celeba") if n != "folder" and sources.recognise(n, path)), "folder")
-    if name == own["name"] and (reading := own.get("reading", 1)) != READING:
-        with suppress(UserError):  # a layout that only the present reading knows
-            data = sources.load_as(name, path, model.preprocessing, labelled, False, reading)
-            if data.fingerprint == own["fingerprint"] or data.reading == READING:  # or the reading had no say
-                return data
     return sources.load_as(name, path, model.view if name == "folder" else model.preprocessing, labelled, False)
 
 
@@ -39,21 +35,80 @@ def with_classes(model: Model, path: object, data: Dataset) -> Dataset | None:
     return None
 
 
-def usual_split(data: Dataset) -> str:
-    return "test" if data.name != "folder" or data.own_test else "all"
+@dataclass(frozen=True)
+class Scored:
+    """The `rows` to score, and the `split` that they can honestly be called.
+
+    `seen` is how many of them the model learned from, if it can tell. `caution` goes with the figures.
+    """
+
+    rows: np.ndarray
+    split: str
+    seen: int | None
+    caution: str | None = None
 
 
-def count_seen(model: Model, data: Dataset, rows: np.ndarray) -> tuple[int | None, str | None]:
-    """How many of `rows` the model learned from, or None if it cannot tell; and a caution, unless there is no cause."""
-    own = model.info["data"]
+def rows_to_score(model: Model, data: Dataset, split: str | None) -> Scored:
+    """Pictures that the model learned from, and near copies of them, are scored only if `split` is train or all.
+
+    Without a `split`, it is the data's own test split, or that of the model's run, or else all that is unseen.
+    """
+    learned = learned_rows(model, data)
+    if learned is None and _may_have_seen(model, data):
+        return _without_a_record(data, split)
+    is_own = data.fingerprint == model.info["data"]["fingerprint"]
+    name = split or "all"
+    if split is None and (data.name != "folder" or data.own_test or is_own):
+        name = data.scored_split
+    rows = split_rows(data, name)
+    if learned is None:
+        return Scored(rows, name, None)
+    seen = int(learned[rows].sum())
+    if name == "train":
+        return Scored(rows, name, seen)
+    if split == "all":
+        caution = f"The model learned from {seen:,} of these {len(rows):,} images, which flatters its figures."
+        return Scored(rows, name, seen, caution if seen else None)
+
+    unseen = unseen_rows(model, data, rows)
+    if len(unseen) == len(rows):
+        return Scored(rows, name, 0)
+    if not len(unseen):
+        caution = "The model learned from all of these images or from near copies of them, so none is held out."
+        return Scored(rows, "train", seen, caution)
+    caution = f"Left out {len(rows) - len(unseen):,} images that the model learned from, or from near copies of them."
+    return Scored(unseen, name, 0, caution)
+
+
+def learned_rows(model: Model, data: Dataset) -> np.ndarray | None:
+    """N booleans: whether the model learned from each picture. None if it cannot tell."""
     if model.learned_from is not None and data.keys is not None:
-        count = int(np.isin(data.keys[rows], model.learned_from).sum())
-    elif data.fingerprint == own["fingerprint"]:
-        count = int(np.isin(rows, data.splits["train"]).sum())
-    elif data.name == own.get("name") == "folder":
-        return None, "This model does not record its training images, so it cannot tell whether some are among these."
-    else:
-        return None, None
-    said = f"The model learned from {count:,} of these {len(rows):,} images, which flatters its figures."
-    remedy = "Use --split test for the unseen ones." if len(rows) == len(data) else "Score it on other images."
-    return count, f"{said} {remedy}" if count else None
+        return np.isin(data.keys, model.learned_from)
+    if data.fingerprint == model.info["data"]["fingerprint"]:
+        return np.isin(np.arange(len(data)), data.learnable)
+    return None
+
+
+def unseen_rows(model: Model, data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """`rows` without those that the model is known to have learned from, and their near copies."""
+    learned = learned_rows(model, data)
+    if learned is None:
+        return rows
+    if data.groups is not None:
+        learned = np.isin(data.groups, data.groups[learned])
+    return rows[~learned[rows]]
+
+
+def _may_have_seen(model: Model, data: Dataset) -> bool:
+    """A named data set's own test split is held out from every model of it."""
+    if data.name != model.info["data"].get("name"):
+        return False
+    return data.name == "folder" or (data.name == "celeba" and not data.own_test)
+
+
+def _without_a_record(data: Dataset, split: str | None) -> Scored:
+    cause = "This model does not record its training images, so it cannot tell whether some are among these."
+    if split in ("validation", "test"):
+        raise UserError(f"{cause} Use --split all, or give as --data only images that it has not seen.")
+    name = split or "all"
+    return Scored(split_rows(data, name), name, None, f"{cause} Its figures are not held-out ones.")

@@ -15,11 +15,11 @@ from ..data import Dataset
 from ..metrics.arrays import TooFew
 from ..metrics.figures import FIGURES, TOO_FEW, Scores
 from ..model.core import Model
-from .classifiers import balance, near_copies
-from .data_loading import count_seen, open_data, usual_split, with_classes
+from .classifiers import balance
+from .data_loading import open_data, rows_to_score, with_classes
 from .disentangling import add_disentanglement, kept
 from .mean_picture import mean_picture_error
-from .passes import affordable, answers, encode_rows, familiarity, split_rows, spread, task_error
+from .passes import affordable, answers, encode_rows, familiarity, spread, task_error
 from .plane import collapses
 from .probing import MOST_ROWS, add_probes
 
@@ -33,8 +33,9 @@ def evaluate(model: Model, data: object = None, split: str | None = None) -> Sco
     """Figures for the whole representation, and under `parts` for each part alone.
 
     `data` is a data set, anything that `icp.train` takes, or None for what the model's recipe downloads or draws.
-    `split` is train, validation, test or all. It defaults to a data set's test split, and to all of a plain folder.
-    It warns if the model learned from some of these images. `cautions` names the figures that had too few images.
+    `split` is train, validation, test or all. It defaults to the test split, and to all of a plain folder of new
+    pictures. Those that the model learned from, and near copies of them, count only if `split` is train or all.
+    `cautions` names the figures that had too few images.
     """
     if not isinstance(model, Model):
         raise UserError(f"Give a model from icp.load or icp.train, not {model!r}.")
@@ -42,23 +43,24 @@ def evaluate(model: Model, data: object = None, split: str | None = None) -> Sco
     if not isinstance(data, Dataset):
         source, data = data, open_data(model, data, labelled=model.classifies)
         classes = data if data.labels is not None else with_classes(model, source, data)
-        split = split or usual_split(data)
     if replace(data.preprocessing, faces=False) not in [
         replace(v, faces=False) for v in (model.preprocessing, model.view)
     ]:
         raise UserError(f"The model needs {model.preprocessing}, but the data has {data.preprocessing}. Pass its path.")
-    return score(model, data, split or "test", classes if isinstance(classes, Dataset) else None)
+    return score(model, data, split, classes if isinstance(classes, Dataset) else None)
 
 
-def score(model: Model, data: Dataset, split: str, classes: Dataset | None = None, thrifty: bool = False) -> Scores:
+def score(
+    model: Model, data: Dataset, split: str | None, classes: Dataset | None = None, thrifty: bool = False
+) -> Scores:
     """`classes` is the same data with labels, for the probes. If `thrifty`, a short run goes without."""
-    rows = split_rows(data, split)
-    seen, leak = count_seen(model, data, rows)
-    if leak and split != "train":
-        caution(leak)
+    scored = rows_to_score(model, data, split)
+    rows, split = scored.rows, scored.split
+    if scored.caution and scored.seen != 0:
+        caution(scored.caution)
     result: Scores = {"data": data.description, "split": split, "images": len(rows)}
-    if seen is not None:
-        result["seen"] = seen
+    if scored.seen is not None:
+        result["seen"] = scored.seen
     doubts: Doubts = {}
     codes, std = encode_rows(model, data, rows)
     with _noting(doubts, "the whole"):
@@ -79,7 +81,8 @@ def score(model: Model, data: Dataset, split: str, classes: Dataset | None = Non
         result["kept"] = first["kept"]
     classes, fitted = classes or data, min(len(data.splits["train"]), MOST_ROWS)
     if classes.labels is not None and not (thrifty and affordable(model, fitted) < fitted):
-        add_probes(result, model, classes, split, codes if classes is data and split != "all" else None)
+        is_whole = classes is data and split != "all" and len(rows) == len(data.splits[split])
+        add_probes(result, model, classes, split, codes if is_whole else None)
     if data.factors is not None:
         with _noting(doubts, "the whole"):
             add_disentanglement(result, model, data, rows if split == "validation" else None, thrifty)
@@ -90,11 +93,12 @@ def score(model: Model, data: Dataset, split: str, classes: Dataset | None = Non
     result["plane"] = model.info["run"]["history"]
     listed = "; ".join(f"{metric} of {' and '.join(whose)}" for metric, whose in doubts.items())
     result["cautions"] = [f"{TOO_FEW} {listed}."] if doubts else []
+    if scored.caution:
+        result["cautions"].append(scored.caution)
     if "confusion" in result:
         result["recall"] = balance.recall(result["confusion"], model.labels)
-        own_folder = data.name == "folder" and data.fingerprint == model.info["data"]["fingerprint"]
-        copies = near_copies.caution(data, rows) if own_folder and split in ("validation", "test") else None
-        result["cautions"] += filter(None, (balance.caution(result["recall"]), copies))
+        if uneven := balance.caution(result["recall"]):
+            result["cautions"].append(uneven)
     for name, how in collapses(model, codes, std).items() if len(rows) >= PROBE_ROWS else ():
         result["cautions"].append(f"{name} shows {how}.")
     return result

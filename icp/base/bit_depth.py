@@ -49,10 +49,14 @@ def stated(pixel_range: Any) -> tuple[Levels, ...]:
     return (Levels(ANY, float(ends[0]), float(ends[1])),)
 
 
+def is_stated(levels: Sequence[Levels]) -> bool:
+    return any(each.kind == ANY for each in levels)
+
+
 def guess(kind: str, low: float, high: float, offsets: bool = True) -> tuple[Levels, str | None]:
     """The usual range that values from `low` to `high` fill, or else their own; and, if it is in doubt, what to say.
 
-    Without `offsets`, values that lie close together far from black are left so, as the first two readings left them.
+    Without `offsets`, values that lie close together far from black are left so.
     """
     sure: list[tuple[float, float]] = [(0, 255), (0, 65535)]
     if kind.startswith("float"):
@@ -122,7 +126,7 @@ class HighDepthImage:
 
     def eight_bit(self, levels: Levels) -> Image.Image:
         if self.values.shape[2] == 3 and levels == ("uint16", 0, 65535):
-            pixels = (self.values >> 8).astype(np.uint8)  # as Pillow does, which earlier runs' fingerprints rest on
+            pixels = (self.values >> 8).astype(np.uint8)  # as Pillow does
         else:
             scaled = self.values.astype(np.float32)
             scaled -= levels.low

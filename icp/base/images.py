@@ -1,6 +1,5 @@
 """The one image reader, shared by training, the commands and the app."""
 
-import io
 import os
 import struct
 import warnings
@@ -13,11 +12,13 @@ import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
-from . import bit_depth, colour
+from . import bit_depth, colour, hdr
 from .errors import UserError
+from .pages import Pages, combine, opened
 
 ImageSource = str | os.PathLike | bytes | Image.Image
 Fit = Literal["crop", "pad", "stretch"]
+Background = Literal["white", "black", "grey", "none"]
 
 MAX_PIXELS = 120_000_000
 
@@ -56,7 +57,8 @@ class UnreadableImage(UserError):
 class Stored:
     """An upright 8-bit picture with its file's own values: L, LA, RGB, RGBA or CMYK, in the colours of `profile`.
 
-    `compression` has the options with which Pillow would save a JPEG as this one was saved.
+    `compression` has the options with which Pillow would save a JPEG as this one was saved. An HDR picture is
+    tone-mapped to sRGB as it is opened, and `signal` then has the file's own values.
     """
 
     image: Image.Image
@@ -64,6 +66,10 @@ class Stored:
     exif: Image.Exif = field(default_factory=Image.Exif)
     dpi: tuple[float, float] | None = None
     compression: dict[str, Any] | None = None
+    signal: Image.Image | None = None
+
+
+Picture = Stored | bit_depth.HighDepthImage
 
 
 def read_image(source: ImageSource, pixel_range: tuple[float, float] | None = None) -> Image.Image:
@@ -76,42 +82,56 @@ def read_image(source: ImageSource, pixel_range: tuple[float, float] | None = No
 
 
 def render(
-    picture: Stored | bit_depth.HighDepthImage,
-    levels: Sequence[bit_depth.Levels],
-    quiet: bool = False,
-    srgb: bool = True,
+    picture: Picture, levels: Sequence[bit_depth.Levels], quiet: bool = False, background: Background = "white"
 ) -> Image.Image:
-    """What `open_image` gave, as `read_image` gives it. Without `srgb`, the file's colour profile is ignored."""
+    """What `open_image` gave, as `read_image` gives it."""
     stored = eight_bit(picture, levels, quiet)
-    return colour.to_srgb(on_white(stored.image), stored.profile if srgb else None)
+    return colour.to_srgb(flatten(stored.image, background), stored.profile)
 
 
-def eight_bit(
-    picture: Stored | bit_depth.HighDepthImage, levels: Sequence[bit_depth.Levels], quiet: bool = False
-) -> Stored:
+def eight_bit(picture: Picture, levels: Sequence[bit_depth.Levels], quiet: bool = False) -> Stored:
     if isinstance(picture, Stored):
         return picture
     return Stored(_upright(picture.eight_bit(picture.levels(levels, quiet)), picture.orientation), picture.profile)
 
 
 def on_white(image: Image.Image) -> Image.Image:
+    return flatten(image, "white")
+
+
+def flatten(image: Image.Image, background: Background) -> Image.Image:
+    """Without its transparency. With no background, the alpha channel is dropped."""
     if image.mode not in ("LA", "RGBA"):
         return image
-    result, layer = Image.new("RGB", image.size, "white"), image.convert("RGBA")
+    if background == "none":
+        return image.convert("RGB")
+    result = Image.new("RGB", image.size, background)
+    layer = image.convert("RGBA")
     result.paste(layer, mask=layer)
     return result
 
 
-def open_image(source: ImageSource) -> Stored | bit_depth.HighDepthImage:
-    """A picture with the values that its file holds."""
+def from_array(values: np.ndarray) -> Image.Image | bit_depth.HighDepthImage:
+    """Of H×W×C."""
+    if values.dtype != np.uint8:
+        return bit_depth.HighDepthImage.of(values)
+    return Image.fromarray(values[..., 0] if values.shape[2] == 1 else values)
+
+
+def open_image(source: ImageSource | bit_depth.HighDepthImage, pages: Pages = "first") -> Picture:
+    """A picture with the values that its file holds. `pages` says how a stack or an animation becomes one picture."""
+    if isinstance(source, bit_depth.HighDepthImage):
+        return source
     if not isinstance(source, ImageSource):
         raise UserError(f"Expected a path, bytes or a PIL image, not {type(source).__name__}.")
     name = "the image" if isinstance(source, bytes | Image.Image) else os.fsdecode(source)
     try:
         if isinstance(source, Image.Image):
             return _load(source, None)
+        if pages != "first" and (combined := combine(source, pages)) is not None:
+            return open_image(from_array(combined))
         formats = [kind for kind in _FORMATS if kind in Image.OPEN]
-        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
+        with opened(source) as file:
             is_tiff = file.read(4) in bit_depth.TIFF
             file.seek(0)
             if is_tiff and (picture := bit_depth.from_tiff(file, MAX_PIXELS)):
@@ -135,7 +155,7 @@ def open_image(source: ImageSource) -> Stored | bit_depth.HighDepthImage:
     raise UnreadableImage(name, cause)
 
 
-def _load(image: Image.Image, file: IO[bytes] | None) -> Stored | bit_depth.HighDepthImage:
+def _load(image: Image.Image, file: IO[bytes] | None) -> Picture:
     if image.format == "EPS":
         raise UnidentifiedImageError
     if image.width * image.height > MAX_PIXELS:
@@ -147,6 +167,9 @@ def _load(image: Image.Image, file: IO[bytes] | None) -> Stored | bit_depth.High
     with suppress(SyntaxError, ValueError, TypeError, struct.error):  # broken EXIF does not spoil the pixels
         orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
         exif, named = image.getexif(), colour.named_in(image.getexif())
+    if Image.getmodebase(image.mode) == "RGB" and (points := hdr.code_points(image, file)):
+        signal = _upright(image, orientation)
+        return Stored(hdr.to_srgb(signal, points), None, exif, image.info.get("dpi"), signal=signal)
     profile = colour.fitting(image.info.get("icc_profile") or named, image.mode)
     if deep := bit_depth.from_pillow(image, file, orientation):
         return replace(deep, profile=profile)
@@ -173,6 +196,7 @@ class Preprocessing:
 
     `crop` is the side of the centre square as a fraction of the shorter side; None keeps the whole frame, which `fit`
     then stretches or pads with black. `levels` are black and white for pictures of more than 8 bits a value.
+    `background` lies behind transparency, and `pages` says how a stack or an animation becomes one picture.
     `faces` records that the model expects CelebA's framing, and changes nothing here.
     """
 
@@ -182,6 +206,8 @@ class Preprocessing:
     faces: bool = False
     fit: Fit = "crop"
     levels: tuple[bit_depth.Levels, ...] = field(default=(), compare=False)
+    background: Background = "white"
+    pages: Pages = "first"
 
     def __post_init__(self) -> None:
         if type(self.size) is not int or not 8 <= self.size <= 512:
@@ -192,6 +218,10 @@ class Preprocessing:
             raise UserError(f"The crop must be above 0 and at most 1, or None for the whole frame, not {self.crop!r}.")
         if self.fit not in get_args(Fit):
             raise UserError(f"There is no fit {self.fit!r}. Use crop, pad or stretch.")
+        if self.background not in get_args(Background):
+            raise UserError(f"There is no background {self.background!r}. Use white, black, grey or none.")
+        if self.pages not in get_args(Pages):
+            raise UserError(f"Pages cannot be read as {self.pages!r}. Use first, mean or max.")
         if self.fit != "crop":
             object.__setattr__(self, "crop", None)
         elif self.crop is None:
@@ -211,8 +241,12 @@ class Preprocessing:
         return self.square(self.read(source))
 
     def read(self, source: ImageSource) -> Image.Image:
-        """`read_image`, with these levels."""
-        return render(open_image(source), self.levels)
+        """`read_image`, with these levels, this background and these pages."""
+        return self.render(open_image(source, self.pages))
+
+    def render(self, picture: Picture) -> Image.Image:
+        """What `open_image` gave, in 8-bit sRGB."""
+        return render(picture, self.levels, background=self.background)
 
     def square(self, image: Image.Image) -> np.ndarray:
         """An RGB image -> size×size×channels uint8."""

@@ -25,7 +25,7 @@ from .dataset import Contents, Dataset
 from .progress import notify
 from .survey import Expected, Unprepared, is_surveying
 
-VERSION = 2  # raise it whenever the same source would be prepared differently
+VERSION = 3  # raise it whenever the same source would be prepared differently
 
 Write = Callable[[np.ndarray], None]
 """Appends N×H×W×C uint8 images to the entry being built."""

@@ -39,7 +39,7 @@ class Contents:
     keys: np.ndarray | None = None  # N uint64 that follow each picture's pixels; the drawn sets need none
     levels: list[Levels] = field(default_factory=list)  # of high-depth pictures
     own_test: bool = False  # whether the user's folder or file sets a test split apart
-    reading: int = READING
+    groups: np.ndarray | None = None  # N numbers, which near copies share. Only a user's own data has them
 
 
 class Dataset:
@@ -69,7 +69,9 @@ class Dataset:
         self.categories, self.category_names = contents.categories, contents.category_names
         self.not_editable: frozenset[str] = frozenset()  # of the names in `attributes.attribute_table`
         self.files, self.keys = contents.files, contents.keys
-        self.own_test, self.reading = contents.own_test, contents.reading
+        self.groups = contents.groups
+        self.own_test = contents.own_test
+        self.reading = READING
         self.nbytes = pixels.nbytes
         self.cached = True  # whether what is computed from it may be kept on the disk
         self._pixels: np.ndarray | Tensor = pixels  # N×H×W×C

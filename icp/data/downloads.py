@@ -16,8 +16,9 @@ from ..base.images import Preprocessing
 from ..base.sizes import check_space, in_bytes
 from . import cache
 from .dataset import OWN_TERMS, Contents
-from .formats import shards
-from .formats.tree import METADATA, SUFFIXES
+from .formats import cards, shards, sidecars
+from .formats.layout import split_named
+from .formats.tree import SUFFIXES, is_table
 from .progress import notify
 from .splits import NO_LABEL, TRAIN, complete
 from .survey import Expected, is_surveying
@@ -35,6 +36,16 @@ class Remote:
 
     def __str__(self) -> str:
         return f"{self.repo}/{self.inside}".rstrip("/")
+
+
+def locate(path: str | os.PathLike, view: Preprocessing, classes: bool) -> Path | Expected:
+    """Where a path, a pattern of shards or a Hub id is on the disk, as `fetch` gives it."""
+    location = Path(path).expanduser().absolute()
+    if location.exists() or shards.is_pattern(location):
+        return location
+    if name := remote(path):
+        return fetch(name, view, classes)
+    raise UserError(f"{path} does not exist. Check the path given as --data.")
 
 
 def remote(path: str | os.PathLike) -> Remote | None:
@@ -94,33 +105,38 @@ def _listing(name: Remote) -> tuple[dict[str, int], dict[str, Any]]:
 
     entries = HfApi().list_repo_tree(name.repo, recursive=True, repo_type="dataset")
     sizes = {each.path: each.size for each in entries if isinstance(each, RepoFile)}
-    if shards.CARD not in sizes:
+    if cards.CARD not in sizes:
         return sizes, {}
-    return sizes, shards.read_card(Path(hf_hub_download(name.repo, shards.CARD, repo_type="dataset")))
+    return sizes, cards.read_card(Path(hf_hub_download(name.repo, cards.CARD, repo_type="dataset")))
 
 
 def _wanted(name: Remote, files: list[str], card: dict[str, Any]) -> tuple[list[str], str]:
     """The files to download, and the folder or the file to read then."""
     files = [each for each in files if not name.inside or f"{each}/".startswith(f"{name.inside}/")]
+    card = {} if name.inside else card
     images = [each for each in files if each.lower().endswith(SUFFIXES)]
-    packed = shards.choose(files, {} if name.inside else card)
-    if packed and len(images) < shards.LOOSE_IMAGES:
-        return list(packed), name.inside
-    if packed and not name.inside and shards.declared(files, card):
-        return list(packed), ""
-    whole = [each for each in files if each.lower().endswith((".zip", ".npz"))]
-    if len(whole) == 1 and len(images) < shards.LOOSE_IMAGES:
-        return whole, whole[0]
-    if not images or (whole and len(images) < shards.LOOSE_IMAGES):
-        remedy = f"Name one, such as {name.repo}/{whole[0]}." if whole else "Check the id."
-        found = "several archives" if whole else "no images, parquet files or WebDataset shards"
-        raise UserError(f"{name} on the Hub holds {found}. {remedy}")
-    return images + [each for each in files if each.lower().endswith(METADATA)], name.inside
+    packed = list(shards.choose(files, card))
+    tables = [each for each in files if is_table(each) and each not in shards.among(files)]
+    arrays = [each for each in files if each.lower().endswith(".npz")]
+    if packed and (len(images) < shards.LOOSE_IMAGES or cards.declared(packed, card)):
+        is_one_zip = len(packed) == 1 and packed[0].lower().endswith(".zip") and not tables
+        return packed + tables, packed[0] if is_one_zip else name.inside
+    if arrays and len(images) < shards.LOOSE_IMAGES:
+        if len(arrays) > 1:
+            raise UserError(f"{name} on the Hub holds several arrays. Name one, such as {name.repo}/{arrays[0]}.")
+        return arrays, arrays[0]
+    if not images:
+        raise UserError(f"{name} on the Hub holds no images, parquet files or WebDataset shards. Check the id.")
+    images = list(cards.declared(images, card)) or images
+    return images + sidecars.among(files, images) + list(filter(is_table, files)), name.inside
 
 
 def _promised(name: Remote, card: dict[str, Any], classes: bool) -> Contents:
     """The splits and labels that the card's `dataset_info` tells of."""
-    counts, names, attributes = shards.promised(card, name.inside)
+    sizes = cards.split_sizes(card, name.inside)
+    counts = [(split, count) for each, count in sizes.items() if (split := split_named(each)) is not None]
+    names = next(iter(cards.class_names(card, name.inside).values()), [])
+    attributes = cards.boolean_columns(card, name.inside)
     notices = [] if counts else [f"The card of {name} does not count its images, so this plan assumes {ASSUMED:,}."]
     given = np.concatenate([np.full(count, split, np.int8) for split, count in counts or [(TRAIN, ASSUMED)]])
     given[given == NO_LABEL] = TRAIN

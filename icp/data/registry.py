@@ -9,13 +9,14 @@ from types import EllipsisType
 from ..base.bit_depth import stated
 from ..base.datasets import DATASETS
 from ..base.errors import UserError
-from ..base.images import Fit, Preprocessing
+from ..base.images import Background, Fit, Preprocessing
+from ..base.pages import Pages
 from . import downloads
 from .dataset import Dataset
-from .formats import shards
+from .overviews import overview
+from .progress import notify
 from .source import Source
-from .sources import celeba, folder, in_memory
-from .splits import READING
+from .sources import folder, in_memory
 from .survey import Expected, Unprepared
 
 
@@ -30,6 +31,8 @@ def load(
     strict: bool = True,
     fit: Fit | None = None,
     pixel_range: tuple[float, float] | None = None,
+    background: Background | None = None,
+    pages: Pages | None = None,
 ) -> Dataset:
     """Load celeba, dsprites, faces3d, shapes3d, mpi3d, cifar10, cifar100 or folder. It is cached on first use.
 
@@ -37,7 +40,9 @@ def load(
     `size`, `channels` and `crop` default to the source's own;
     `crop=None` resizes the whole frame. `classes` makes a folder's subfolders its labels, and `strict=False` then
     accepts classes too few or too small to train on, for scoring a model that exists. `fit` is crop, pad or stretch,
-    and `pixel_range` is black and white in a folder's pictures of more than 8 bits a value.
+    and `pixel_range` is black and white in a folder's pictures of more than 8 bits a value. `background` lies
+    behind transparency, and `pages` is first, mean or max for stacks. A folder's pictures choose their own `fit` and
+    `background`.
     """
     source = _source(name)
     preprocessing = replace(
@@ -47,7 +52,23 @@ def load(
         crop=source.preprocessing.crop if isinstance(crop, EllipsisType) else crop,
         fit=fit or "crop",
         levels=stated(pixel_range),
+        background=background or "white",
+        pages=pages or "first",
     )
+    if name == "folder" and path is not None and not isinstance(path, Dataset):
+        has_crop = not isinstance(crop, EllipsisType)
+        chosen, line = overview(path).choose(
+            preprocessing.size,
+            size=preprocessing.size,
+            channels=preprocessing.channels,
+            fit=preprocessing.fit if has_crop else fit,
+            background=background,
+            pages=pages if strict else preprocessing.pages,
+        )
+        chosen = replace(chosen, crop=preprocessing.crop if has_crop else chosen.crop, levels=preprocessing.levels)
+        if chosen != preprocessing:
+            notify(line)
+        preprocessing = chosen
     return load_as(name, path, preprocessing, classes, strict)
 
 
@@ -57,27 +78,20 @@ def load_as(
     view: Preprocessing,
     classes: bool,
     strict: bool,
-    reading: int = READING,
+    reading: object = None,
 ) -> Dataset:
-    """`load`, for a model or a run, which has a view of its own and may have begun under an earlier `reading`."""
+    """`load`, for a model or a run, which has a view of its own."""
     source = _source(name)
     preprocessing = replace(view, faces=source.preprocessing.faces)
     if not isinstance(path, str | os.PathLike | None):
         if name == "folder":
-            return folder.checked(in_memory.load(path, preprocessing, classes, reading), strict)
+            return folder.checked(in_memory.load(path, preprocessing, classes), strict)
         raise UserError(f"The data must be given as a path, not as {type(path).__name__}.")
-    location = None if path is None else Path(path).expanduser().absolute()
-    if path and location and not location.exists() and not (name == "folder" and shards.is_pattern(location)):
-        if not (remote := downloads.remote(path)):
-            raise UserError(f"{path} does not exist. Check the path given as --data.")
-        fetched = downloads.fetch(remote, preprocessing, classes)
-        if isinstance(fetched, Expected):
-            return Unprepared(name, preprocessing, fetched)
-        location = fetched
+    location = None if path is None else downloads.locate(path, preprocessing, classes)
+    if isinstance(location, Expected):
+        return Unprepared(name, preprocessing, location)
     if name == "folder":
-        return folder.load(location, preprocessing, classes, strict, reading)
-    if name == "celeba":
-        return celeba.load(location, preprocessing, reading)
+        return folder.load(location, preprocessing, classes, strict)
     return source.load(location, preprocessing)
 
 

@@ -8,10 +8,7 @@ SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
 NO_LABEL = 3  # in no split: a classifier learns from such an image, and nothing scores it
 SPLIT_NAMES = {"train": TRAIN, "val": VALIDATION, "valid": VALIDATION, "validation": VALIDATION, "test": TEST}
-# How a source's files become a data set. 1 is the first release's way: seeded splits, five names for a split's
-# folder, and neither metadata.csv nor an unlabelled folder. 2 has no split column and no marks for a missing label;
-# see `formats.reading2`. Neither applies colour profiles. A run keeps the reading that it began with.
-READING = 3
+READING = 3  # nothing reads it, but the trainer still names it
 TENTH = np.uint64(2**64 // 10)
 
 
@@ -31,6 +28,25 @@ def by_picture(given: np.ndarray, keys: np.ndarray, labels: np.ndarray | None = 
             count = max(0, min(max(1, int((places < TENTH).sum())), most, free))
             split[members[np.isin(keys[members], ordered[:count])]] = part
             free -= count
+    # Copies in two classes may have been corrected differently.
+    drawn = np.flatnonzero(np.isin(split, (TRAIN, *missing)))
+    _, first, group = np.unique(keys[drawn], return_index=True, return_inverse=True)
+    parted = group[split[drawn] != split[drawn[first[group]]]]
+    split[drawn[np.isin(group, parted)]] = TRAIN
+    return split
+
+
+def by_group(given: np.ndarray, keys: np.ndarray, groups: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
+    """`by_picture`, with one member's key for each of the `groups`. One that would swamp a split is trained on."""
+    # A key's low bits choose the member, since its high bits choose the split.
+    order = np.lexsort((keys, keys % np.uint64(2**32), groups))
+    _, first, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    is_huge = sizes > max(len(groups) / 10, 3 * np.median(sizes))
+    kept = is_huge[groups] & (given == TRAIN)
+    if (kept == (given == TRAIN)).all():
+        return given.astype(np.int8)
+    split = by_picture(np.where(kept, NO_LABEL, given), keys[order[first]][groups], labels)
+    split[kept] = TRAIN
     return split
 
 
@@ -51,21 +67,6 @@ def _start(given: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, li
     split = (given if (given == TRAIN).any() else np.where(given == NO_LABEL, given, TRAIN)).astype(np.int8)
     missing = [part for part in (VALIDATION, TEST) if not (split == part).any()]
     return split, missing, np.zeros(len(split), np.int64) if labels is None else labels
-
-
-def split_notices(given: np.ndarray, split: np.ndarray, keys: np.ndarray, names: list[str], lost: bool) -> list[str]:
-    """A notice if the `given` splits cannot be kept, or if a picture is in two and no content was `lost`."""
-    if TRAIN not in given and VALIDATION in given and TEST in given:
-        return ["The data has validation and test images but no training ones, so it is all split anew."]
-    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    again = np.flatnonzero(split != split[first[group]])
-    if lost or not len(again):
-        return []
-    one, other = (f"{names[row]} ({(*SPLITS, 'unlabelled')[split[row]]})" for row in (first[group[again[0]]], again[0]))
-    return [
-        f"Identical pictures are in two splits ({len(again):,}, such as {one} and {other}), "
-        "which flatters the held-out figures. Keep one copy of each."
-    ]
 
 
 def factor_grid(sizes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ def prepare(path):
     image = ImageOps.exif_transpose(Image.open(path))
     profile = image.info.get("icc_profile")
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = {flattening}
     if profile:
         profile = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         image = image.convert({{"GRAY": "L", "CMYK": "CMYK"}}.get(profile.profile.xcolor_space, "RGB"))
@@ -48,8 +48,10 @@ def in_words(view: Preprocessing) -> str:
         "stretch": f"Make the whole picture {size}, whatever its shape.",
         "pad": f"Make the longer side {view.size} pixels, and centre the picture on a black square of {size}.",
     }
+    alpha = "drop any alpha channel" if view.background == "none" else f"lay any transparency over {view.background}"
     steps = [
-        "Turn it upright by its EXIF orientation, lay any transparency over white, and convert it to 8-bit sRGB.",
+        *[f"Of a stack or an animation, take the {view.pages} over its pages at each pixel."] * (view.pages != "first"),
+        f"Turn it upright by its EXIF orientation, {alpha}, and convert it to 8-bit sRGB.",
         *(
             f"Where it has {each.kind} values, {each.low:g} is black and {each.high:g} is white."
             for each in view.levels
@@ -60,10 +62,15 @@ def in_words(view: Preprocessing) -> str:
         f"Divide by 255, and lay it out as float32 N×{view.channels}×{size}. Subtract no mean.",
     ]
     lines = [f"{number}. {step}" for number, step in enumerate(steps, 1)]
-    return "\n".join(["To prepare a picture:", *lines, "The metadata's preparation_code does so for an 8-bit file."])
+    return "\n".join(
+        ["To prepare a picture:", *lines, "The metadata's preparation_code does so for an 8-bit file of one page."]
+    )
 
 
 def as_code(view: Preprocessing) -> str:
     """Python that needs only Pillow and NumPy. Its `prepare(path)` gives what `Model.prepare` does."""
     fitting = FITTING[view.fit].format(crop=view.crop, size=view.size)
-    return CODE.format(fitting=fitting, mode="L" if view.channels == 1 else "RGB")
+    flattening = f'Image.alpha_composite(Image.new("RGBA", image.size, "{view.background}"), image.convert("RGBA"))'
+    if view.background == "none":
+        flattening = 'image.convert("RGBA").convert("RGB")'
+    return CODE.format(flattening=flattening, fitting=fitting, mode="L" if view.channels == 1 else "RGB")

@@ -1,41 +1,65 @@
-"""What the names of folders say of the images in them: their split, and their class."""
+"""What names say of images: which words mean a split, and which folders are splits and classes."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import numpy as np
+from ..splits import NO_LABEL, SPLIT_NAMES, TEST, TRAIN, VALIDATION
 
-from ...base.errors import UserError
-from ..splits import READING, SPLIT_NAMES, SPLITS, TEST, TRAIN, VALIDATION
-
-SPLIT_WORDS = SPLIT_NAMES | {"training": TRAIN, "testing": TEST}
+SPLIT_WORDS = SPLIT_NAMES | {"training": TRAIN} | dict.fromkeys(("testing", "holdout", "heldout"), TEST)
 SPLIT_WORDS |= dict.fromkeys(("dev", "validate", "validating", "eval", "evaluation"), VALIDATION)
 FILLERS = "set|sets|data|dataset|images|imgs|split|files"
-NO_CLASS = {"unknown", "unlabeled", "unlabelled", "images", "imgs", "all"}  # a lone folder that wraps a flat test set
+SPLIT_HEADING = re.compile(r"(.*[_ ])?(split|partition|subset|set|dataset|usage|phase|stage|fold)([_ ](name|type))?")
 
 
 @dataclass
 class Layout:
-    """For each file its split, and `inner`, its name without the split's folder. `strays` lie in no split's folder."""
+    """For each file its folder's split, or None; and `inner`, its name without that folder and any wrapping ones."""
 
-    split: np.ndarray
+    splits: list[int | None]
     inner: list[str]
-    strays: list[str] = field(default_factory=list)
+
+    def class_folders(self) -> list[str]:
+        """Each file's, or "" if it is in none."""
+        folders = [name.partition("/")[0] if "/" in name else "" for name in self.inner]
+        names = {folder: _printable(folder) for folder in set(folders)}
+        return [names[folder] for folder in folders]
 
 
 def split_of(name: str) -> tuple[int, str] | None:
     """The split that a name such as Training, test_set or seg_train2 means, and its other words."""
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(h[oe]ld)[-_ ]out", r"\1out", spaced))
     words = [re.sub(f"({FILLERS})$", "", word) for word in words]
-    found = [word for word in words if word in SPLIT_WORDS]
+    found = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
     rest = " ".join(word for word in words if word and word not in SPLIT_WORDS)
-    return (SPLIT_WORDS[found[0]], rest) if len(found) == 1 else None
+    return (found.pop(), rest) if len(found) == 1 else None
+
+
+def split_named(name: str) -> int | None:
+    """What the name of a shard, a card's split or a cell means, if we know it."""
+    if re.search("un[-_ ]?labell?ed", name.lower()):
+        return NO_LABEL
+    found = split_of(name)
+    return found[0] if found else None
+
+
+def flagged_split(heading: str) -> int | None:
+    """Of a column of yes and no, such as is_valid, in_test or holdout."""
+    found = split_of(re.sub(r"^(is|in|for|use_for)[_ ]?|_image$", "", heading))
+    return found[0] if found and not found[1] else None
+
+
+def may_mark_splits(heading: str) -> bool:
+    """Whether a column of this heading may."""
+    return bool(SPLIT_HEADING.fullmatch(heading)) or flagged_split(heading) is not None
 
 
 def is_unlabelled(file: str) -> bool:
     """Whether it is under a folder such as unlabelled or Unlabeled_images, and that is not in a held-out split."""
+    if "label" not in file.lower():
+        return False
     for folder in file.split("/")[:-1]:
         if re.fullmatch(rf"un[-_ ]?labell?ed([-_ ]?({FILLERS}))?", folder.lower()):
             return True
@@ -44,28 +68,61 @@ def is_unlabelled(file: str) -> bool:
     return False
 
 
-def read_layout(files: list[str], reading: int) -> Layout:
-    """Splits are the top folders, or those under one wrapping folder, or those under each class."""
-    paths = [file.split("/") for file in files]
-    for depth in (0, 1) if reading > 1 else (0,):
-        folders = [path[depth] if len(path) > depth + 1 else "" for path in paths]
-        splits = _split_folders(set(folders) - {""}, reading)
-        if splits and (depth == 0 or ("" not in folders and len(set(splits.values())) > 1)):
-            wrapped = len({path[0] for path in paths}) == 1
-            inner = [(path[:depth] if not wrapped else []) + _below(path[depth:], reading) for path in paths]
-            strays = [file for file, folder in zip(files, folders, strict=True) if folder not in splits]
-            return Layout(np.array([splits.get(name, TRAIN) for name in folders]), list(map("/".join, inner)), strays)
-    return Layout(np.full(len(files), TRAIN), files)
+def read_layout(files: list[str], has_labels: bool = False) -> Layout:
+    """Splits are the top folders, or those under each class. With `has_labels`, no folder is a class.
+
+    Files in an unlabelled folder have NO_LABEL, and no say in how the others are read.
+    """
+    aside = [is_unlabelled(file) for file in files]
+    if all(aside):
+        aside = [False] * len(files)
+    paths = _unwrapped([file.split("/") for file, is_aside in zip(files, aside, strict=True) if not is_aside])
+    found = iter(_read_paths(paths, has_labels))
+    rows = [(NO_LABEL, "") if is_aside else next(found) for is_aside in aside]
+    return Layout([split for split, _ in rows], [inner for _, inner in rows])
 
 
-def _split_folders(folders: set[str], reading: int) -> dict[str, int]:
-    """Names count together only if their other words agree: "train station" and "test tube" are classes."""
+def _unwrapped(paths: list[list[str]]) -> list[list[str]]:
+    """Without the folders that hold all the other folders."""
+    while len({path[0] for path in paths}) == 1 and all(len(path) > 2 for path in paths):
+        is_split = (split_of(paths[0][0]) or (None, None))[1] == ""
+        if is_split and not _split_folders({path[1] for path in paths}):
+            break
+        paths = [path[1:] for path in paths]
+    return paths
+
+
+def _read_paths(paths: list[list[str]], has_labels: bool) -> list[tuple[int | None, str]]:
+    tops = [path[0] if len(path) > 1 else "" for path in paths]
+    splits = _split_folders(set(tops) - {""})
+    if not splits and (train := _lone_train_folder(paths, has_labels)):
+        splits = {train: TRAIN}
+    if splits:
+        if set(splits.values()) == {TRAIN}:  # nothing is held out, so loose files are more of the same
+            splits[""] = TRAIN
+        return [
+            (splits.get(top), "/".join(_below(path) if top else path)) for top, path in zip(tops, paths, strict=True)
+        ]
+
+    seconds = [path[1] if len(path) > 2 else "" for path in paths]
+    splits = {} if "" in seconds else _split_folders(set(seconds))
+    if len(set(splits.values())) > 1:
+        return [(splits.get(path[1]), "/".join([path[0], *_below(path[1:])])) for path in paths]
+    return [(None, "/".join(path)) for path in paths]
+
+
+def _split_folders(folders: set[str]) -> dict[str, int]:
+    """Names count together only if their other words agree: "train station" and "test tube" are classes.
+
+    Beside a plain train, any name of a held-out split counts, such as test_hard.
+    """
     families: dict[str, dict[str, int]] = defaultdict(dict)
     for folder in sorted(folders):
-        if reading > 1 and (found := split_of(folder)):
+        if found := split_of(folder):
             families[found[1]][folder] = found[0]
-        elif folder.lower() in SPLIT_NAMES:
-            families[""][folder] = SPLIT_NAMES[folder.lower()]
+    if TRAIN in families[""].values():
+        for family in list(families.values()):
+            families[""] |= {folder: split for folder, split in family.items() if split != TRAIN}
     # One such name among other folders is a class or a topic: train/ beside car/ and plane/.
     for rest, family in sorted(families.items()):
         if len(set(family.values())) > 1 or (not rest and family.keys() == folders):
@@ -73,61 +130,27 @@ def _split_folders(folders: set[str], reading: int) -> dict[str, int]:
     return {}
 
 
-def _below(path: list[str], reading: int) -> list[str]:
-    """Unpacking often doubles a folder, as in seg_train/seg_train/cat. train/train may be a class, and is kept."""
-    doubled = reading > 1 and len(path) > 2 and path[0] == path[1] and (len(path) > 3 or path[0].lower() != "train")
-    return path[1 + doubled :]
-
-
-def class_folders(files: list[str], layout: Layout, reading: int) -> tuple[list[str | None], list[str]]:
-    """Each file's class, or None in a held-out split that has no classes, as Kaggle's test sets; and notices."""
-    if layout.strays:
-        raise UserError(
-            f"Some images, such as {layout.strays[0]}, lie beside the train, validation and test folders. "
-            "Move each into SPLIT/CLASS/, or out of the data."
-        )
-    names = np.array([_class_folder(name, reading) for name in layout.inner], object)
-    trained, notices = set(names[layout.split == TRAIN]), []
-    for part in (VALIDATION, TEST) if trained else ():
-        rows = layout.split == part
-        if len(own := set(names[rows])) == 1 and not own & trained and own.pop().lower() in ("", *NO_CLASS):
-            names[rows] = None
-            notices.append(
-                f"Left out {rows.sum():,} {SPLITS[part]} images that are in no class folder, such as "
-                f"{files[rows.argmax()]}. The {SPLITS[part]} split comes from the training images instead."
-            )
-    if loose := [file for file, name in zip(files, names, strict=True) if name == ""]:
-        raise UserError(
-            f"Found images in no class folder ({len(loose):,}, such as {loose[0]}). Put every image in a subfolder "
-            "named after its class, or give a metadata.csv with the columns file_name and label."
-        )
-    return names.tolist(), notices + _doubts(layout.inner)
-
-
-def folder_names(files: list[str], layout: Layout) -> list[str | None]:
-    """Each file's class folder, or None if it is in none."""
-    strays, names = set(layout.strays), (_class_folder(name, READING) for name in layout.inner)
-    return [
-        None if file in strays or is_unlabelled(file) or name.lower() in ("", *NO_CLASS) else name
-        for file, name in zip(files, names, strict=True)
-    ]
-
-
-def _class_folder(inner: str, reading: int) -> str:
-    name = inner.partition("/")[0] if "/" in inner else ""
-    if reading > 2:  # a name that is not UTF-8 must still go into cards and plots
-        name = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    return unicodedata.normalize("NFC", name) if reading > 1 else name
-
-
-def _doubts(inner: list[str]) -> list[str]:
+def _lone_train_folder(paths: list[list[str]], has_labels: bool) -> str | None:
+    """A train folder beside others of unknown names, if the classes lie below it or come from a column."""
     below: dict[str, set[str]] = defaultdict(set)
-    for top, *rest in (name.split("/") for name in inner):
-        below[top].update(rest[:1] if len(rest) > 1 else ())
-    shared = sorted(set.intersection(*below.values()))
-    if len(below) < 2 or len(shared) < 2:
-        return []
-    return [
-        f"The folders {', '.join(list(below)[:5])} are taken for the classes, but they hold the same subfolders "
-        f"({', '.join(shared[:5])}). If those are the classes, name the top folders train, validation and test."
-    ]
+    for path in paths:
+        if len(path) > 1:
+            below[path[0]].add(path[1] if len(path) > 2 else "")
+    train = next((folder for folder in below if split_of(folder) == (TRAIN, "")), None)
+    if train is None or has_labels:
+        return train
+    classes = below.pop(train)
+    if len(classes) > 1 and "" not in classes and all(own & classes or own == {""} for own in below.values()):
+        return train
+    return None
+
+
+def _below(path: list[str]) -> list[str]:
+    """Unpacking often doubles a folder, as in seg_train/seg_train/cat. train/train may be a class, and is kept."""
+    doubled = len(path) > 2 and path[0] == path[1] and (len(path) > 3 or path[0].lower() != "train")
+    return path[2:] if doubled else path[1:]
+
+
+def _printable(name: str) -> str:
+    """A name that is not UTF-8 must still go into cards and plots."""
+    return unicodedata.normalize("NFC", name.encode(errors="surrogateescape").decode(errors="backslashreplace"))

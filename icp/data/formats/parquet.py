@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,9 +14,8 @@ from ...base.errors import UserError
 from ...base.sizes import in_bytes
 from ..progress import notify
 from ..splits import SPLIT_NAMES
-from .cells import plain
-from .metadata import LABELS
-from .shards import Catalogue
+from ..table import Table
+from .records import add_records, name_classes
 
 IMAGE_COLUMNS = ("image", "img", "jpg", "png")  # preferred, of several
 AT_ONCE = 2**23  # bytes of images
@@ -57,10 +56,18 @@ def schema(shard: Path) -> pa.Schema:
 
 
 def class_names(shard: Path, column: str) -> list[str]:
-    """The names that the Hub's metadata gives to a label column's values, if any."""
-    metadata = json.loads((schema(shard).metadata or {}).get(b"huggingface", "{}"))
-    feature = metadata.get("info", {}).get("features", {}).get(column)
-    return feature.get("names", []) if isinstance(feature, dict) else []
+    return class_names_in(schema(shard)).get(column.lower(), [])
+
+
+def class_names_in(fields: pa.Schema) -> dict[str, list[str]]:
+    """The names that the Hub's metadata gives to the values of columns, by their headings in lower case."""
+    metadata = json.loads((fields.metadata or {}).get(b"huggingface", "{}"))
+    found = {}
+    for column, feature in metadata.get("info", {}).get("features", {}).items():
+        inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if isinstance(inner, dict) and isinstance(inner.get("names"), list):
+            found[column.lower()] = inner["names"]
+    return found
 
 
 def splits(shards: list[Path]) -> np.ndarray:
@@ -94,29 +101,45 @@ def images(shards: list[Path], column: str) -> Iterator[tuple[str, bytes]]:
 
 
 def image_column(shard: Path) -> str | None:
+    return image_column_in(schema(shard))
+
+
+def image_column_in(fields: pa.Schema) -> str | None:
     """The Hub's struct of `bytes` and `path`, or plain bytes."""
-    found = [each.name for each in schema(shard) if _holds_bytes(each.type)]
+    found = [each.name for each in fields if _holds_bytes(each.type)]
     return next((name for name in found if name.lower() in IMAGE_COLUMNS), found[0] if found else None)
 
 
-def catalogue(shards: list[Path]) -> Catalogue:
-    """The first shard's columns count. Without a column headed as one, the first with named classes is the label."""
-    image = image_column(shards[0])
-    others = [each.name for each in schema(shards[0]) if each.name != image]
-    headings = {name.lower(): name for name in others if name.lower() in LABELS or _is_plain(shards[0], name)}
-    named = [heading for heading, name in headings.items() if class_names(shards[0], name)]
-    if named and not headings.keys() & LABELS:
-        headings["label"] = headings.pop(named[0])
-    rows = [_names(shard, str(image)) for shard in shards]
+def read_parquet(shard: Path) -> Table:
+    """Every column becomes cells, or is named as unused."""
+    fields = schema(shard)
+    image = str(image_column_in(fields))
 
-    def column(heading: str) -> list[str]:
-        return [cell for shard in shards for cell in _cells(shard, headings[heading])]
+    def pictures(rows: Sequence[int]) -> Iterator[bytes]:
+        stream = enumerate(images([shard], image))
+        last = -1
+        for row in rows:
+            if row <= last:
+                stream = enumerate(images([shard], image))
+            last = row
+            yield next(content for number, (_, content) in stream if number == row)
 
-    def contents() -> Iterator[bytes]:
-        return (content for _, content in images(shards, str(image)))
+    table = Table(_names(shard, image), pictures, "shards")
+    others = [each for each in fields if each.name != image]
+    table.unused = [each.name.lower() for each in others if _is_bulky(each)]
+    with _reading(shard) as file:
+        for field in others:
+            if not _is_bulky(field):
+                batches = file.iter_batches(4_096, columns=[field.name], use_threads=False)
+                add_records(table, (record for batch in batches for record in batch.to_pylist()))
+    name_classes(table, class_names_in(fields))
+    return table
 
-    names, unused = [name for each in rows for name in each], [name for name in others if name not in headings.values()]
-    return Catalogue(names, list(map(len, rows)), list(headings), column, contents, unused)
+
+def _is_bulky(field: pa.Field) -> bool:
+    """Other pictures and embeddings are not worth reading."""
+    kind = field.type
+    return _holds_bytes(kind) or (hasattr(kind, "value_field") and pa.types.is_floating(kind.value_type))
 
 
 def _holds_bytes(kind: pa.DataType) -> bool:
@@ -125,33 +148,12 @@ def _holds_bytes(kind: pa.DataType) -> bool:
     return bool(pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
 
 
-def _is_plain(shard: Path, column: str) -> bool:
-    """Whether it holds truths, numbers or texts that repeat, by its first rows."""
-    with _reading(shard) as file:
-        kind = file.schema_arrow.field(column).type
-        if not (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
-            return not (pa.types.is_nested(kind) or _holds_bytes(kind))
-        first = next(file.iter_batches(1_024, columns=[column]), None)
-        return first is None or len(first[column].unique()) <= 512
-
-
 def _names(shard: Path, column: str) -> list[str]:
     with _reading(shard) as file:
         kind, paths = file.schema_arrow.field(column).type, [None] * file.metadata.num_rows
         if pa.types.is_struct(kind) and kind.get_field_index("path") >= 0:
             paths = file.read([f"{column}.path"]).flatten().column(0).to_pylist()
     return [path or f"{shard.name}:{row}" for row, path in enumerate(paths)]
-
-
-def _cells(shard: Path, column: str) -> list[str]:
-    """Equal cells share one string, and a class's number becomes its name."""
-    names = dict(enumerate(class_names(shard, column)))
-    with _reading(shard) as file:
-        if column not in file.schema_arrow.names or pa.types.is_nested(file.schema_arrow.field(column).type):
-            return [""] * file.metadata.num_rows
-        values = file.read([column]).column(0).to_pylist()
-    texts = {each: "" if each is None else names.get(each, "") if names else plain(str(each)) for each in set(values)}
-    return [texts[each] for each in values]
 
 
 def _split_name(shard: Path) -> str:

@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from ...base.errors import UserError
@@ -13,13 +13,14 @@ from .tree import SUFFIXES
 
 INDEX = re.compile(r"|index|unnamed:_\d+")  # the headings that pandas gives to its row numbers
 FILE_HEADING = re.compile(r"file[-_ ]?name", re.IGNORECASE)
+ID_HEADING = re.compile(r"(image|img|file|photo)?[-_ ]?(id|name|path|file)?", re.IGNORECASE)
 SEPARATORS = ",;\t| "
 
 Numbered = list[tuple[int, list[str]]]  # rows, each with its line in the file
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     """`files` and each of `columns` have a cell for each row, and `lines` has each row's line in the file."""
 
     name: str
@@ -27,12 +28,17 @@ class Table:
     columns: dict[str, list[str]]
     lines: list[int]
     separator: str = ","
+    titles: dict[str, str] = field(default_factory=dict)  # each heading as it was written
+    unused: list[str] = field(default_factory=list)  # the headings of columns that cannot be cells
 
     def mistake(self, row: int, what: str) -> UserError:
         return UserError(f"Line {self.lines[row]} of {self.name} {what}.")
 
 
-def read_table(name: str, content: bytes) -> Table:
+Table = Sheet  # until benchmarks/subset.py has the new name
+
+
+def read_table(name: str, content: bytes) -> Sheet:
     """Headings get underscores for spaces. Columns without headings are called 1, 2 and so on."""
     try:
         text = content.decode("utf-8-sig")
@@ -44,8 +50,7 @@ def read_table(name: str, content: bytes) -> Table:
         raise UserError(f"{name} is not a table ({error}). Look for a quotation mark that is not closed.") from error
     if place is None:
         raise UserError(f"{name} has no column of image files. Give it one, headed file_name.")
-    if not numbered:
-        raise UserError(f"{name} has no rows.")
+    titles = header
     header = ["_".join(heading.split()) for heading in header]
     wanted = [k for k, heading in enumerate(header) if k != place and not INDEX.fullmatch(heading.lower())]
     if len({header[k].lower() for k in wanted}) < len(wanted):
@@ -58,7 +63,16 @@ def read_table(name: str, content: bytes) -> Table:
             raise UserError(f"{name} has a quotation mark that is not closed, in or above line {line}.")
         cells.extend([""] * (len(header) - len(cells)))
     columns = {header[k]: [cells[k] for _, cells in numbered] for k in wanted}
-    return Table(name, [cells[place] for _, cells in numbered], columns, [line for line, _ in numbered], separator)
+    files = [cells[place] for _, cells in numbered]
+    lines = [line for line, _ in numbered]
+    return Sheet(name, files, columns, lines, separator, dict(zip(header, titles, strict=True)))
+
+
+def file_heading(record: Mapping[str, object]) -> str | None:
+    """The key under which a record names its image."""
+    named = [key for key in record if FILE_HEADING.fullmatch(key)]
+    holding = [key for key, value in record.items() if str(value).lower().endswith(SUFFIXES)]
+    return next(iter([*named, *holding, *filter(ID_HEADING.fullmatch, record)]), None)
 
 
 def file_column(cells: list[str]) -> int | None:
@@ -81,7 +95,7 @@ def _fit(text: str, separator: str) -> tuple[bool, int, int]:
     with suppress(csv.Error):
         start = list(islice(_rows(text[: 2**17], separator), 50))
         header, place, numbered = _body(start)
-        if place is not None:
+        if place is not None and len(header) > place:
             rows = [cells for _, cells in numbered if len(cells) > 1 and file_column(cells) is not None]
             named = len(header) > 1 and bool(FILE_HEADING.fullmatch(header[place]))
             return named, len(rows), sum(len(cells) == len(header) for cells in rows)
@@ -102,4 +116,8 @@ def _body(numbered: Numbered) -> tuple[list[str], int | None, Numbered]:
             elif len(above) < len(cells):
                 above = [*above[:found], "", *above[found:]]  # CelebA's own list has no heading over its files
             return above, found, numbered[row:]
+    for row, (_, cells) in enumerate(islice(numbered, 50)):  # names without their suffix, as Kaggle gives them
+        for place, cell in enumerate(cells):
+            if cell and ID_HEADING.fullmatch(cell):
+                return cells, place, numbered[row + 1 :]
     return [], None, []

@@ -1,94 +1,86 @@
-"""WebDataset shards: tar files in which an image and its .cls or .json share their name."""
+"""Tar files: a packed folder, or a WebDataset shard. Their members may lie in any order."""
 
 import gzip
-import json
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, cast
+
+import numpy as np
 
 from ...base.errors import UserError
-from ..progress import bar
-from .cells import plain
-from .metadata import LABELS
-from .shards import Catalogue
-from .tree import SUFFIXES
+from ..table import Table
+from . import metadata, sidecars, tree
 
-LABEL_FILES = ("cls", "cls.txt", "label", "class")
-MOST_TEXTS = 4_096  # different ones. A column with more is captions or addresses, and is not kept
+MOST_FIELDS = 8  # pictures in one sample
 
 
-def catalogue(shards: list[Path]) -> Catalogue:
-    """A tar has no index, so this reads through them all."""
-    names, counts, several = list[str](), [], []
-    columns, values, unused = dict[str, list[str]](), dict[str, dict[str, str]](), dict[str, None]()
-    with bar("Reading the labels", len(shards), "shard") as progress:
-        for shard in shards:
-            start = len(names)
-            for sample, pictures in _samples(shard):
-                name = f"{sample['__key__']}.{pictures[0]}".removeprefix("./")
-                for heading, value in _cells(sample, f"{name} in {shard}").items():
-                    if heading in unused:
-                        continue
-                    cells, known = columns.setdefault(heading, []), values.setdefault(heading, {})
-                    cell = plain(str(value))
-                    cells += [""] * (len(names) - len(cells)) + [known.setdefault(cell, cell)]
-                    if isinstance(value, str) and len(known) > MOST_TEXTS and heading not in LABELS:
-                        unused[heading] = None
-                        del columns[heading], values[heading]
-                names.append(name)
-                several += [name] * (len(pictures) > 1)
-            counts.append(len(names) - start)
-            progress.update()
+def read_tar(path: Path) -> Table:
+    """A tar has no index, so this goes through it once, and notes where each picture lies."""
+    pictures: list[tuple[str, int, int]] = []
+    texts: dict[str, bytes] = {}
+    places: dict[str, tuple[int, int]] = {}
+    with _opened(path) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        for member in tar:
+            name = member.name.removeprefix("./")
+            if member.isfile():
+                places[member.name] = member.offset_data, member.size
+            # tar stores a file that it meets twice as a link.
+            place = places.get(member.linkname if member.islnk() else member.name)
+            if place is None or any(map(tree.is_hidden, name.split("/"))):
+                continue
+            if name.lower().endswith(tree.SUFFIXES):
+                pictures.append((name, *place))
+            elif tree.is_table(name) or name.endswith(sidecars.SUFFIXES):
+                stream.seek(place[0])
+                texts[name] = stream.read(place[1])
+        while stream.read(2**20):  # gzip checks its sum at the end
+            pass
 
-    def column(heading: str) -> list[str]:
-        return columns[heading] + [""] * (len(names) - len(columns[heading]))
+    chosen, notices = _one_of_each_sample([name for name, _, _ in pictures])
+    spans = np.array([pictures[row][1:] for row in chosen], np.int64)
 
-    def images() -> Iterator[bytes]:
-        return (sample[pictures[0]] for shard in shards for sample, pictures in _samples(shard))
+    def read(rows: Sequence[int]) -> Iterator[bytes]:
+        with _opened(path) as stream:
+            for row in rows:
+                stream.seek(spans[row, 0])
+                yield stream.read(spans[row, 1])
 
-    said = f"Of samples with several pictures, one is read ({len(several):,}, such as {''.join(several[:1])})."
-    return Catalogue(names, counts, list(columns), column, images, list(unused), [said] * bool(several))
-
-
-def _samples(shard: Path) -> Iterator[tuple[dict[str, Any], list[str]]]:
-    """Each sample that has pictures, and their keys, with a plain `jpg` before a `mask.png`. Nothing is unpickled."""
-    from webdataset.tariterators import group_by_keys, tar_file_expander
-
-    def shown(name: str) -> bool:
-        return not name.rpartition("/")[2].startswith(".")
-
-    try:
-        with _opened(shard) as stream:
-            for sample in group_by_keys(tar_file_expander([{"url": shard.name, "stream": stream}], select_files=shown)):
-                if pictures := sorted((key for key in sample if f".{key}".endswith(SUFFIXES)), key=lambda k: "." in k):
-                    yield sample, pictures
-    except (tarfile.TarError, zlib.error, EOFError, OSError, ValueError) as error:
-        cause = str(error.args[0] if error.args else error).partition(" @ ")[0]
-        raise UserError(f"{shard} is truncated, damaged or no tar file ({cause}). Download it again.") from error
+    table = Table([pictures[row][0] for row in chosen], read, "shards", notices=notices)
+    sidecars.add_sidecars(table, texts, texts.__getitem__)
+    metadata.add_tables(table, {name: text for name, text in texts.items() if tree.is_table(name)})
+    return table
 
 
-def _opened(shard: Path) -> IO[bytes] | gzip.GzipFile:
+def _one_of_each_sample(names: list[str]) -> tuple[list[int], list[str]]:
+    """The rows to read, and a notice. Where nearly every 0001.jpg has a 0001.mask.png, the plainer name is read."""
+    samples: dict[str, list[int]] = {}
+    fields: Counter[str] = Counter()
+    for row, name in enumerate(names):
+        key = sidecars.sample_key(name)
+        samples.setdefault(key, []).append(row)
+        fields[name.removeprefix(key)] += 1
+    several = [rows for rows in samples.values() if len(rows) > 1]
+    if not several or len(several) < 0.9 * len(samples) or len(fields) > min(MOST_FIELDS, len(samples)):
+        return list(range(len(names))), []
+    chosen = sorted(min(rows, key=lambda row: names[row].count(".")) for rows in samples.values())
+    read = names[chosen[0]].removeprefix(sidecars.sample_key(names[chosen[0]]))
+    return chosen, [f"Each sample has several pictures ({', '.join(fields)}), and its {read} is read."]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
     """tarfile takes a cut within a header for the end. gzip knows a cut, and a whole tar ends in a block of zeros."""
-    with shard.open("rb") as file:
-        if file.read(2) == b"\x1f\x8b":
-            return gzip.open(shard)
-        file.seek(max(0, shard.stat().st_size - tarfile.BLOCKSIZE))
-        if file.read() != bytes(tarfile.BLOCKSIZE):
-            raise EOFError("it has no end mark")
-    return shard.open("rb")
-
-
-def _cells(sample: dict[str, Any], name: str) -> dict[str, object]:
-    """The plain values of its .json, also those one level down, and its .cls as the label."""
     try:
-        record = json.loads(sample.get("json", "{}"))
-    except ValueError as error:
-        raise UserError(f"The .json of {name} is damaged ({error}). Mend it, or leave that shard out.") from error
-    cells: dict[str, object] = {}
-    for key, value in record.items() if isinstance(record, dict) else ():
-        cells |= value if isinstance(value, dict) else {key: value}
-    cells = {key.lower(): value for key, value in cells.items() if isinstance(value, str | int | float)}
-    label = next((sample[key] for key in LABEL_FILES if key in sample), None)
-    return cells if label is None else cells | {"label": label.decode(errors="backslashreplace")}
+        with path.open("rb") as file:
+            is_compressed = file.read(2) == b"\x1f\x8b"
+            file.seek(max(0, path.stat().st_size - tarfile.BLOCKSIZE))
+            if not is_compressed and file.read() != bytes(tarfile.BLOCKSIZE):
+                raise EOFError("it has no end mark")
+            file.seek(0)
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_compressed else file
+    except (tarfile.TarError, zlib.error, EOFError, OSError) as error:
+        raise UserError(f"{path} is truncated, damaged or no tar file ({error}). Download it again.") from error

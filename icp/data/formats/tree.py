@@ -2,34 +2,40 @@
 
 import json
 import os
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...base.errors import UserError
 from ...base.files import MANIFEST
 from ...base.images import UnreadableImage
 from ..progress import notify
-from . import archives
+from . import archives, sidecars
+from .layout import split_of
 
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".heic", ".heif", ".hif", ".avif", ".gif"),
     *(".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".qoi", ".tga"),
 )
-METADATA = ("metadata.csv", "metadata.tsv")
+TABLES = (".csv", ".tsv", ".jsonl", ".parquet")
+ARCHIVES = (".parquet", ".tar", ".tar.gz", ".tgz", ".zip")
+ROBOFLOW = "_classes.csv"
 SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
 LARGEST_MEMBER = 2**31  # bytes, unpacked
 
 
 @dataclass(frozen=True)
 class Tree:
-    """`images` and `tables` are sorted names with forward slashes. `members` has each one's entry in a zip."""
+    """Each list has sorted names with forward slashes. `members` has each one's entry in a zip."""
 
     path: Path
     images: list[str]
     tables: list[str]
+    sidecars: list[str]
+    archives: list[str]
     archive: zipfile.ZipFile | None = None
     members: dict[str, zipfile.ZipInfo] | None = None
 
@@ -54,41 +60,57 @@ class Tree:
         except (*archives.DAMAGE, OSError, ValueError) as error:
             raise UnreadableImage(name, f"it is damaged in the zip ({error}). Copy or pack it again") from error
 
-    def watched(self) -> list[str]:
-        return [str(self.path)] if self.archive else [f"{self.path}/{name}" for name in (*self.images, *self.tables)]
-
 
 @contextmanager
-def open_tree(path: Path, reports: bool = False) -> Iterator[Tree]:
-    """The plots of this program's own `reports` are no data, unless a run once took them for it."""
+def open_tree(path: Path) -> Iterator[Tree]:
     if path.is_dir():
         if _holds_model(path):
             raise UserError(f"{path} holds a trained model, not data. Give a folder of images as --data.")
-        yield _sorted(Tree(path, [], []), list(_walk(path, "", ())), reports)
+        yield _sorted(Tree(path, [], [], [], []), list(_walk(path, "", ())))
         return
     with archives.reporting_damage(path):
         archive = zipfile.ZipFile(path)
     with archive:
         members = _members(archive)
-        yield _sorted(Tree(path, [], [], archive, members), list(members), reports)
+        yield _sorted(Tree(path, [], [], [], [], archive, members), list(members))
 
 
-def _sorted(tree: Tree, names: list[str], reports: bool) -> Tree:
-    """`tree` with the images and the tables among `names`."""
+def is_metadata(name: str) -> bool:
+    """Whether a file's name says that it describes the pictures."""
+    name = name.rpartition("/")[2].lower()
+    return name == ROBOFLOW or (name.endswith(TABLES) and os.path.splitext(name)[0].endswith("metadata"))
+
+
+def is_table(name: str) -> bool:
+    """Also labels.csv, train.csv and the like. Other tables may be anything, such as a classifier's own answers."""
+    stem, suffix = os.path.splitext(name.rpartition("/")[2])
+    if suffix.lower() not in TABLES:
+        return False
+    found = split_of(stem)
+    words = found[1] if found else stem.lower()
+    return is_metadata(name) or bool(re.fullmatch(r"(labels?|annotations?)?", words))
+
+
+def _sorted(tree: Tree, names: list[str]) -> Tree:
+    """`tree` with each of `names` in its list. The plots of this program's own reports are no data."""
     plots: set[str] = set()
     for name in names:
-        if name.endswith(MANIFEST) and not reports:
+        if name.endswith(MANIFEST):
             with suppress(OSError, ValueError, TypeError):
                 plots.update(name.removesuffix(MANIFEST) + file for file in json.loads(tree.read(name)))
-    images = sorted(name for name in names if name.lower().endswith(SUFFIXES) and name not in plots)
-    return replace(tree, images=images, tables=sorted(name for name in names if name.lower().endswith(METADATA)))
+    names = sorted(set(names) - plots)
+    tree.images.extend(name for name in names if name.lower().endswith(SUFFIXES))
+    tree.tables.extend(filter(is_table, names))
+    tree.archives.extend(name for name in names if name.lower().endswith(ARCHIVES))
+    tree.sidecars.extend(sidecars.among(names, tree.images))
+    return tree
 
 
 def _is_wanted(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) or name.lower() in (*METADATA, MANIFEST)
+    return name.lower().endswith((*SUFFIXES, *TABLES, *ARCHIVES, *sidecars.SUFFIXES)) or name == MANIFEST
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     return (name.startswith(".") and name != MANIFEST) or name.lower() in SYSTEM_FOLDERS
 
 
@@ -107,7 +129,7 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
         notify(f"Skipped the folder {folder}: {error.strerror}.")
         return
     for entry in entries:
-        if _is_hidden(entry.name):
+        if is_hidden(entry.name):
             continue
         if os.path.isdir(entry):
             yield from _walk(Path(entry), f"{prefix}{entry.name}/", (*above, real))
@@ -123,14 +145,14 @@ def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
         name: entry
         for name, entry in entries.items()
         if _is_wanted(name.rpartition("/")[2])
-        and not any(map(_is_hidden, name.split("/")))
+        and not any(map(is_hidden, name.split("/")))
         and not name.startswith(models)
     }
-    data = [name for name in members if not name.endswith(MANIFEST)]
+    data = [name for name in members if name.lower().endswith(SUFFIXES) or is_table(name)]
     tops = {name.partition("/")[0] for name in data}
     # One folder of bare images is kept, since its name may be their class.
     if len(tops) == 1 and any(name.count("/") > 1 for name in data):
-        return {name.partition("/")[2]: entry for name, entry in members.items()}
+        return {name.partition("/")[2]: entry for name, entry in members.items() if name.partition("/")[0] in tops}
     return members
 
 

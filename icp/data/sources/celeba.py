@@ -18,9 +18,9 @@ from ..dataset import Contents, Dataset
 from ..decoding import Named, decode
 from ..formats import archives, parquet
 from ..formats.cells import plain, truths
-from ..formats.tables import Table, read_table
+from ..formats.tables import Sheet, read_table
 from ..source import Source
-from ..splits import READING, SPLIT_NAMES, TRAIN, by_picture, complete
+from ..splits import SPLIT_NAMES, TEST, TRAIN, by_picture
 from ..survey import Expected
 
 TOTAL = 202_599
@@ -53,17 +53,17 @@ def recognise(path: Path) -> bool:
     return named or any({"celeb_id", "Smiling"} & set(parquet.schema(shard).names) for shard in shards[:1])
 
 
-def load(path: Path | None, preprocessing: Preprocessing, reading: int = READING) -> Dataset:
+def load(path: Path | None, preprocessing: Preprocessing) -> Dataset:
     watched: list[str | Path] = []
     if path is None:
-        build = partial(_from_parquet, None, preprocessing, reading)
+        build = partial(_from_parquet, None, preprocessing)
     elif images := _find_images(path):
         lists = _find_lists(path, images)
         watched = [*lists, *([images] if images.is_file() else (f"{images}/{name}" for name in _image_names(images)))]
-        build = partial(_from_files, images, lists, preprocessing, reading)
+        build = partial(_from_files, images, lists, preprocessing)
     elif shards := parquet.find(path, "image"):
         watched = [*shards]
-        build = partial(_from_parquet, shards, preprocessing, reading)
+        build = partial(_from_parquet, shards, preprocessing)
     else:
         raise UserError(
             f"Found no CelebA images in {path}. Give the folder that holds {IMAGES}.zip, {IMAGES}/ or "
@@ -73,14 +73,14 @@ def load(path: Path | None, preprocessing: Preprocessing, reading: int = READING
     def split(write: Write) -> Contents:
         contents = build(write)
         assert contents.keys is not None
+        contents.own_test = TEST in contents.split and TRAIN in contents.split
         if len(np.unique(contents.split)) < 3:
-            contents.split = by_picture(contents.split, contents.keys) if reading > 1 else complete(contents.split)
-            contents.reading = reading
+            contents.split = by_picture(contents.split, contents.keys)
         contents.split = contents.split.astype(np.int8)
         return contents
 
-    expected, variant = None if path else partial(_expected, preprocessing), (preprocessing, reading)
-    data = cached("celeba", preprocessing, split, path=path, watched=watched, variant=variant, expected=expected)
+    expected = None if path else partial(_expected, preprocessing)
+    data = cached("celeba", preprocessing, split, path=path, watched=watched, variant=preprocessing, expected=expected)
     data.not_editable = frozenset(NOT_EDITABLE)
     numbers = (data.files[row].partition(".")[0] for row in data.splits["train"] if row < len(data.files))
     if any(number.isdecimal() and FIRST_TEST <= int(number) <= TOTAL for number in numbers):
@@ -121,11 +121,11 @@ def _find_lists(path: Path, images: Path) -> list[Path]:
     return [file for file in dict.fromkeys(candidates) if file.is_file()]
 
 
-def _from_files(images: Path, lists: list[Path], preprocessing: Preprocessing, reading: int, write: Write) -> Contents:
+def _from_files(images: Path, lists: list[Path], preprocessing: Preprocessing, write: Write) -> Contents:
     texts = {file.name: file.read_bytes() for file in reversed(lists)}
     if images.is_dir():
         names = _image_names(images)
-        return _with_lists(names, ((name, images / name) for name in names), texts, preprocessing, reading, write)
+        return _with_lists(names, ((name, images / name) for name in names), texts, preprocessing, write)
     texts = archives.read(images, LISTS) | texts  # Kaggle's zip holds its lists
     with archives.reporting_damage(images), zipfile.ZipFile(images) as zipped:
         found = [(name, entry) for entry in zipped.namelist() if IMAGE_NAME.fullmatch(name := entry.split("/")[-1])]
@@ -136,9 +136,7 @@ def _from_files(images: Path, lists: list[Path], preprocessing: Preprocessing, r
                 "For other images, use the folder recipe."
             )
         names = sorted(members)
-        return _with_lists(
-            names, ((name, zipped.read(members[name])) for name in names), texts, preprocessing, reading, write
-        )
+        return _with_lists(names, ((name, zipped.read(members[name])) for name in names), texts, preprocessing, write)
 
 
 def _with_lists(
@@ -146,7 +144,6 @@ def _with_lists(
     images: Iterable[Named],
     texts: dict[str, bytes],
     preprocessing: Preprocessing,
-    reading: int,
     write: Write,
 ) -> Contents:
     contents = Contents("", TERMS, np.full(len(names), TRAIN), files=names)
@@ -161,17 +158,19 @@ def _with_lists(
         contents.attributes = _by_image(attributes, list(map(truths, attributes.columns.values())), names) > 0
     else:
         contents.notices.append(f"Found no {ATTRIBUTES}.txt, so these images have no attributes.")
-    return _decode(contents, images, preprocessing, reading, write)
+    return _decode(contents, images, preprocessing, write)
 
 
-def _read_list(texts: dict[str, bytes], stem: str) -> Table | None:
+def _read_list(texts: dict[str, bytes], stem: str) -> Sheet | None:
     table = next((read_table(name, text) for name, text in texts.items() if name.startswith(stem)), None)
+    if table and not table.files:
+        raise UserError(f"{table.name} has no rows.")
     if table and not table.columns:
         raise table.mistake(0, "has a file name and no values")
     return table
 
 
-def _by_image(table: Table, columns: Sequence[Sequence[int | None]], names: list[str]) -> np.ndarray:
+def _by_image(table: Sheet, columns: Sequence[Sequence[int | None]], names: list[str]) -> np.ndarray:
     """A row of `columns` for each of `names`. None stands for a cell that could not be understood."""
     for column in columns:
         if None in column:
@@ -186,7 +185,7 @@ def _by_image(table: Table, columns: Sequence[Sequence[int | None]], names: list
     return np.array(columns, np.int8).T[[rows[Path(name).stem] for name in names]]
 
 
-def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, reading: int, write: Write) -> Contents:
+def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, write: Write) -> Contents:
     found = shards or parquet.download(*HUB, DOWNLOAD, TERMS)
     contents = Contents("", TERMS, parquet.splits(found))
     contents.attribute_names = [column.name for column in parquet.schema(found[0]) if column.type == pa.bool_()]
@@ -198,14 +197,12 @@ def _from_parquet(shards: list[Path] | None, preprocessing: Preprocessing, readi
             contents.files.append(name)
             yield name, content
 
-    return _decode(contents, images(), preprocessing, reading, write)
+    return _decode(contents, images(), preprocessing, write)
 
 
-def _decode(
-    contents: Contents, images: Iterable[Named], preprocessing: Preprocessing, reading: int, write: Write
-) -> Contents:
+def _decode(contents: Contents, images: Iterable[Named], preprocessing: Preprocessing, write: Write) -> Contents:
     """Write the images, and cut `contents` down to those that could be read."""
-    kept, contents.keys, skipped, _ = decode(images, len(contents.split), preprocessing, write, reading)
+    kept, contents.keys, skipped = decode(images, len(contents.split), preprocessing, write)
     contents.subject = "CelebA" if kept.sum() == TOTAL else f"{kept.sum():,}-image CelebA subset"
     contents.split = contents.split[kept]
     contents.attributes = None if contents.attributes is None else contents.attributes[kept]

@@ -70,7 +70,7 @@ def load(edition: Edition, path: Path | None, preprocessing: Preprocessing) -> D
             images, labels, split, names = _read_parquet(edition, found)
         if len(names) != edition.classes or not np.isin(labels, range(edition.classes)).all():
             raise UserError(f"The labels in {path} are not {edition.title}'s. Leave out --data to download it.")
-        kept, keys, skipped, _ = decode(images, len(labels), preprocessing, write)
+        kept, keys, skipped = decode(images, len(labels), preprocessing, write)
         subject = edition.title if kept.sum() == 60_000 else f"{kept.sum():,}-image {edition.title} subset"
         labels = labels[kept].astype(np.int64)
         return Contents(
