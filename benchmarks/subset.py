@@ -18,7 +18,7 @@ from scipy.ndimage import laplace
 
 from icp.base.errors import UserError
 from icp.base.files import atomic, write_bytes
-from icp.data.formats.tables import Table, read_table
+from icp.data.formats.tables import Sheet, read_table
 from icp.data.sources.celeba import ATTRIBUTES, CELEBA, IMAGES, PARTITION
 from icp.data.splits import TEST, TRAIN, VALIDATION
 
@@ -68,7 +68,7 @@ def _find(celeba: Path, name: str) -> Path:
     raise UserError(f"Found no {name} in {celeba}. It is part of CelebA's official download.")
 
 
-def _table(celeba: Path, stem: str) -> Table:
+def _table(celeba: Path, stem: str) -> Sheet:
     return read_table(f"{stem}.txt", _find(celeba, f"{stem}.txt").read_bytes())
 
 
