@@ -8,11 +8,13 @@ from .analysis.traversal import traverse as traverse
 from .base.errors import UserError as UserError
 from .base.images import read_image as read_image
 from .metrics.figures import FIGURES as FIGURES
+from .model.answers import Answer as Answer
 from .model.autoencoder import Autoencoder as Autoencoder
 from .model.classifier import Classifier as Classifier
 from .model.core import Model as Model
 from .model.embedder import Embedder as Embedder
 from .model.loading import load as load
+from .model.saliency import saliency_maps as saliency_maps
 from .objective.objective import Objective as Objective
 from .objective.parts import Part as Part
 from .objective.tasks import Classify as Classify
@@ -20,6 +22,7 @@ from .objective.tasks import Reconstruct as Reconstruct
 from .objective.terms import Term as Term
 from .photos.photo import Photo as Photo
 from .publishing.onnx_files import export as export
+from .publishing.overlays import overlay as overlay
 from .publishing.shared_copy import save_for_sharing as save_for_sharing
 from .training.api import train as train
 from .training.in_memory import teach as teach

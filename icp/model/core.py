@@ -27,6 +27,7 @@ from ..objective.tasks import TASKS
 from ..prior.records import TrainedPrior
 from ..variants.registry import VARIANTS
 from . import editing
+from .answers import Answer
 from .assembly import networks
 from .calibration import Calibration
 from .latents import Dimension, Direction, Latents
@@ -237,6 +238,12 @@ class Model(nn.Module):
         raise self._no_decoder()
 
     def classify(self, images: Images, part: str | None = None, *, none: bool = False) -> Tensor:
+        raise self._no_classes()
+
+    def answer(self, images: Images, part: str | None = None) -> list[Answer]:
+        raise self._no_classes()
+
+    def saliency(self, images: Images, part: str | None = None) -> Tensor:
         raise self._no_classes()
 
     def familiar(self, images: Images) -> Tensor:
