@@ -25,7 +25,8 @@ def test_the_exact_velocity_has_the_lowest_error_and_carries_noise_to_its_distri
 @pytest.mark.parametrize(("guidance", "moved"), [(1, 2), (2.5, 5)])
 def test_an_edit_moves_by_the_guided_difference_and_only_what_is_free(guidance, moved):
     path = flow.invert(towards(-1), torch.randn(5, 2), 8)
-    found = flow.divert(flow.guided(towards(1), towards(-1), guidance), path, torch.zeros(5, 2), torch.tensor([1, 0]))
+    both = towards(torch.tensor([1, -1]).repeat_interleave(5)[:, None])
+    found = flow.divert(flow.guided(both, guidance), path, torch.zeros(5, 2), torch.tensor([1, 0]))
     assert torch.allclose(found, torch.tensor([moved, 0.0]), atol=0.02)
 
 

@@ -11,15 +11,14 @@ from . import flow
 from .labels import resized
 from .prior import Decoder, Prior
 
-CODE_STEPS, DETAIL_STEPS, REFIT_STEPS = 10, 6, 4
+CODE_STEPS, DETAIL_STEPS = 6, 4
 CERTAIN = 0.9  # the probability from which a picture counts as wholly in a state
 MOVED = 0.03  # a change this large in a picture's edges leaves about a third of the detail's noise there
 FRESH = 0.7  # the spread of the noise that replaces it
 ANOTHER = 0.6  # the share of the code's noise that a variation replaces
 GUIDANCES = (1.25, 2.0, 3.0, 4.5, 6.5)
-GROWTH = 1.8  # each of them makes the code's squared move at least about this many times as large
 DETAIL_GUIDANCE = 2.25  # at least. It sharpens a thing, where the code's darkens it.
-SURE, NEARLY = 5.0, 0.5  # the classifier's logit that is enough, and a gain that is not worth another attempt
+SURE = 3.0  # the classifier's logit that is enough, before the detail has done its part
 FREE, DEAR = 10.0, 14.0  # the standardised code's squared move that costs nothing, and how much more costs one logit
 
 
@@ -35,18 +34,6 @@ class Change(NamedTuple):
 
     vectors: Tensor
     guidance: Tensor
-
-
-class Origin(NamedTuple):
-    """What all attempts at one edit share. `paths` lead back to noise from the codes, and then from any detail."""
-
-    labels: Tensor
-    sketch: Tensor
-    context: Tensor
-    paths: list[flow.Path]
-
-    def rows(self, rows: Tensor) -> "Origin":
-        return Origin(self.labels[rows], self.sketch[rows], self.context[rows], [p.rows(rows) for p in self.paths])
 
 
 @dataclass(frozen=True)
@@ -71,57 +58,49 @@ class Editor:
         return before.float().lerp(self.decoder.picture(codes), reach)
 
     def change(self, codes: Tensor, labels: Tensor, step: Step) -> Change:
-        """What takes `codes`, which have these N×A labels, to the step's state.
-
-        Too much guidance looks harsh, and pictures differ in what they need. So each gets the guidance that
-        best weighs how sure the classifier is of its new state against how far its code has to move.
-        """
-        before, origin = self.decoder.picture(codes), self._origin(codes, labels, step)
-        change = Change(torch.zeros_like(codes), codes.new_zeros(len(codes)))
-        rows, best = torch.arange(len(codes), device=codes.device), torch.full_like(change.guidance, -torch.inf)
-        # Each attempt shows the next one where edges move. The first is made for that alone.
-        after = self.shown(before, codes + self._attempt(origin, step, GUIDANCES[0], 1.0), step.attribute)
-        for guidance in GUIDANCES:
-            vectors = self._attempt(origin.rows(rows), step, guidance, self._still(before[rows], after))
-            after = self.shown(before[rows], codes[rows] + vectors, step.attribute)
-            logits = step.sign * self.prior.classifier(after)[:, step.attribute].float()
-            moves = (vectors / self.prior.std)[:, : self.prior.layout.numbers].square().sum(1)
-            scores = logits.clamp(max=SURE) - _cost(moves)
-            kept = rows[better := scores > best[rows]]
-            change.vectors[kept], change.guidance[kept], best[kept] = vectors[better], guidance, scores[better]
-            going = best[rows] < SURE - _cost(GROWTH * moves) - NEARLY
-            rows, after = rows[going], after[going]
-            if not len(rows):
-                break
-        return change
-
-    def _origin(self, codes: Tensor, labels: Tensor, step: Step) -> Origin:
-        prior, (code, detail) = self.prior, self.prior.standardised(codes)
+        """What takes `codes`, which have these N×A labels, to the step's state: first the code, then its detail."""
+        prior = self.prior
         had = labels * ~prior.ties[step.attribute]
         had[:, step.attribute] = -step.sign
-        sketch = self.decoder.sketch(prior.restored(code))
-        context = prior.context(sketch, prior.reach[step.attribute].expand(len(codes), 1, -1, -1))
-        paths = [flow.invert(prior.code_velocity(had, context), code, CODE_STEPS)]
-        if prior.detail:
-            paths.append(flow.invert(prior.detail_velocity(had, sketch), detail, DETAIL_STEPS))
-        return Origin(had, sketch, context, paths)
-
-    def _attempt(self, origin: Origin, step: Step, guidance: float, still: Tensor | float) -> Tensor:
-        """N×D: the change under this guidance. `still` is how much of the detail's noise may stay, at most."""
-        prior, wanted, path = self.prior, origin.labels.clone(), origin.paths[0]
+        wanted = had.clone()
         wanted[:, step.attribute] = step.sign
-        new, old = (prior.code_velocity(each, origin.context) for each in (wanted, origin.labels))
-        offset = self._renewed(path.points[0], (1 - ANOTHER**2) ** 0.5 if self.variation else 1.0, 1.0)
-        moved = flow.divert(flow.guided(new, old, guidance), path, offset)
+        code, detail = prior.standardised(codes)
+        old_sketch = self.decoder.sketch(prior.restored(code))
+        moved, guidance, sketch = self._moved_code(code, old_sketch, had, wanted, step)
         if not prior.detail:
-            return moved * prior.std
+            return Change(moved * prior.std, guidance)
 
-        sketch, path = self.decoder.sketch(prior.restored(path.points[-1] + moved)), origin.paths[1]
+        path = flow.invert(prior.detail_velocity(had, old_sketch), detail, DETAIL_STEPS)
         free = prior.per_number(prior.reach[step.attribute][None, None])
-        new, old = (prior.detail_velocity(each, sketch) for each in (wanted, origin.labels))
-        offset = free * self._renewed(path.points[0], still * self._still(origin.sketch, sketch), FRESH)
-        redrawn = flow.divert(flow.guided(new, old, max(guidance, DETAIL_GUIDANCE)), path, offset, free)
-        return torch.cat([moved, redrawn], 1) * prior.std
+        offset = free * self._renewed(path.points[0], self._still(old_sketch, sketch), FRESH)
+        both = prior.detail_velocity(torch.cat([wanted, had]), sketch.repeat(2, 1, 1, 1))
+        redrawn = flow.divert(flow.guided(both, guidance.clamp(min=DETAIL_GUIDANCE)[:, None]), path, offset, free)
+        return Change(torch.cat([moved, redrawn], 1) * prior.std, guidance)
+
+    def _moved_code(
+        self, code: Tensor, sketch: Tensor, had: Tensor, wanted: Tensor, step: Step
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The move of each standardised code, the guidance that it took, and its new sketch.
+
+        Too much guidance looks harsh, and pictures differ in what they need. So all are tried in one batch, and each
+        picture gets the one that best weighs how sure the classifier is of its new state against how far it moves.
+        """
+        prior, count, tries = self.prior, len(code), len(GUIDANCES)
+        context = prior.context(sketch, prior.reach[step.attribute].expand(count, 1, -1, -1))
+        path = flow.invert(prior.code_velocity(had, context), code, CODE_STEPS)
+
+        rows = torch.arange(count, device=code.device).repeat(tries)
+        guidances = code.new_tensor(GUIDANCES).repeat_interleave(count)
+        both = prior.code_velocity(torch.cat([wanted[rows], had[rows]]), context[rows.repeat(2)])
+        offset = self._renewed(path.points[0], (1 - ANOTHER**2) ** 0.5 if self.variation else 1.0, 1.0)
+        moves = flow.divert(flow.guided(both, guidances[:, None]), path.rows(rows), offset[rows])
+
+        sketches = self.decoder.sketch(prior.restored(code[rows] + moves))
+        reach = resized(prior.reach[step.attribute][None, None], sketch.shape[-1])
+        logits = step.sign * prior.classifier(sketch[rows].lerp(sketches, reach))[:, step.attribute].float()
+        scores = logits.clamp(max=SURE) - _cost(moves.square().sum(1))
+        best = scores.view(tries, count).argmax(0) * count + rows[:count]
+        return moves[best], guidances[best], sketches[best]
 
     def refitted(self, codes: Tensor, moved: Tensor) -> Tensor:
         """N×D `moved`, with detail that fits its sketch, as that of `codes` (1×D or N×D) fits theirs."""
@@ -131,7 +110,7 @@ class Editor:
         before, after = (self.decoder.sketch(each[:, :numbers]) for each in (codes, moved))
         unknown = moved.new_zeros(count, prior.layout.attributes)
         velocity = prior.detail_velocity(unknown[: len(codes)], before)
-        path = flow.invert(velocity, prior.standardised(codes)[1], REFIT_STEPS)
+        path = flow.invert(velocity, prior.standardised(codes)[1], DETAIL_STEPS)
         offset = self._renewed(path.points[0], self._still(before, after), FRESH)
         redrawn = flow.divert(prior.detail_velocity(unknown, after), path, offset)
         return moved + torch.cat([torch.zeros_like(moved[:, :numbers]), redrawn], 1) * prior.std

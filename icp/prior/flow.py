@@ -62,11 +62,17 @@ def divert(velocity: Velocity, path: Path, offset: Tensor, free: Tensor | float 
     return offset
 
 
-def guided(wanted: Velocity, unwanted: Velocity, guidance: float) -> Velocity:
-    """Guidance (Ho and Salimans, 2022): above 1, it goes past what is wanted, away from what is not."""
-    if guidance == 1:
-        return wanted
-    return lambda points, times: unwanted(points, times).lerp(wanted(points, times), guidance)
+def guided(both: Velocity, guidance: Tensor | float) -> Velocity:
+    """Guidance (Ho and Salimans, 2022): above 1, it goes past what is wanted, away from what is not.
+
+    `both` takes 2N rows, so that one pass does: the first N under the wanted labels, and the rest under the unwanted.
+    """
+
+    def velocity(points: Tensor, times: Tensor) -> Tensor:
+        wanted, unwanted = both(points.repeat(2, 1), times.repeat(2)).chunk(2)
+        return unwanted + guidance * (wanted - unwanted)
+
+    return velocity
 
 
 def _time(points: Tensor, step: int, steps: int) -> Tensor:

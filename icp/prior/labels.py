@@ -100,3 +100,8 @@ def resized(maps: Tensor, side: int) -> Tensor:
     """N×C×H×W -> N×C×side×side."""
     with torch.autocast(maps.device.type, enabled=False):
         return average_to(maps, side) if side < maps.shape[-1] else F.interpolate(maps, side, mode="bilinear")
+
+
+def area_under_curve(having: Tensor, lacking: Tensor) -> float:
+    """The chance that a picture with a label scores above one without it."""
+    return float(((having[:, None] - lacking).sign().mean() + 1) / 2)

@@ -101,17 +101,22 @@ class Prior(nn.Module):
 
         return velocity
 
-    def sample(self, decoder: Decoder, labels: Tensor, noise: Tensor) -> Tensor:
+    def sample(self, decoder: Decoder, labels: Tensor, noise: Tensor, guidance: float = SAMPLE_GUIDANCE) -> Tensor:
         """Whole codes with these labels, from N×D standard normal noise."""
         code, detail = noise.tensor_split([self.layout.numbers], 1)
         nothing = noise.new_zeros(len(noise), self.layout.channels + 1, CONTEXT, CONTEXT)
-        guidance = SAMPLE_GUIDANCE if labels.any() else 1
-        towards, away = (self.code_velocity(each, nothing) for each in (labels, 0 * labels))
-        code = flow.follow(flow.guided(towards, away, guidance), CODE_TEMPERATURE * code, SAMPLE_STEPS)
-        if self.detail:
-            sketches = decoder.sketch(self.restored(code))
-            seen = self.classifier(sketches).sign()
-            wanted, plain = torch.where(labels == 0, seen, labels), seen * (labels == 0)
-            towards, away = (self.detail_velocity(each, sketches) for each in (wanted, plain))
-            detail = flow.follow(flow.guided(towards, away, guidance), DETAIL_TEMPERATURE * detail, SAMPLE_STEPS)
-        return self.restored(code, detail)
+        velocity = self.code_velocity(labels, nothing)
+        if labels.any():
+            both = self.code_velocity(torch.cat([labels, 0 * labels]), nothing.repeat(2, 1, 1, 1))
+            velocity = flow.guided(both, guidance)
+        code = flow.follow(velocity, CODE_TEMPERATURE * code, SAMPLE_STEPS)
+        if not self.detail:
+            return self.restored(code)
+
+        sketches = decoder.sketch(self.restored(code))
+        unasked = self.classifier(sketches).sign() * (labels == 0)
+        velocity = self.detail_velocity(unasked, sketches)
+        if labels.any():
+            both = self.detail_velocity(torch.cat([unasked + labels, unasked]), sketches.repeat(2, 1, 1, 1))
+            velocity = flow.guided(both, guidance)
+        return self.restored(code, flow.follow(velocity, DETAIL_TEMPERATURE * detail, SAMPLE_STEPS))
