@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 import torch
 from PIL import Image
@@ -30,6 +31,9 @@ class Frame:
     def corners(self) -> list[complex]:
         return [self.centre + self.across * complex(x, y * self.tall) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
 
+    def grown(self, factor: float) -> "Frame":
+        return Frame(self.centre, self.across * factor, self.tall)
+
     def part(self, inner: "Frame", size: tuple[float, float]) -> "Frame":
         """Where `inner` lies in the photo, given where it lies in a cut of this frame that is `size` pixels large."""
         unit = self.across / (size[0] / 2)
@@ -52,12 +56,14 @@ class Frame:
         left, top, right, bottom = box = self.bounds(*photo.size)
         scales = min(1, width / self.width), min(1, height / self.tall / self.width if height else width / self.width)
         size = max(1, round((right - left) * scales[0])), max(1, round((bottom - top) * scales[1]))
-        region = np.atleast_3d(np.asarray(photo.resize(size, Image.Resampling.BILINEAR, box, reducing_gap=3)))
-        x, y = (_line(side) for side in (width, height or round(width * self.tall)))
-        points = self.centre + self.across * (x + 1j * self.tall * y[:, None]) - complex(left, top)
-        grid = torch.stack([points.real / (right - left), points.imag / (bottom - top)], 2) * 2 - 1
-        seen = sample(torch.tensor(region, dtype=torch.float32).permute(2, 0, 1)[None], grid[None], "bicubic")[0]
-        return Image.fromarray(seen.round().clamp(0, 255).byte().permute(1, 2, 0).squeeze(2).numpy())
+        region = np.asarray(photo.resize(size, Image.Resampling.BILINEAR, box, reducing_gap=3))
+        height = height or round(width * self.tall)
+        # A step to the right in the cut, a step down, and its first pixel: in the photo, and then in the region.
+        across, down = 2 * self.across / width, 2j * self.across * self.tall / height
+        steps = np.array([across, down, self.corners[0] + (across + down) / 2 - complex(left, top)])
+        matrix = np.stack([steps.real * size[0] / (right - left), steps.imag * size[1] / (bottom - top)]) - [0, 0, 0.5]
+        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        return Image.fromarray(cv2.warpAffine(region, matrix, (width, height), None, flags, cv2.BORDER_REPLICATE))
 
     def matrix(self, corner: complex, side: int) -> np.ndarray:
         """2×3: from a pixel's column and row, counted from `corner`, to those in a side×side picture of the frame."""

@@ -1,0 +1,33 @@
+"""A change of colour: each of the surface's own pixels keeps its rank in brightness, and takes a palette's colour."""
+
+import cv2
+import numpy as np
+
+from ..base import filters
+from ..prior.retoucher import QUANTILES
+from .masks import Matte
+from .scene import Retouch, Scene
+
+STEEPEST = 3.0  # times the contrast that it had. More would bring out the noise in a dark surface.
+FINEST = 2.0  # the same, of the finest detail
+
+
+def recoloured(scene: Scene, matte: Matte, palette: np.ndarray) -> Retouch:
+    """`palette` has a colour for each of the `QUANTILES` of brightness."""
+    shade = filters.grey(matte.colour)
+    old = np.quantile(shade[matte.alpha > 0.5 * matte.alpha.max()][::3], QUANTILES)
+    new = filters.grey(palette[None])[0]
+    steps = np.maximum(np.diff(old), np.diff(new) / STEEPEST) + 1e-4
+    knots = np.concatenate([[0], steps.cumsum()])
+    knots += old[len(old) // 2] - knots[len(old) // 2]
+
+    # Past its ends, the palette goes on into shadow and highlight.
+    knots = np.array([min(0, knots[0] - new[0] / STEEPEST), *knots, knots[-1] + 0.5])
+    colours = np.stack([0.3 * palette[0], *palette, (palette[-1] + 0.3).clip(max=1)])
+    table = np.stack([np.interp(np.linspace(0, 1, 256), knots, each) for each in colours.T], 1).astype(np.float32)
+    smooth = filters.blurred(shade, 0.35 * scene.zoom)
+    gain = float(np.clip((new[-2] - new[1]) / (knots[-3] - knots[2]), 0.5, FINEST))
+    dyed = cv2.LUT(cv2.merge([cv2.convertScaleAbs(smooth, alpha=255)] * 3), table[None])
+    dyed += (gain * (shade - smooth))[..., None]
+    target = scene.pixels + matte.alpha[..., None] * (dyed - matte.colour)
+    return scene.retouch(target, 1 + matte.solid * (gain - 1))
