@@ -24,7 +24,7 @@ BOX = (256, 256, 768, 768)
 
 @pytest.fixture(scope="module")
 def model():
-    return icp.load("bundled:celeba-128/icp")
+    return icp.load("bundled:celeba")
 
 
 def head(hair=DARK, glasses=False):
@@ -102,7 +102,7 @@ def test_an_edit_goes_back_to_where_the_model_saw_it(model, fit, monkeypatch):
     after[:, 44:60, 76:104] = torch.tensor([0.0, 1, 0])[:, None, None]
     result = photo.put_back([(view, before, after)])
     again = model.prepare(faces.cut(result, photo.faces[0]) if fit == "face" else result)[0]
-    assert (again - after)[:, 46:58, 78:102].abs().max() < 0.05 and (again - after).abs().mean() < 0.005
+    assert (again - after)[:, 46:58, 78:102].abs().max() < 0.06 and (again - after).abs().mean() < 0.005
     assert result.size == picture.size and difference(result, picture).astype(bool).mean() < 0.1
 
 

@@ -13,7 +13,8 @@ from ..base.errors import UserError, check_number
 from ..base.images import UnreadableImage
 from ..data.progress import bar, notify
 from ..model.core import Model
-from ..photos.editing import MissingFace, edit_photo, named_face
+from ..photos.editing import edit_photo, named_face
+from ..photos.originals import UneditablePhoto
 from . import batch
 
 MOST = 100_000  # samples from one command
@@ -36,7 +37,7 @@ def edit(
                 edited = edit_photo(model, file.source(), change, chosen, variation, file.name)
                 unwritten = batch.save(edited, targets[file.name])
                 failures, written = failures + unwritten, written + (not unwritten)
-            except (UnreadableImage, MissingFace) as error:
+            except (UnreadableImage, UneditablePhoto) as error:
                 cause = str(UnreadableImage(file.name, error.cause) if isinstance(error, UnreadableImage) else error)
                 if file.tree:
                     notify(f"Skipped: {cause}")

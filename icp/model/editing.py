@@ -51,11 +51,30 @@ def edit(model: "Model", codes: Any, change: Any, shift: Any, variation: int) ->
         old, new = (each.to(model.device) for each in (before if len(before) == 1 else before[rows], after[rows]))
         if model.prior:
             own = {name: amount.expand(count)[rows].to(model.device) for name, amount in amounts.items()}
-            editor = _editor(model, variation)
+            editor = editor_of(model, variation)
             pictures.append(edited(model.prior, editor, old, editor.refitted(old, new), own).cpu())
         else:
             pictures.append(model.solving.answer(model.variant.edit(model.solvers, old, new)).cpu())
     return torch.cat(pictures).contiguous()
+
+
+def one_change(model: "Model", change: Any, shift: Any, variation: int) -> tuple[dict[str, float], Tensor]:
+    """For one picture: the amounts that the prior is to edit, by their names, and the 1×D vector of the rest."""
+    check_number("variation", variation, 0, whole=True)
+    if not model.draws:
+        model.decode(torch.empty(0, model.width))  # it says why it cannot
+    named = _amounts(model, change) if isinstance(change, Mapping) else {}
+    amounts = {name: float(amount) for name, amount in named.items() if amount}
+    vector = torch.zeros(1, model.width)
+    for each in (shift, None if isinstance(change, Mapping) else change):
+        if each is not None:
+            if (row := inputs.code_rows(each).cpu()).shape != vector.shape:
+                raise UserError(f"A change of the code must have {model.width} numbers, not {tuple(row.shape)}.")
+            vector += row
+    for direction in () if model.prior else model.directions:
+        vector += amounts.pop(direction.name, 0) * torch.tensor(direction.vector)
+    vector[:, model.detail] = 0
+    return amounts, vector
 
 
 def states(model: "Model", codes: Any) -> dict[str, Tensor]:
@@ -64,7 +83,9 @@ def states(model: "Model", codes: Any) -> dict[str, Tensor]:
         raise UserError(f"Codes must be N×{model.width}, not {tuple(rows.shape)}.")
     if not model.prior:
         return {name: torch.zeros(len(rows)) for name in model.attributes}
-    found = torch.cat([_editor(model).states(rows[each].to(model.device)).cpu() for each in _chunks(model, len(rows))])
+    found = torch.cat(
+        [editor_of(model).states(rows[each].to(model.device)).cpu() for each in _chunks(model, len(rows))]
+    )
     return {each.name: found[:, number] for number, each in enumerate(model.prior.attributes) if not each.fault}
 
 
@@ -87,12 +108,12 @@ def sample(model: "Model", count: int, seed: int | None, attributes: Mapping[str
         if len(amount) not in (1, count):
             raise UserError(f"Give {name!r} one amount, or one for each of the {count:,} samples, not {len(amount):,}.")
         labels[:, names.index(name)] = amount.sign()
-    noise, editor = torch.tensor(generator.standard_normal(shape), dtype=torch.float32), _editor(model)
+    noise, editor = torch.tensor(generator.standard_normal(shape), dtype=torch.float32), editor_of(model)
     chunks = ((labels[rows].to(model.device), noise[rows].to(model.device)) for rows in _chunks(model, count))
     return torch.cat([editor.prior.sample(editor.decoder, *chunk).cpu() for chunk in chunks])
 
 
-def _editor(model: "Model", variation: int = 0) -> Editor:
+def editor_of(model: "Model", variation: int = 0) -> Editor:
     assert model.prior
     if model.prior.network.mean.device != model.device:  # it is no submodule, since it has a file of its own
         model.prior.network.to(model.device)

@@ -3,28 +3,35 @@
 import cv2
 import numpy as np
 
-MARGIN = 0.35  # of the square's side: how far outside it a change of colour is carried
+from ..base.filters import ramp
+
+MARGIN = 0.35  # of the square's side: how far outside it a change is carried, at most
 FEATHER = 0.08  # of its side: the band inside the border in which the model's own edit hands over
 GRID = 48  # places along the square's side, at which the carried change is worked out
 ALIKE = 0.07  # colours this far apart are seldom the same hair
 WEAK, STRONG = 0.03, 0.1  # a change up to the first is not carried, and one from the second is carried whole
 
 
-def margin(side: int) -> int:
-    return round(MARGIN * side)
+def continued_flow(flow: np.ndarray, pad: int) -> np.ndarray:
+    """The square's H×W×2 flow, with `pad` pixels on every side in which it dies away."""
+    if not pad:
+        return flow
+    outside = np.abs(np.arange(len(flow) + 2 * pad, dtype=np.float32) - pad - len(flow) / 2 + 0.5) - len(flow) / 2
+    fade = 1 - ramp(outside, 0, min(pad, MARGIN * len(flow)))
+    return cv2.copyMakeBorder(flow, pad, pad, pad, pad, cv2.BORDER_REPLICATE) * (fade[:, None] * fade)[..., None]
 
 
 def continued(maps: np.ndarray, change: np.ndarray, around: np.ndarray) -> np.ndarray:
-    """The square's `maps`, whose first three channels add colour, on a canvas with a `margin` on every side.
+    """The square's `maps`, whose first three channels add colour, on a canvas with a margin on every side.
 
     `change` is what the edit does to the drawing, and `around` is the photo on that canvas. All are H×W×C.
     """
-    side, pad = len(maps), margin(len(maps))
+    side, pad = len(maps), (len(around) - len(maps)) // 2
     places = (np.arange(len(around), dtype=np.float32) - pad + 0.5) / side
     depth = np.minimum(places, 1 - places)  # inside the border, or else negative
-    inside = _eased(depth / FEATHER)[:, None] * _eased(depth / FEATHER)
+    inside = ramp(depth, 0, FEATHER)[:, None] * ramp(depth, 0, FEATHER)
     beyond = np.hypot(depth.clip(max=0)[:, None], depth.clip(max=0))
-    fade = _eased(1.5 * (1 - beyond / (0.9 * pad / side)))
+    fade = 1 - ramp(beyond / min(MARGIN, pad / side), 0.3, 0.9)
 
     change, maps = (np.pad(each, [(pad, pad), (pad, pad), (0, 0)]) for each in (change, maps))
     rim = (np.minimum(depth[:, None], depth) > 0) & (inside < 1)
@@ -49,15 +56,10 @@ def _carried(change: np.ndarray, around: np.ndarray, rim: np.ndarray, side: int)
     weights = nearness * likeness
     # A colour that no place nearby has is something else, and takes no change.
     carried = weights @ moves / (weights.sum(1) + 0.02 * nearness.sum(1))[:, None]
-    carried *= _eased((np.abs(carried).max(1, keepdims=True) - WEAK) / (STRONG - WEAK))
+    carried *= ramp(np.abs(carried).max(1, keepdims=True), WEAK, STRONG)
     return cv2.resize(carried.reshape(size, size, 3), change.shape[:2], interpolation=cv2.INTER_LINEAR)
 
 
 def _squared_distances(grid: np.ndarray, points: np.ndarray) -> np.ndarray:
     rows = grid.reshape(-1, grid.shape[2])
     return np.square(rows).sum(1)[:, None] + np.square(points).sum(1) - 2 * rows @ points.T
-
-
-def _eased(share: np.ndarray) -> np.ndarray:
-    share = share.clip(0, 1)
-    return share * share * (3 - 2 * share)

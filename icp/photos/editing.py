@@ -1,23 +1,17 @@
-"""Editing a photo by the names of attributes: choose its faces, edit each one's code, and put the drawings back."""
+"""Editing a photo by the names of attributes: choose its faces, and edit each one."""
 
-import os
 import re
 from collections.abc import Mapping
 from typing import Literal, cast
 
-from PIL import Image
-
-from ..base.errors import UserError, caution, check_number
+from ..base.errors import UserError, caution
 from ..base.images import ImageSource
 from ..model.core import Model
-from .photo import Photo, View
+from .originals import UneditablePhoto
+from .photo import Photo, PhotoEdit, View
+from .saving import Edited
 
 Face = int | Literal["all"] | None
-MOST = 100
-
-
-class MissingFace(UserError):
-    """The photo has no face, or not the one that was asked for."""
 
 
 def edit_photo(
@@ -27,20 +21,18 @@ def edit_photo(
     face: Face,
     variation: int,
     name: str | None = None,
-) -> Image.Image:
+) -> Edited:
     """`Model.edit_photo`. Messages call the photo `name`, or else by its path."""
-    for attribute, amount in change.items() if isinstance(change, Mapping) else ():
-        check_number(f"The amount of {attribute!r}", amount, -MOST, MOST)
     face, photo = named_face(face), source if isinstance(source, Photo) else Photo(source, model)
     if photo.model is not model:
         raise UserError("This photo was opened for another model. Open it again, with this one.")
-    name = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "the photo")
+    name = photo.original.name = name or photo.original.name
+    photo.original.check_editable()
     views = _faces(photo, face, name) if model.preprocessing.faces else [photo.whole()]
-    edits = []
-    for view in views:
-        codes = model.encode(view.image)
-        edits.append((view, model.decode(codes)[0], model.edit(codes, change, variation=variation)[0]))
-    return photo.put_back(edits)
+    edited = photo.edit(PhotoEdit(view, change, variation=variation) for view in views)
+    for attribute, reason in edited.declined.items():
+        caution(f"The edit of {attribute} was left out of {name}. {reason}")
+    return edited
 
 
 def named_face(face: object) -> Face:
@@ -55,7 +47,7 @@ def named_face(face: object) -> Face:
 def _faces(photo: Photo, face: Face, name: str) -> list[View]:
     count = len(photo.faces)
     if not count:
-        raise MissingFace(f"No face was found in {name}. It must look towards the camera, and not be tiny.")
+        raise UneditablePhoto(f"No face was found in {name}. It must look towards the camera, and not be tiny.")
     places = "; ".join(
         f"{number} is at x={each.centre.real:.0f}, y={each.centre.imag:.0f}" for number, each in enumerate(photo.faces)
     )
@@ -67,5 +59,5 @@ def _faces(photo: Photo, face: Face, name: str) -> list[View]:
     if face == "all":
         return [photo.view(number) for number in range(count)]
     if face and face >= count:
-        raise MissingFace(f"There is no face {face} in {name}, which has {count} ({places}).")
+        raise UneditablePhoto(f"There is no face {face} in {name}, which has {count} ({places}).")
     return [photo.view(face or 0)]

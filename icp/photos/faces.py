@@ -19,6 +19,8 @@ SQUARE = 148 / 178  # the side of the centre square that the aligner knows, over
 BOX_DROP, BOX_HALF = 16 / 74, 52.5 / 74
 SEARCH_PIXELS = 260_000  # the search is slow, so it runs on a small copy
 SEARCH_SIDE = 160  # but not on a smaller one than this
+EYES_APART, EYES_DROP = 38.5, 2.5  # in the frame's pixels: from one eye to the other, and from its centre down to them
+CLOSEST_EYES = 4  # pixels
 WINDOW = 20  # the smallest face that the cascade knows
 TILTS = (0, -24, 24)  # degrees; it sees about 12 to either side of each
 VOTES = 2  # overlapping hits that are worth the aligner's look
@@ -35,6 +37,12 @@ def find(photo: Image.Image) -> list[Frame]:
     frames = [Frame(each.centre, each.across / SQUARE, FRAME[1] / FRAME[0]) for each in squares]
     whole = Frame.of_box(0, 0, *photo.size)
     return [whole if _is_whole(frame, whole) else frame for frame in sorted(frames, key=lambda frame: -frame.width)]
+
+
+def around_eyes(left: complex, right: complex) -> Frame:
+    """CelebA's frame around the face that has these eyes."""
+    pixel = (right - left) / EYES_APART
+    return Frame((left + right) / 2 - 1j * EYES_DROP * pixel, pixel * FRAME[0] / 2, FRAME[1] / FRAME[0])
 
 
 def cut(photo: Image.Image, frame: Frame) -> Image.Image:

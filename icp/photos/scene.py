@@ -4,6 +4,7 @@ Edits are worked out on the copy, and then applied to the photo's own pixels. Pi
 in [0, 1].
 """
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,20 +18,25 @@ from ..base import filters
 from .frames import Frame
 
 UNIT = 128  # a scene's square has a whole number of pixels for each of this many cells along its side
-MOST_ZOOM = 3
+MOST_ZOOM = 4
 MARGINS = (32, 64, 96)  # cells on each side of the square: the least that takes in the photo, or else the last
 STRIP = 2**20  # pixels at a time, so that a large photo needs little more memory than itself
+TONED, STAINED, SPOTTED = 0.16, 0.04, 0.012  # the most that a print has of tint, of uneven tint, and of that in spots
 FAINT = 0.4 / 255  # a smaller change is none
 
 
 @dataclass(frozen=True)
 class Scene:
-    """`pixels` show `frame`, upright. The model's square lies `margin` cells inside it, and a cell has `zoom` pixels."""
+    """`pixels` show `frame`, upright. The model's square lies `margin` cells inside it, and a cell has `zoom` pixels.
+
+    A black-and-white or toned print has `tones`: 3×3, from the powers of a pixel's brightness to its tint.
+    """
 
     pixels: np.ndarray
     frame: Frame
     zoom: int
     margin: int
+    tones: np.ndarray | None
 
     @classmethod
     def around(cls, photo: Image.Image, square: Frame) -> "Scene":
@@ -40,7 +46,9 @@ class Scene:
             if frame.covers(*photo.size):
                 break
         side = zoom * (UNIT + 2 * margin)
-        return cls(np.asarray(frame.cut(photo, side, side), np.float32) / 255, frame, zoom, margin)
+        pixels = np.asarray(frame.cut(photo, side, side), np.float32) / 255
+        span = slice(zoom * margin, zoom * (margin + UNIT))
+        return cls(pixels, frame, zoom, margin, _tones(pixels[span, span]))
 
     @property
     def inside(self) -> tuple[slice, slice]:
@@ -51,6 +59,10 @@ class Scene:
     @property
     def square(self) -> np.ndarray:
         return self.pixels[self.inside]
+
+    @cached_property
+    def fingerprint(self) -> tuple[bytes, int]:
+        return hashlib.sha256(np.ascontiguousarray(self.pixels).data).digest(), self.margin
 
     @cached_property
     def small(self) -> Tensor:
@@ -67,6 +79,8 @@ class Scene:
         flow = np.zeros((*gain.shape, 2), np.float32) if flow is None else flow
         if flow.any():
             moved = filters.warped(self.pixels, flow, (corner, corner))
+        if self.tones is not None:
+            target = moved + _toned(target, self.tones) - _toned(moved, self.tones)
         changed = (filters.largest(np.abs(target - moved)) > FAINT) | (filters.largest(np.abs(flow)) > 0.02)
         left, top, width, height = cv2.boundingRect(changed.view(np.uint8))
         box = slice(top, top + height), slice(left, left + width)
@@ -129,6 +143,27 @@ class Retouch:
             own = cv2.warpAffine(shading, matrix, size, None, flags, border)
             result = pixels * (1 + own[..., 3:]) + own[..., :3] + 0.5
             photo.paste(Image.fromarray(result.clip(0, 255).astype(np.uint8)), (left, start))
+
+
+def _tones(square: np.ndarray) -> np.ndarray | None:
+    """A print's colour follows from its brightness alone, but for a scanner's noise and the paper's uneven tint."""
+    small = filters.scaled(square, UNIT // 4)
+    tints = (small - filters.grey(small)[..., None]).reshape(-1, 3)
+    powers = _powers(small).reshape(-1, 3)
+    tones = np.linalg.lstsq(powers, tints, rcond=1e-3)[0]
+    stray = filters.largest(np.abs(tints - powers @ tones).reshape(small.shape))
+    detail = np.abs(stray - filters.blurred(stray, 4))
+    is_print = np.percentile(stray, 98) < STAINED and np.percentile(detail, 99) < SPOTTED
+    return tones if is_print and np.abs(powers @ tones).max() < TONED else None
+
+
+def _toned(picture: np.ndarray, tones: np.ndarray) -> np.ndarray:
+    return cv2.transform(_powers(picture), tones.T) + filters.grey(picture)[..., None]
+
+
+def _powers(picture: np.ndarray) -> np.ndarray:
+    shade = filters.grey(picture)
+    return cv2.merge([np.ones_like(shade), shade, shade * shade])
 
 
 def to_tensor(picture: np.ndarray) -> Tensor:

@@ -1,8 +1,7 @@
 """Several edits at once, each by any amount, from changes that are computed once."""
 
 from collections.abc import Mapping
-from threading import Lock
-from weakref import WeakValueDictionary
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -11,11 +10,7 @@ from .editing import Editor, Step
 from .labels import resized
 from .records import TrainedPrior
 
-REMEMBERED = 256  # changes
 FULLY_SHOWN = 0.25  # the amount from which an edit's region shows all that happens in it
-
-# A drag asks for one change from two threads at once. The second waits for the first, and then finds it remembered.
-_turns: WeakValueDictionary[object, Lock] = WeakValueDictionary()
 
 
 def edited(prior: TrainedPrior, editor: Editor, codes: Tensor, starts: Tensor, amounts: Mapping[str, Tensor]) -> Tensor:
@@ -50,11 +45,8 @@ def _changes(prior: TrainedPrior, editor: Editor, codes: Tensor, labels: Tensor,
     for number in sorted(wanted, key=lambda number: -float(editor.prior.regions[number].sum())):
         step = Step(number, sign := int(signs[number]))
         key = key and (key, step)
-        with _turns.setdefault(key, Lock()) if key else Lock():
-            if (change := prior.changes.get(key)) is None:
-                change = editor.change(codes, labels, step).vectors
-                if key:
-                    prior.changes = dict([*prior.changes.items(), (key, change)][-REMEMBERED:])
+        compute = partial(editor.change, codes, labels, step)
+        change = (prior.changes.get(key, compute) if key else compute()).vectors
         found[number] = change.to(codes.device)
         codes = codes + found[number]
         labels = (labels * ~editor.prior.ties[number]).index_fill(1, torch.tensor([number], device=codes.device), sign)

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from ..base.errors import UserError
+from ..base.remembering import Remembered
 from ..base.storage import read_tensors, write_tensors
 from .prior import Layout, Prior
 
@@ -77,7 +77,7 @@ class TrainedPrior:
     attributes: list[Attribute]
     training: Training
     memorisation: Memorisation | None = None
-    changes: dict[object, Tensor] = field(default_factory=dict)  # the latest edits of single codes, for a drag
+    changes: Remembered = field(default_factory=lambda: Remembered(256))  # the latest edits of single codes, for a drag
 
     @property
     def offered(self) -> list[str]:

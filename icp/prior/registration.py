@@ -21,7 +21,7 @@ def steady_parts(parts: Tensor) -> Tensor:
 
 
 def landmarks(pictures: Tensor, parts: Tensor) -> Tensor:
-    """N×(K+1)×64×64: what is compared, of N pictures and their K steady parts. The last map has dark and light spots."""
+    """N×(K+1)×64×64: what is compared, of N pictures and their K steady parts. The last has dark and light spots."""
     shade = (resized(pictures.mean(1, keepdim=True), GRID) + 0.05).log()
     spots = blur(shade) - resized(blur(resized(shade, GRID // 4)), GRID)
     return torch.cat([F.interpolate(parts, GRID, mode="bicubic"), 2 * (3 * spots).tanh()], 1)
