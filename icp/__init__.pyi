@@ -21,6 +21,7 @@ from .objective.tasks import Classify as Classify
 from .objective.tasks import Reconstruct as Reconstruct
 from .objective.terms import Term as Term
 from .photos.photo import Photo as Photo
+from .photos.photo import PhotoEdit as PhotoEdit
 from .publishing.onnx_files import export as export
 from .publishing.overlays import overlay as overlay
 from .publishing.shared_copy import save_for_sharing as save_for_sharing
