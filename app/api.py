@@ -1,7 +1,7 @@
 """The HTTP API: `/classify`, `/compare`, `/edit` and `/sample`. The tabs' own calls are not part of it."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from html import escape
@@ -172,7 +172,7 @@ def _edits(model: icp.Model) -> bool:
 
 
 @lru_cache(32)
-def _bundled_info(name: str) -> dict[str, Any]:
+def _bundled_info(name: str) -> Mapping[str, Any]:
     return icp.load(name).info
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 import tyro
 
 from icp.publishing.tables import table
-from icp.training.loop.machine import Machine
+from icp.training.machine import Machine
 
 from . import mig, peers, pictures, scale, steps
 
@@ -40,7 +40,7 @@ def main(
     machine = Machine.start(fp32, threads)
     print(machine.describe(), flush=True)
     if "steps" in only:
-        rate, rows = steps.matrix_rate(machine), []
+        rate, rows = machine.matrix_rate(), []
         for name, case in steps.CASES.items():
             found = steps.compare(*case, machine)
             times = [f"{found[key] * 1e3:.2f}" for key in ("baseline", "tuned")]
@@ -48,8 +48,6 @@ def main(
             rows.append([name, *times, f"{found['ratio']:.2f}×", share])
         header = ["ICP step", "baseline, ms", "tuned, ms", "ratio", f"GFLOP/s (share of {rate / 1e9:,.0f})"]
         print(table(header, rows), flush=True)
-        if machine.graphs:
-            print("quick steps a second: {:,.0f} for one run, {:,.0f} side by side".format(*steps.sharing(machine)))
     if "race" in only:
         print(
             "to a reconstruction loss of {goal:.1f}: baseline {baseline:.0f} s, "

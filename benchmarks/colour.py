@@ -17,10 +17,10 @@ from sklearn.preprocessing import StandardScaler
 import icp
 from icp.analysis.data_loading import open_data
 from icp.analysis.passes import encode_rows, spread
-from icp.config.settings import Settings
+from icp.config.schema import TrainConfig
 from icp.metrics.separability import linear_probe
 from icp.publishing.tables import table
-from icp.training.loop.initial import build_model
+from icp.training.initial import build_model
 
 
 def colours(images: torch.Tensor) -> np.ndarray:
@@ -36,7 +36,7 @@ def main(runs: Path, /, data: Path | None = None) -> None:
     assert images.labels is not None
     known, test = spread(images.splits["train"], 10_000), images.splits["test"]
     torch.manual_seed(0)
-    untrained = build_model(Settings.from_json(models[0].info["training"]), images)
+    untrained = build_model(TrainConfig.from_json(models[0].info["training"]), images)
     found: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     for model in (untrained, *models):
         fitted, scored = (encode_rows(model, images, rows)[0].numpy() for rows in (known, test))

@@ -4,7 +4,7 @@
 """
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +14,12 @@ from sklearn.metrics import roc_auc_score
 import icp
 from icp.analysis.passes import answers, encode_rows, familiarity, spread
 from icp.base.images import Preprocessing
-from icp.config.options import Options
 from icp.data import Dataset, load_as
 from icp.objective.methods import title
 from icp.publishing.tables import table
 from icp.training.in_memory import train_once
-from icp.training.loop.machine import Machine
-from icp.training.runs.planning import plan
+from icp.training.machine import Machine
+from icp.training.planning import plan_unsaved
 
 METHODS = ("baseline", "vib", "dim", "vib-x2", "dim-x2", "icp-all", "icp-com", "icp")
 STEPS = {100: 100, 1_000: 300, 45_000: 700}  # by the number of labels
@@ -38,13 +37,12 @@ class Study:
 
     def train(self, method: str, labels: int, seed: int, lr: float, gamma: float | None = None) -> icp.Model:
         """On `labels` images, which the seed draws evenly from the classes. The others are not seen at all."""
-        gammas = () if gamma is None else (gamma,)
-        options = Options(method=(method,), seed=(seed,), freeze=True, steps=STEPS[labels], lr=(lr,), gamma=gammas)
+        flags = {"method": method, "seed": seed, "freeze": True, "steps": STEPS[labels], "lr": lr, "gamma": gamma}
         few, rows = copy.copy(self.data), np.random.default_rng(seed).permutation(self.data.splits["train"])
         assert few.labels is not None
         chosen = np.concatenate([rows[few.labels[rows] == label][: labels // 10] for label in range(10)])
         few.splits = few.splits | {"train": np.sort(chosen)}
-        return train_once(replace(plan("cifar10", options)[0].settings, checks=1), few, self.machine, "")
+        return train_once(plan_unsaved("cifar10", flags | {"checks": 1})[0], few, self.machine)
 
     def score(self, model: icp.Model) -> dict[str, float]:
         rows = self.data.splits["test"]

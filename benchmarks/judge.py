@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from icp.data import Dataset
 from icp.data.attributes import attribute_table
-from icp.training.loop.machine import has_bf16
+from icp.training.machine import has_bf16
 
 Trunk = Literal["dinov2", "resnet50"]
 SIDE = 112  # of the pictures that DINOv2 sees; the ResNet sees them as they are

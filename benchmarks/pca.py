@@ -9,17 +9,16 @@ import tyro
 from icp import metrics
 from icp.analysis.passes import spread
 from icp.base.inputs import to_float
-from icp.config.options import Options
 from icp.publishing.tables import table
-from icp.training.launch import open_data
-from icp.training.runs.planning import plan
+from icp.training.planning import plan_unsaved
+from icp.training.run_data import open_data
 
 MOST_IMAGES = 20_000
 
 
-def main(data: Path | None = None, preset: Literal["base", "sharp", "quick"] = "base") -> None:
+def main(data: Path | None = None, preset: Literal["base", "quick"] = "base") -> None:
     """Fit on the training split, as the preset crops it, and score the test split: as wide as z, and as the code."""
-    settings = plan("celeba", Options(preset=preset))[0].settings
+    settings = plan_unsaved("celeba", {"preset": preset})[0].config
     faces, widths = open_data(settings, data), [part.width for part in settings.parts]
     train = faces.batch(spread(faces.splits["train"], MOST_IMAGES))
     train = to_float(torch.cat([train, train.flip(-1)]).flatten(1))  # the autoencoders see mirrored faces too

@@ -18,11 +18,10 @@ from torch import Tensor
 from torch.utils import data as loading
 
 import icp
-from icp.config.options import Options
-from icp.training.launch import open_data
-from icp.training.loop.machine import Machine
-from icp.training.loop.run import Run
-from icp.training.runs.planning import plan
+from icp.training.machine import Machine
+from icp.training.planning import plan_unsaved
+from icp.training.run import Run
+from icp.training.run_data import open_data
 
 from .steps import seconds
 
@@ -57,7 +56,7 @@ class TimeIsUp(Exception):
 
 def measure(machine: Machine, faces: Path | None, allowed: float) -> dict[str, tuple[Result, list[Result | None]]]:
     """For each peer: what it reached in `allowed` seconds, and for each of `BETAS` the first run that is as good."""
-    data = open_data(plan("faces3d", Options())[0].settings, faces)
+    data = open_data(plan_unsaved("faces3d", {})[0].config, faces)
     ours = cache(lambda beta, steps: _scored(data, *_ours(data, beta, steps, machine)))
     found = {}
     for name, train in (("pythae", _pythae), ("disent", _disent)):
@@ -84,8 +83,8 @@ def _scored(data: icp.data.Dataset, took: float, steps: int, answer: Answer) -> 
 
 def _ours(data: icp.data.Dataset, beta: float, steps: int, machine: Machine) -> tuple[float, int, Answer]:
     with TemporaryDirectory() as out:
-        (each,) = plan("faces3d", Options(out=Path(out), method=("beta-vae",), beta=(beta,), steps=steps))
-        run = Run(each, data, machine.place(data), machine)
+        (each,) = plan_unsaved("faces3d", {"out": Path(out), "method": ("beta-vae",), "beta": (beta,), "steps": steps})
+        run = Run(each, data, machine)
     took, model = steps * seconds(run.advance, steps), run.model.eval()
     return took, steps, lambda images: (*(found := model.posterior(images)), model.decode(found[0]))
 

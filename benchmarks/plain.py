@@ -15,14 +15,14 @@ from torch.nn import functional as F
 from torch.utils import data as loading
 from torchvision import transforms
 
-from icp.config.settings import Settings
+from icp.config.schema import TrainConfig
 from icp.data import Dataset
 from icp.networks.convolutions import Downsample, FirstUpsample, LastUpsample, Upsample
-from icp.training.loop.learner import Learner
+from icp.training.learner import Learner
 
 
 class Items(loading.Dataset):
-    def __init__(self, data: Dataset, settings: Settings) -> None:
+    def __init__(self, data: Dataset, settings: TrainConfig) -> None:
         rows = data.splits["train"]
         self.pixels = data.batch(rows).permute(0, 2, 3, 1).numpy()
         self.labels = np.zeros(len(rows), int) if data.labels is None else data.labels[rows]
@@ -40,7 +40,7 @@ class Items(loading.Dataset):
 
 class Plain:
     def __init__(self, learner: Learner, device: torch.device) -> None:
-        self.settings, self.device = learner.settings, device
+        self.config, self.device = learner.config, device
         self.learner = copy.deepcopy(learner).to(device, memory_format=torch.contiguous_format).train()  # type: ignore[call-overload]
         for layer in self.learner.modules():
             if isinstance(layer, Downsample):
@@ -48,25 +48,27 @@ class Plain:
             elif isinstance(layer, FirstUpsample | Upsample | LastUpsample):
                 layer.__class__ = nn.ConvTranspose2d  # type: ignore[assignment]
         self.encoder, self.objective = self.learner.encoder, self.learner.objective
-        self.critics = [*self.objective.critics.parameters(), *self.objective.predictors.parameters()]
+        self.discriminator = self.objective.get_submodule("terms.infomax.critics.1")
+        self.predictors = list(self.objective.get_submodule("terms.independence.predictors").children())
+        self.critics = list(self.objective.terms.parameters())
         self.players = [*self.encoder.parameters(), *self.objective.solvers.parameters()]
         self.optimisers = [self._optimiser(self.critics), self._optimiser(self.players)]
 
     def _optimiser(self, parameters: list[nn.Parameter]) -> torch.optim.Optimizer:
-        if self.settings.optimiser == "sgd":
-            return torch.optim.SGD(parameters, self.settings.lr, 0.9, weight_decay=self.settings.weight_decay)
-        return torch.optim.Adam(parameters, self.settings.lr)
+        if self.config.optimiser == "sgd":
+            return torch.optim.SGD(parameters, self.config.lr, 0.9, weight_decay=self.config.weight_decay)
+        return torch.optim.Adam(parameters, self.config.lr)
 
     def batches(self, data: Dataset) -> Iterator[list[Tensor]]:
         workers = 4 if self.device.type == "cuda" else 0  # on a CPU they would take cores from the networks
-        items = Items(data, self.settings)
+        items = Items(data, self.config)
         sampler = loading.RandomSampler(items, num_samples=10**9)
-        return iter(loading.DataLoader(items, self.settings.batch_size, sampler=sampler, num_workers=workers))
+        return iter(loading.DataLoader(items, self.config.batch_size, sampler=sampler, num_workers=workers))
 
     def terms(
         self, images: Tensor, labels: Tensor, for_critics: bool, generator: torch.Generator | None = None
     ) -> dict[str, Tensor]:
-        classify, width = self.settings.labelled, self.settings.parts[0].width
+        classify, width = self.config.labelled, self.config.parts[0].width
         first = self.encoder(images)
         second = first if classify else self.encoder(images)  # a classifier's parts have a backbone each already
         mean, log_variance, y = first[:, :width], first[:, width : 2 * width], second[:, 2 * width :]
@@ -75,10 +77,10 @@ class Plain:
             z, y = z.detach(), y.detach()
         standard_z, standard_y = ((v - v.mean(0)) / (v.var(0, correction=0) + 1e-3).sqrt() for v in (z, y))
         errors = [
-            (self.objective.predictors[0](standard_y) - standard_z).square().mean(0),
-            (self.objective.predictors[1](standard_z) - standard_y).square().mean(0),
+            (self.predictors[0](standard_y) - standard_z).square().mean(0),
+            (self.predictors[1](standard_z) - standard_y).square().mean(0),
         ]
-        found = {"infomax/y": self.objective.critics["1"](y, images)}
+        found = {"infomax/y": self.discriminator(y, images)}
         found |= {f"independence/{n}": e.mean() if classify else e.sum() for n, e in zip("zy", errors, strict=True)}
         if for_critics:
             return found
@@ -86,14 +88,14 @@ class Plain:
         inputs = {"synergy": torch.cat([z, y], 1), "solo/z": z, "solo/y": y}
         for (name, code), solver in zip(inputs.items(), self.objective.solvers, strict=True):
             if classify:
-                found[name] = F.cross_entropy(solver(code), labels, label_smoothing=self.settings.smoothing)
+                found[name] = F.cross_entropy(solver(code), labels, label_smoothing=self.config.smoothing)
             else:
-                loss = F.mse_loss if self.settings.likelihood == "squared" else F.binary_cross_entropy_with_logits
+                loss = F.mse_loss if self.config.likelihood == "squared" else F.binary_cross_entropy_with_logits
                 found[name] = loss(solver(code), images, reduction="sum") / len(images)
         return found
 
     def encoder_loss(self, terms: dict[str, Tensor]) -> Tensor:
-        settings = self.settings
+        settings = self.config
         return (
             settings.solver_weight * (terms["synergy"] + terms["solo/z"] + terms["solo/y"])
             + settings.alpha * terms["infomax/y"]

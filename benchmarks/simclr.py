@@ -15,14 +15,13 @@ import tyro
 from PIL import Image
 from torch.utils.data import DataLoader
 
-from icp.config.options import Options
 from icp.objective.pretexts.pretext import HIDDEN, PROJECTED
 from icp.objective.views import LEAST_AREA
 from icp.publishing.tables import table
-from icp.training.launch import open_data
-from icp.training.loop.machine import Machine
-from icp.training.loop.run import Run
-from icp.training.runs.planning import plan
+from icp.training.machine import Machine
+from icp.training.planning import plan_unsaved
+from icp.training.run import Run
+from icp.training.run_data import open_data
 
 
 def lightlys_step(run: Run, workers: int, steps: int) -> Callable[[], None]:
@@ -30,7 +29,7 @@ def lightlys_step(run: Run, workers: int, steps: int) -> Callable[[], None]:
     from lightly.models.modules import SimCLRProjectionHead
     from lightly.transforms import SimCLRTransform
 
-    settings, device = run.settings, run.machine.device
+    settings, device = run.config, run.machine.device
     side = round(settings.view_scale * settings.image_size)
     transform = SimCLRTransform(side, cj_strength=0.5, min_scale=LEAST_AREA, gaussian_blur=0, normalize=None)
     pixels = run.data.batch(run.data.splits["train"][: (steps + 20) * settings.batch_size]).permute(0, 2, 3, 1).numpy()
@@ -67,9 +66,9 @@ def milliseconds(step: Callable[[], None], steps: int) -> float:
 
 def main(data: Path | None = None, steps: int = 25) -> None:
     machine = Machine.start(fp32=True, device="cpu")
-    (each,) = plan("cifar10", Options(data=data, task="embed", method=("baseline",)))
-    images = open_data(each.settings, data)
-    run = Run(replace(each, folder=Path(os.devnull)), images, images, machine)
+    (each,) = plan_unsaved("cifar10", {"data": data, "task": "embed", "method": ("baseline",)})
+    images = open_data(each.config, data)
+    run = Run(replace(each, folder=Path(os.devnull)), images, machine)
     ours = milliseconds(run.advance, steps)
     rows = [["here", f"{ours:.0f}", ""]]
     for workers in (0, 2):

@@ -25,7 +25,7 @@ from .photos.photo import PhotoEdit as PhotoEdit
 from .publishing.onnx_files import export as export
 from .publishing.overlays import overlay as overlay
 from .publishing.shared_copy import save_for_sharing as save_for_sharing
+from .training.add_prior import add_prior as add_prior
 from .training.api import train as train
 from .training.in_memory import teach as teach
 from .training.outlier_exposure import add_outliers as add_outliers
-from .training.prior.adding import add_prior as add_prior

@@ -4,9 +4,9 @@ import pytest
 import torch
 from toys import make_run
 
+from icp.analysis import alignment
 from icp.analysis.passes import image_batches
-from icp.training.loop.machine import Machine
-from icp.variants.residual import alignment
+from icp.training.machine import Machine
 
 
 def test_mixed_factors_come_apart_and_what_a_mirror_flips_gets_its_own_dimension(monkeypatch):

@@ -21,7 +21,7 @@ from playwright.sync_api import expect
 from toys import make_run
 
 import icp
-from icp.training.loop.machine import Machine
+from icp.training.machine import Machine
 
 
 @pytest.fixture(scope="module")

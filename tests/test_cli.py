@@ -10,12 +10,12 @@ import pytest
 import torch
 from hub_server import HubServer
 from PIL import Image
-from toys import run_icp
+from toys import plan, run_icp
 
 import icp
 from icp.cli import main
-from icp.config.options import FLAGS, Options
-from icp.training.runs.planning import plan
+from icp.config.options import FLAGS
+from icp.training.planning import plan_runs
 
 
 def call(capsys, *words):
@@ -99,14 +99,14 @@ def test_a_mistake_exits_2_with_its_cause(autoencoder, discs, tmp_path, capsys, 
 
 
 def test_a_cards_command_gives_the_same_settings(monkeypatch):
-    options = Options(method=("icp-tc", "vib"), seed=(3,), beta=(1.5, 2), steps=7, z_width=5, half_weights=True)
-    plans, again = plan("faces3d", options), []
-    monkeypatch.setattr("icp.training.api.start", lambda *given: again.extend(plan(*given)))
+    plans = plan("faces3d", method=("icp-tc", "vib"), seed=3, beta=(1.5, 2), steps=7, z_width=5, half_weights=True)
+    again = []
+    monkeypatch.setattr("icp.training.launch.launch", lambda request: again.extend(plan_runs(request)))
     for each in plans:
         main(each.command.split()[1:])
     main(["train", "--lr", "0.5", "faces3d", "--method", "icp"])  # the recipe may follow a flag's value
-    assert again.pop().settings.lr == 0.5
-    assert [each.settings for each in again] == [each.settings for each in plans]
+    assert again.pop().config.lr == 0.5
+    assert [each.config for each in again] == [each.config for each in plans]
     assert str(plans[0].folder) == "runs/faces3d/beta-1.5/icp-tc/seed-3"
 
 

@@ -167,7 +167,7 @@ def test_metadata_gives_labels_factors_and_attributes(tmp_path, capsys):
         load("folder", tmp_path, classes=True)
 
 
-@pytest.mark.parametrize("preset", ["quick", "sharp"])
+@pytest.mark.parametrize("preset", ["quick", "base"])
 def test_factors_name_the_sliders_and_attributes_give_directions(tmp_path, preset):
     random = np.random.default_rng(0)
     light, barred = random.integers(0, 4, 200), random.random(200) < 0.5

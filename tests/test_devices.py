@@ -12,10 +12,10 @@ from toys import make_run
 import icp
 from icp.base import devices
 from icp.networks.layers import average_to
-from icp.training.loop import step
-from icp.training.loop.learner import Learner
-from icp.training.loop.machine import Machine
-from icp.training.loop.processes import arrange
+from icp.training import cuda_graph
+from icp.training.distributed import arrange
+from icp.training.learner import Learner
+from icp.training.machine import Machine
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="these stand in for a GPU")
 SMALL = {"preset": "quick", "image_size": 8, "batch_size": 8, "method": "icp", "steps": 8}
@@ -81,12 +81,12 @@ def test_pooling_needs_no_adaptive_kernel_which_mps_lacks(height, side, monkeypa
 def test_a_failed_capture_trains_on_to_the_same_weights(discs, tmp_path, monkeypatch, version, registered):
     machine, calls = Machine.start(), []
     plain, trying = (make_run(discs, tmp_path / name, machine) for name in "ab")
-    trying.stepper.captures = True
+    trying.graph = cuda_graph.GraphedStep(trying.update, trying.learner, trying.optimiser, lambda: trying.names)
     monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion(version))
     monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: SimpleNamespace(register_generator_state=calls.append))
     monkeypatch.setattr(torch.cuda, "current_stream", lambda: (_ for _ in ()).throw(RuntimeError("not permitted")))
     with pytest.warns(UserWarning, match="could not be captured.*not permitted") as said:
-        for _ in range(step.EAGER_STEPS + 2):
+        for _ in range(cuda_graph.EAGER_STEPS + 2):
             plain.advance()
             trying.advance()
     assert len(said) == 1 and bool(calls) == registered
@@ -111,7 +111,7 @@ def test_replayed_steps_are_held_to_plain_ones(discs, tmp_path, monkeypatch, fau
     machine = Machine.start(fp32=True)
     tiny = {"classify": True, "method": "vib", "image_size": 8, "batch_size": 4, "config": {"optimiser": "adam"}}
     plain, trying = (make_run(discs, tmp_path / name, machine, terms=[Ramp()], **tiny) for name in "ab")
-    learner, replays = trying.stepper.learner, []
+    learner, replays = trying.learner, []
     (ramp,) = (each for each in learner.modules() if isinstance(each, Ramp))
 
     def capture(update, generator):
@@ -129,17 +129,19 @@ def test_replayed_steps_are_held_to_plain_ones(discs, tmp_path, monkeypatch, fau
 
         return replay
 
-    monkeypatch.setattr("icp.training.loop.replay.capture", capture)
-    trying.stepper.captures = True
+    monkeypatch.setattr("icp.training.cuda_graph.capture", capture)
+    trying.graph = cuda_graph.GraphedStep(trying.update, trying.learner, trying.optimiser, lambda: trying.names)
     with pytest.warns(UserWarning, match=f"differs.*{words}.*without the graph") if fault else nullcontext():
-        for _ in range(step.EAGER_STEPS + step.CHECKED_STEPS + 1):
+        for _ in range(cuda_graph.EAGER_STEPS + cuda_graph.CHECKED_STEPS + 1):
             plain.advance()
             trying.advance()
-    assert len(replays) == {None: 4, "number": 2}.get(fault, 1) and bool(trying.stepper.replay) == (not fault)
+    assert len(replays) == {None: 4, "number": 2}.get(fault, 1) and bool(trying.graph.replay) == (not fault)
     torch.testing.assert_close(trying.model.state_dict(), plain.model.state_dict(), rtol=0, atol=0)
 
 
-def test_running_out_of_memory_saves_gives_a_remedy_and_resumes(discs, tmp_path, monkeypatch, capsys):
+def test_running_out_of_memory_in_any_number_of_passes_saves_gives_a_remedy_and_resumes(
+    discs, tmp_path, monkeypatch, capsys
+):
     (whole,) = icp.train("folder", data=discs, out=tmp_path / "a", **SMALL)
     assert f"Training on {whole.info['run']['hardware']}" in capsys.readouterr().err
     forward, calls = Learner.forward, []

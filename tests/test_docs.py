@@ -7,13 +7,12 @@ import shutil
 import pytest
 import tyro
 from portraits import portrait
-from toys import ROOT, blocks, draw_discs
+from toys import ROOT, blocks, draw_discs, plan
 
 import icp
 from icp.cli import COMMANDS, main
-from icp.cli.flags import Flags, options_of
-from icp.config.settings import Settings
-from icp.training.runs.planning import plan
+from icp.cli.flags import Flags, typed_flags
+from icp.config.schema import TrainConfig
 
 PAGES = [page.stem for page in (ROOT / "docs").glob("*.md")]
 WITH_PYTHON = ["api", "attributes", "classifying", "contributing", "editing", "metrics"]
@@ -61,7 +60,7 @@ def test_the_commands_run_on_a_small_scale(page, desk, monkeypatch):
     real = icp.data.load_as
     monkeypatch.setattr(icp.data, "load_as", lambda name, path, *rest: real("folder", desk / "photos", *rest))
     if page == "training":  # its first command has no `icp`, and is tested in test_resume
-        shutil.copytree(ROOT / "app/checkpoints/celeba/icp", "runs/celeba/icp/seed-0")
+        shutil.copytree(ROOT / "app/checkpoints/dsprites-2/icp-tc", "runs/celeba/icp/seed-0")
     for text in blocks(page, "toml"):
         (desk / text.split()[1]).write_text(text)
     for words in commands(page):
@@ -74,7 +73,7 @@ def test_all_other_commands_are_valid(monkeypatch):
         monkeypatch.setitem(COMMANDS, name, functools.wraps(command)(lambda *_, **__: None))
     for words in (words for page in set(PAGES) - {"runs", "without-labels"} for words in commands(page)):
         main(words)
-        assert words[0] != "train" or plan(words[1], options_of(tyro.cli(Flags, args=words[2:])))
+        assert words[0] != "train" or plan(words[1], **typed_flags(tyro.cli(Flags, args=words[2:])))
 
 
 def test_links_between_the_docs_lead_somewhere():
@@ -94,8 +93,9 @@ def test_links_between_the_docs_lead_somewhere():
 def test_a_bundled_models_command_gives_its_settings_today(folder):
     info = icp.load(folder).info
     _, _, recipe, *flags = shlex.split(info["run"]["command"].rpartition(" && ")[2])
-    (each,) = plan(recipe, options_of(tyro.cli(Flags, args=flags)))
-    saved = Settings.from_json(info["training"])
-    # A new run would also learn a prior, and would have no drawn edits.
-    assert set(each.settings.differences(saved)) <= {"earlier", "prior_steps", "teaching"}
+    (each,) = plan(recipe, **typed_flags(tyro.cli(Flags, args=flags)))
+    saved = TrainConfig.from_json(info["training"])
+    assert each.config.parts == saved.parts and each.config.full_weight_step == saved.full_weight_step
+    spelled_otherwise = {"z_width", "y_width", "unrecorded", "full_weight_after", "full_weight_from"}
+    assert set(each.config.differences(saved)) <= {"earlier", "prior_steps", *spelled_otherwise}
     assert info["run"]["command"] in (folder / "README.md").read_text()

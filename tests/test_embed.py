@@ -12,7 +12,7 @@ import icp
 from icp.cli import main
 from icp.metrics.collapse import collapse
 from icp.objective.pretexts import PRETEXTS
-from icp.training.loop.machine import Machine
+from icp.training.machine import Machine
 
 SMALL = {"task": "embed", "image_size": 8, "batch_size": 16, "z_width": 8, "y_width": 8}
 
@@ -30,15 +30,15 @@ def test_a_resumed_run_has_the_state_of_an_unbroken_one(discs, tmp_path, pretext
         return make_run(discs, tmp_path / name, Machine.start(), pretext=pretext, method=method, **SMALL)
 
     whole = run("a")
-    start = {name: tensor.clone() for name, tensor in whole.stepper.learner.named_parameters()}
+    start = {name: tensor.clone() for name, tensor in whole.learner.named_parameters()}
     for _ in range(2):
         whole.advance()
     whole.save(with_model=False)
     resumed = run("a")
     for each in (whole, resumed) * 2:
         each.advance()
-    torch.testing.assert_close(*(each.stepper.learner.state_dict() for each in (whole, resumed)), rtol=0, atol=0)
-    assert [name for name, tensor in whole.stepper.learner.named_parameters() if tensor.equal(start[name])] == []
+    torch.testing.assert_close(*(each.learner.state_dict() for each in (whole, resumed)), rtol=0, atol=0)
+    assert [name for name, tensor in whole.learner.named_parameters() if tensor.equal(start[name])] == []
 
 
 def test_it_learns_to_match_views_and_evaluate_probes_it(embedder, discs):
@@ -63,7 +63,7 @@ def test_it_saves_exports_and_starts_a_classifier(embedder, discs, tmp_path):
     assert codes == pytest.approx(model.encode(images).numpy(), abs=1e-4)
     run = make_run(discs, tmp_path / "tuned", Machine.start(), classify=True, init_from=embedder, image_size=8)
     torch.testing.assert_close([*run.model.encoder.parameters()], [*model.encoder.parameters()])
-    assert run.model.classifies and run.settings.pretext is None
+    assert run.model.classifies and run.config.pretext is None
 
 
 @pytest.mark.parametrize("part", [None, "z"])
@@ -102,15 +102,15 @@ def test_a_collapse_in_training_is_named_once_and_stays_with_the_run(discs, tmp_
     head = run.model.encoder[-1]
     head.weight.data[-8:] = -head.passing[-8:]
     with pytest.warns(UserWarning, match="at step 1, y shows complete collapse") as warned:
-        run.check()
-        run.check()
+        run.validate()
+        run.validate()
     assert sum("y shows" in str(each.message) for each in warned) == 1 and "y" in run.progress.history[-1]["collapse"]
 
 
 def test_masking_hides_the_input_and_not_the_target(discs, tmp_path):
     run, seen = make_run(discs, tmp_path, Machine.start(), mask=0.5), {}
     run.model.encoder.register_forward_pre_hook(lambda _, given: seen.update(input=given[0]))
-    run.stepper.learner.objective.register_forward_pre_hook(lambda _, given: seen.update(target=given[1]))
+    run.learner.objective.register_forward_pre_hook(lambda _, given: seen.update(target=given[1]))
     run.advance()
     changed = seen["input"] != seen["target"]
     assert changed.float().mean() == 0.5 and (seen["input"][changed] == 0.5).all()

@@ -1,18 +1,15 @@
 """Training for longer, and repeating a run from its config."""
 
-import json
 import shutil
 from dataclasses import replace
 
 import pytest
 import torch
+from toys import plan
 
 import icp
 from icp.cli import main
-from icp.config.options import Options
-from icp.training.loop import run
-from icp.training.runs import extending
-from icp.training.runs.planning import plan
+from icp.training import folders, run
 
 SMALL = {"preset": "quick", "image_size": 8, "batch_size": 8, "method": "icp", "z_width": 3, "y_width": 2}
 TOML = """\
@@ -67,9 +64,9 @@ def test_an_extended_run_keeps_its_earlier_model_and_tells_its_whole_recipe(runs
 
 
 def test_an_extension_warms_up_again_and_moves_no_phase():
-    (each,) = plan("faces3d", Options(method="icp", steps=1000))
-    longer = replace(each.settings, steps=3000, earlier=(1000,))
-    assert [longer.rate(step) for step in range(1000)] == [each.settings.rate(step) for step in range(1000)]
+    (each,) = plan("faces3d", method="icp", steps=1000)
+    longer = replace(each.config, steps=3000, earlier=(1000,))
+    assert [longer.rate(step) for step in range(1000)] == [each.config.rate(step) for step in range(1000)]
     rates = [longer.rate(step) / longer.lr for step in range(1000, 3000)]
     assert rates[0] < 0.01 and rates[-1] < 0.001 and max(rates) == pytest.approx(0.5, rel=0.05)
     assert (longer.weight(599), longer.weight(600), longer.is_check(1000)) == (0.25, 1, True)
@@ -80,7 +77,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize(
-    ("place", "name", "calls"), [(extending, "write_bytes", 2), (run.Run, "advance", 0), (run, "write_model", 0)]
+    ("place", "name", "calls"), [(folders, "write_bytes", 2), (run.Run, "advance", 0), (run, "write_model", 0)]
 )
 def test_a_kill_while_extending_loses_nothing(runs, discs, tmp_path, monkeypatch, place, name, calls):
     out, real, made = shutil.copytree(runs[0], tmp_path / "out"), getattr(place, name), []
@@ -137,9 +134,9 @@ def test_every_bundled_config_gives_its_own_settings():
     from icp_app.registry import BUNDLED
 
     for path in BUNDLED.glob("*/*/config.json"):
-        saved = json.loads(path.read_text())["training"]
-        (each,) = plan(saved["recipe"], Options(config=path))
-        assert each.settings == type(each.settings).from_json(saved), path
+        saved = icp.load(path.parent).info["training"]
+        (each,) = plan(saved["recipe"], config=path)
+        assert each.config == replace(type(each.config).from_json(saved), unrecorded=()), path
 
 
 @pytest.mark.parametrize(
@@ -156,13 +153,13 @@ def test_every_bundled_config_gives_its_own_settings():
 def test_a_wrong_config_is_refused(tmp_path, text, cause):
     (tmp_path / "run.toml").write_text(text)
     with pytest.raises(icp.UserError, match=cause):
-        plan("dsprites", Options(config=tmp_path / "run.toml"))
+        plan("dsprites", config=tmp_path / "run.toml")
 
 
 def test_a_sweep_takes_every_combination_and_names_what_varies():
-    plans = plan("dsprites", Options(method="icp", gamma=(0, 2), z_width=(3, 4), lr=(0.1, 1e-5), alpha=7))
-    assert len({each.folder for each in plans}) == len({each.settings for each in plans}) == 8
-    last = plans[-1].settings
+    plans = plan("dsprites", method="icp", gamma=(0, 2), z_width=(3, 4), lr=(0.1, 1e-5), alpha=7)
+    assert len({each.folder for each in plans}) == len({each.config for each in plans}) == 8
+    last = plans[-1].config
     assert plans[-1].folder.parts[2] == "gamma-2_z-width-4_lr-1e-05"
     assert (last.gamma, last.parts[0].width, last.lr, last.alpha) == (2, 4, 1e-5, 7)
 

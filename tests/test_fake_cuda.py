@@ -18,16 +18,15 @@ from icp.objective.pretexts import PRETEXTS
 from icp.objective.tasks import TASKS
 from icp.prior.learning import Examples, Losses
 from icp.prior.prior import Layout, Prior
-from icp.training.loop.machine import Machine
-from icp.training.loop.muon import Muon
-from icp.variants.registry import VARIANTS
+from icp.training.machine import Machine
+from icp.training.optim import Muon
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="tests/test_gpu.py runs the real thing")
 STEPS = [
     {"method": "icp-tc", "noise": 0.1, "mask": 0.5},
     {"z_width": 3, "infomax": "vicreg", "settings": {"parting": 0.3, "squeeze": (9, 1)}},
     {"preset": "large", "image_size": 32, "network_width": 8, "network_depth": 1},
-    {"preset": "sharp", "method": "factor-vae", "perceptual": 0},
+    {"backbone": "sharp", "method": "factor-vae", "perceptual": 0},
     {"classify": True, "semi": "fixmatch", "labelled_fraction": 0.5, "infomax": "infonce", "settings": {"rotate": 9}},
     *({"task": "embed", "pretext": name, "method": "baseline", "backbone": "lean"} for name in PRETEXTS),
 ]
@@ -68,13 +67,13 @@ def move(module, device):
 
 
 def trace(run):
-    learner, batch = run.stepper.learner, run.batches[0]
+    learner, batch = run.learner, run.batches[0]
     for device in ("meta", "cuda"):
         with on(device):
             move(learner, device)
             inputs = [moved(each, device) for each in batch]
             with NoHostTensors():
-                loss, terms = learner(torch.Generator(), device == "cuda", *inputs)
+                loss, terms = learner(torch.Generator(), torch.bfloat16 if device == "cuda" else torch.float32, *inputs)
                 if device == "meta":
                     loss.backward()
                 learner.objective.after_step()
@@ -88,8 +87,8 @@ def runs(discs, tmp_path_factory):
 
 
 def test_every_variant_and_task_is_among_them(runs):
-    assert {run.settings.variant for run in runs} == set(VARIANTS)
-    assert {run.settings.task for run in runs} == set(TASKS)
+    assert {run.config.variant for run in runs} == {"standard", "sequential", "residual"}
+    assert {run.config.task for run in runs} == set(TASKS)
 
 
 @pytest.mark.parametrize("number", range(len(STEPS)))

@@ -16,18 +16,16 @@ from icp.analysis.passes import affordable
 from icp.base.images import Preprocessing
 from icp.base.sizes import seconds_of
 from icp.cli import COMMANDS, main
-from icp.config.options import Options
+from icp.config.request import make_request
 from icp.data import progress
 from icp.data.survey import surveying
 from icp.model.tasks import new_model
 from icp.objective.architecture import Architecture
-from icp.training import api, resolving
-from icp.training.forecast import timing
-from icp.training.loop.fit import fit
-from icp.training.loop.machine import Machine
-from icp.training.loop.memory_check import _count_weights
-from icp.training.prior.stage import new_prior
-from icp.training.runs import deadline
+from icp.training import deadline, length, timing
+from icp.training.job import Job
+from icp.training.machine import Machine
+from icp.training.memory_check import count_weights
+from icp.training.prior_stage import new_prior
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="their plans are those of a CPU")
 SMALL = {"preset": "quick", "image_size": 8, "batch_size": 8, "method": "icp"}
@@ -39,7 +37,9 @@ def brief_timing(monkeypatch):
 
 
 def resolved(recipe="folder", **flags):
-    return api.resolver_of(recipe, Options(**flags)).resolve().plans
+    job = Job.of(make_request(recipe, flags))
+    length.set_length(job)
+    return job.plans
 
 
 def test_a_run_starts_with_its_plan_and_its_log_has_a_line_now_and_then(discs, tmp_path, capsys, monkeypatch):
@@ -94,34 +94,34 @@ def test_times_are_read(time, seconds):
 
 
 def test_a_time_gives_every_run_the_steps_that_fit_and_a_begun_run_keeps_them(discs, tmp_path, monkeypatch):
-    def pace(self, plan):
-        return timing.Pace(run.model, 0.1, 0, 0, 0, timing.PriorPace(0.05, 0, 8, 0, 0), 0)
+    def pace(self, plan, data):
+        return timing.Pace(run.model, step=0.1, prior_step=0.04, image=0, trunk=0, memory=0)
 
     run = make_run(discs, tmp_path, Machine.start(), image_size=8, steps=77)
     monkeypatch.setattr(timing.Paces, "_time", pace)
-    monkeypatch.setattr(resolving, "time", SimpleNamespace(monotonic=lambda: 0.0))
+    monkeypatch.setattr(length, "time", SimpleNamespace(monotonic=lambda: 0.0))
     flags = SMALL | {"data": discs, "out": tmp_path, "method": ("icp", "beta-vae"), "max_time": "10m"}
-    assert [each.settings.steps for each in resolved(**flags)] == [(540 - 2 * 4) * 10 // 3] * 2
-    assert [each.settings.steps for each in resolved(**flags, steps=50)] == [50, 50]
+    assert [each.config.steps for each in resolved(**flags)] == [(540 - 2 * 5) * 10 // 3] * 2
+    assert [each.config.steps for each in resolved(**flags, steps=50)] == [50, 50]
     run.advance()
-    run.save(with_model=False)
-    assert [each.settings.steps for each in resolved(**flags)] == [77, 77]
+    run.save_state()
+    assert [each.config.steps for each in resolved(**flags)] == [77, 77]
 
 
 def test_a_run_that_falls_behind_still_completes_its_schedule_on_time(discs, tmp_path, monkeypatch):
     run = make_run(discs, tmp_path, Machine.start(), {"checks": 2}, image_size=8, steps=40)
     taken = lambda: run.progress.steps - run.progress.skipped  # noqa: E731
     monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=taken))  # a second a step
-    assert fit([run], run.machine, None, 12.0) == []
+    run.fit(seconds=12.0)
     assert [point["step"] for point in run.progress.history] == [20, 40] and 11 <= taken() <= 13
     assert run.deliverable().info["run"]["skipped"] == 40 - taken()
 
 
 def test_the_papers_schedule_is_moved_to_fit_the_epochs(tmp_path):
     with surveying():
-        short, whole = (resolved("cifar10", preset="paper", epochs=n, out=tmp_path)[0].settings for n in (20, 200))
+        short, whole = (resolved("cifar10", preset="paper", epochs=n, out=tmp_path)[0].config for n in (20, 200))
     assert (short.steps, short.drops) == (7_020, (3_510, 5_265))
-    assert whole == resolved("cifar10", preset="paper", out=tmp_path)[0].settings
+    assert whole == resolved("cifar10", preset="paper", out=tmp_path)[0].config
 
 
 @pytest.mark.parametrize(
@@ -133,30 +133,33 @@ def test_a_wrong_length_is_refused(discs, tmp_path, flags, words):
         icp.train("folder", data=discs, out=tmp_path, **flags)
 
 
-def test_a_gpu_with_enough_data_takes_the_large_preset_unless_runs_have_begun(discs, tmp_path, monkeypatch):
+def test_a_fast_gpu_with_enough_data_takes_the_large_preset_unless_runs_have_begun(discs, tmp_path, monkeypatch):
     def preset(recipe="celeba", **flags):
         with surveying():
             return resolved(recipe, **{"out": tmp_path} | flags)[0]
 
-    assert preset().settings.preset == "base"
+    assert preset().config.preset == "base"
     monkeypatch.setattr(Machine, "memory", 24 * 10**9)
+    monkeypatch.setattr(Machine, "matrix_rate", lambda machine: 30e12)  # about a T4's, in float16
+    assert preset().config.preset == "base"
+    monkeypatch.setattr(Machine, "matrix_rate", lambda machine: 100e12)
     large = preset()
-    assert large.settings.preset == "large" and "162,770" in large.choice and "--preset large" in large.command
-    assert [each.settings.preset for each in (preset(preset="base"), preset("folder", data=discs))] == ["base"] * 2
+    assert large.config.preset == "large" and "162,770" in large.notes[0] and "--preset large" in large.command
+    assert [each.config.preset for each in (preset(preset="base"), preset("folder", data=discs))] == ["base"] * 2
     for name, memory in (("base", 24 * 10**9), ("large", 0)):
         run = make_run(discs, tmp_path / name, Machine.start(), preset=name, image_size=8, network_width=8)
-        run.save(with_model=False)
+        run.save_state()
         monkeypatch.setattr(Machine, "memory", memory)
-        assert preset(out=tmp_path / name, seed=1).settings.preset == name
+        assert preset(out=tmp_path / name, seed=1).config.preset == name
 
 
 def test_the_large_networks_and_their_prior_have_20_to_60_million_weights(tmp_path):
-    settings = resolved("celeba", preset="large", out=tmp_path)[0].settings
+    settings = resolved("celeba", preset="large", out=tmp_path)[0].config
     shape = Architecture("reconstruct", "gated", settings.parts, True, Preprocessing(128), detail=1088)
     with torch.device("meta"):
         model = new_model(replace(shape, variant="residual", network_width=settings.network_width))
         prior = sum(each.numel() for each in new_prior(model, 40).parameters())
-    assert 20e6 < _count_weights(settings) < _count_weights(settings) + prior < 60e6
+    assert 20e6 < count_weights(settings) < count_weights(settings) + prior < 60e6
 
 
 def test_a_costly_encoder_is_measured_on_fewer_images(discs, tmp_path, monkeypatch):

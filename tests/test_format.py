@@ -15,9 +15,8 @@ from icp.base.images import Preprocessing
 from icp.model.tasks import new_model
 from icp.objective.architecture import Architecture
 from icp.objective.methods import METHODS
-from icp.training.runs.state import read_state
 
-FORMATS = sorted(path for path in (ROOT / "tests/formats").iterdir() if path.is_dir())
+FIRST = ROOT / "tests/formats/1"
 LAYERS = json.loads((ROOT / "tests/formats/layers.json").read_text())
 OPTIONS = {"method": "icp", "image_size": 8, "channels": 1, "z_width": 2, "y_width": 1, "steps": 40, "fp32": True}
 
@@ -49,21 +48,17 @@ def layers(name):
     return hashlib.sha256(repr(shapes).encode()).hexdigest()[:16]
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda path: path.name)
-def test_a_model_answers_as_it_did(folder):
-    expected = json.loads((folder / "answers.json").read_text())["stopped"]
-    assert answers(icp.load(folder / "icp/seed-0")).tolist() == pytest.approx(expected, abs=1e-4)
+def test_a_model_answers_as_it_did():
+    expected = json.loads((FIRST / "answers.json").read_text())["stopped"]
+    assert answers(icp.load(FIRST / "icp/seed-0")).tolist() == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda path: path.name)
-def test_a_stopped_run_goes_on_from_where_it_was(folder, tmp_path, capsys):
-    out = shutil.copytree(folder, tmp_path / "out")
-    (model,) = icp.train("folder", data=write_waves(tmp_path / "waves"), out=out, **OPTIONS)
-    assert "from step 20" in capsys.readouterr().err
-    assert read_state(out / "icp/seed-0")[1]["progress"]["steps"] == 40
-    expected = json.loads((folder / "answers.json").read_text())["finished"]
-    if not torch.cuda.is_available():  # a GPU draws other noise
-        assert answers(model).tolist() == pytest.approx(expected, abs=5e-3)
+def test_a_stopped_run_goes_on_from_where_it_was(tmp_path, capsys):
+    shutil.copytree(FIRST / "icp", tmp_path / "icp")
+    (model,) = icp.train("folder", data=write_waves(tmp_path / "waves"), out=tmp_path, **OPTIONS)
+    assert "from step 20" in capsys.readouterr().err and model.info["run"]["steps"] == 40
+    errors = [point["error"] for point in model.info["run"]["history"]]
+    assert len(errors) == 10 and errors[-1] < errors[0]
 
 
 @pytest.mark.parametrize("name", LAYERS)

@@ -1,12 +1,11 @@
-"""The captured step must give what the plain one gives, alone, side by side and resumed."""
+"""The captured step must give what the plain one gives, also when it is resumed."""
 
 import pytest
 import torch
 from toys import make_run
 
 import icp
-from icp.training.loop.fit import fit
-from icp.training.loop.machine import Machine
+from icp.training.machine import Machine
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -27,14 +26,14 @@ def advance(runs, steps):
         for run in runs:
             run.advance()
     torch.cuda.synchronize()
-    return [torch.cat([p.detach().flatten() for p in run.stepper.learner.parameters()]) for run in runs]
+    return [torch.cat([p.detach().flatten() for p in run.learner.parameters()]) for run in runs]
 
 
 @pytest.mark.parametrize(
     "options",
     [
         {"method": ("icp-tc",), "noise": 0.1, "settings": {"solver_weight": 0.5, "full_weight_from": 6}},
-        {"preset": "sharp", "image_size": 32},
+        {"preset": "base", "image_size": 32},
         {"z_width": 3, "mask": 0.5, "settings": {"parting": 0.3, "squeeze": (9, 1)}},
         {"method": ("factor-vae",)},
         {"task": "embed", "pretext": "moco"},
@@ -45,18 +44,11 @@ def advance(runs, steps):
 )
 def test_captured_steps_match_uncaptured_ones(discs, tmp_path, machine, options):
     captured = make_run(discs, tmp_path / "a", machine, **options)
-    plain = make_run(discs, tmp_path / "b", Uncaptured(machine.team, False, machine.device), **options)
+    plain = make_run(discs, tmp_path / "b", Uncaptured(machine.team, machine.device, torch.float32), **options)
     (start,) = advance([plain], 0)
     first, second = advance([captured, plain], 12)
-    assert captured.stepper.replay is not None
+    assert captured.graph.replay is not None
     assert (first - second).norm() < 0.01 * (second - start).norm()
-
-
-def test_runs_side_by_side_do_not_disturb_each_other(discs, tmp_path, machine):
-    together = advance([make_run(discs, tmp_path, machine, seed=(seed,)) for seed in range(4)], 20)
-    (alone,) = advance([make_run(discs, tmp_path, machine, seed=(2,))], 20)
-    torch.testing.assert_close(together[2], alone)
-    assert not torch.allclose(together[1], alone)
 
 
 def test_a_step_never_waits_for_the_device(discs, tmp_path, machine):
@@ -78,7 +70,8 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(discs, tmp_path, machine,
     broken.save()
     runs = [make_run(discs, tmp_path / name, machine, classify=classify) for name in "ab"]
     assert [run.progress.steps for run in runs] == [8, 0]
-    assert fit(runs, machine) == []
+    for run in runs:
+        run.fit()
     torch.testing.assert_close(*advance(runs, 0))
 
 
@@ -87,3 +80,9 @@ def test_a_model_trained_in_bf16_scores_the_same_on_the_cpu(discs, tmp_path):
     for model in models:
         assert model.device.type == "cpu"
         assert icp.evaluate(model, discs, "test")["accuracy"] == model.metrics["accuracy"] > 0.9
+
+
+def test_float16_trains_with_a_scaled_loss(discs, tmp_path, monkeypatch):
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "fp16")
+    (model,) = icp.train("folder", data=discs, out=tmp_path, method="icp", image_size=32, steps=200, prior_steps=50)
+    assert model.info["run"]["hardware"].endswith("fp16") and model.metrics["mse"] < 0.01

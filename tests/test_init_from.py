@@ -9,21 +9,20 @@ from icp_app.registry import BUNDLED
 from torch import nn
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
-from toys import draw_discs
+from toys import draw_discs, plan
 
 import icp
-from icp.config.options import Options
-from icp.training.launch import open_data
-from icp.training.loop import run
-from icp.training.loop.machine import Machine
-from icp.training.runs.planning import plan
+from icp.model.bundled import locate
+from icp.training import run
+from icp.training.machine import Machine
+from icp.training.run_data import open_data
 
 
 def begun(origin, data, tmp_path, **options):
     """The run before its first step."""
-    (each,) = plan("folder", Options(data=data, out=tmp_path, init_from=origin, **options))
-    prepared = open_data(each.settings, data)
-    return run.Run(each, prepared, prepared, Machine.start(device="cpu"))
+    (each,) = plan("folder", data=data, out=tmp_path, init_from=origin, **options)
+    prepared = open_data(each.config, data)
+    return run.Run(each, prepared, Machine.start(device="cpu"))
 
 
 @pytest.fixture(scope="module")
@@ -31,28 +30,28 @@ def few(tmp_path_factory):
     return draw_discs(tmp_path_factory.mktemp("few"), each=4, seed=5)
 
 
-@pytest.mark.parametrize("origin", ["celeba-128/icp", "celeba-128/beta-vae", "faces3d/icp-tc"])
+@pytest.mark.parametrize("origin", ["celeba/icp", "celeba/beta-vae", "faces3d"])
 def test_all_weights_come_along_with_the_networks_and_sizes(origin, few, tmp_path):
-    old, new = icp.load(BUNDLED / origin), begun(BUNDLED / origin, few, tmp_path, perceptual=0)
+    old, new = icp.load(locate(f"bundled:{origin}")), begun(locate(f"bundled:{origin}"), few, tmp_path, perceptual=0)
     codes = old.encode(images := old.prepare(list(few.glob("red/*"))))
     torch.testing.assert_close(new.model.eval().encode(images), codes)
     torch.testing.assert_close(new.model.decode(codes), old.decode(codes))
-    assert "all of its weights" in new.borrowed and new.settings.method == old.info["training"]["method"]
+    assert "all of its weights" in new.origin_note and new.config.method == old.info["training"]["method"]
 
 
 @pytest.mark.parametrize(
     ("origin", "classify", "why"),
     [
-        ("celeba-128/icp", True, "task differs"),
+        ("celeba/icp", True, "task differs"),
         ("celeba/beta-vae", True, "task differs"),
         ("cifar10/icp", False, "task differs"),
         ("cifar10/icp", True, "classes differ"),
     ],
 )
 def test_the_encoder_alone_comes_to_another_task_or_other_classes(origin, classify, why, few, tmp_path):
-    old = icp.load(BUNDLED / origin)
+    old = icp.load(locate(f"bundled:{origin}"))
     (new,) = icp.train(
-        "folder", data=few, out=tmp_path, init_from=BUNDLED / origin, classify=classify, steps=1, lr=1e-9
+        "folder", data=few, out=tmp_path, init_from=locate(f"bundled:{origin}"), classify=classify, steps=1, lr=1e-9
     )
     images = old.prepare(list(few.glob("red/*")))
     assert new.classifies == classify and f"its encoder alone, since the {why}" in new.info["run"]["origin"]
@@ -67,11 +66,11 @@ def test_the_encoder_alone_comes_to_another_task_or_other_classes(origin, classi
 
 def test_flags_win_and_what_fits_is_counted(autoencoder, few, tmp_path):
     new = begun(autoencoder, few, tmp_path, z_width=9)
-    assert [part.width for part in new.model.parts] == [9, 3] and "weights that fit" in new.borrowed
+    assert [part.width for part in new.model.parts] == [9, 3] and "weights that fit" in new.origin_note
     assert torch.equal(new.model.encoder[1].weight, icp.load(autoencoder).encoder[1].weight)
     icp.train("folder", data=few, out=tmp_path, init_from=autoencoder, image_size=12, steps=1)
-    (again,) = plan("folder", Options(data=few, init_from=autoencoder, config=tmp_path / "icp/seed-0"))
-    assert again.settings.to_json() == icp.load(tmp_path / "icp/seed-0").info["training"]
+    (again,) = plan("folder", data=few, init_from=autoencoder, config=tmp_path / "icp/seed-0")
+    assert again.config.to_json() == icp.load(tmp_path / "icp/seed-0").info["training"]
 
 
 def test_tuning_beats_starting_afresh_and_knows_what_its_origin_learned_from(autoencoder, discs, tmp_path):

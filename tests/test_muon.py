@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from icp.training.loop.muon import Muon, orthogonalise
+from icp.training.optim import Muon, orthogonalise
 
 
 @pytest.mark.parametrize("shape", [(16, 64), (64, 16)])

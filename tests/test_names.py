@@ -1,26 +1,22 @@
 """A run's name says what was run, and a published method under `paper` is as published."""
 
 import json
-import shutil
 
 import pytest
 import torch
-from toys import ROOT
+from toys import ROOT, plan
 
 import icp
 from icp.config.names import changes, described, full_name
-from icp.config.options import Options
 from icp.objective.methods import HU, METHODS
 from icp.objective.terms.factorising import DISCRIMINATORS
-from icp.training.api import start
-from icp.training.runs.planning import plan
 
 PUBLISHED = tuple(name for name, method in METHODS.items() if method.source)
 CHECKPOINTS = ROOT / "app/checkpoints"
 
 
 def saved(recipe, method, **flags):
-    return plan(recipe, Options(data="DATA", method=method, **flags))[0].settings.to_json()
+    return plan(recipe, data="DATA", method=method, **flags)[0].config.to_json()
 
 
 @pytest.mark.parametrize(
@@ -35,7 +31,7 @@ def saved(recipe, method, **flags):
         ("faces3d", "beta-tcvae", {"preset": "parted"}, "β-TCVAE (modified)"),
         ("faces3d", "annealed-vae", {"preset": "parted"}, "AnnealedVAE"),
         ("celeba", "icp", {}, "ICP (residual)"),
-        ("celeba", "beta-vae", {"preset": "sharp"}, "β-VAE (residual)"),
+        ("celeba", "beta-vae", {"preset": "large"}, "β-VAE (residual)"),
         ("celeba", "beta-vae", {"preset": "quick"}, "β-VAE"),
         ("celeba", "beta-tcvae", {"preset": "quick", "beta": 6}, "β-TCVAE (other estimator)"),
         ("celeba", "factor-vae", {"preset": "quick"}, "FactorVAE (small discriminator)"),
@@ -68,25 +64,10 @@ def test_the_published_discriminator_has_six_layers_of_a_thousand():
     assert [len(each) for each in weights] == [1000] * 6 + [1]
 
 
-@pytest.mark.parametrize(
-    ("method", "name", "was"), [("beta-tcvae", "correlation", "moments"), ("factor-vae", "discriminator", "small")]
-)
-def test_a_paper_run_of_release_2_goes_on_as_it_began(method, name, was, tmp_path, monkeypatch):
-    folder = shutil.copytree(CHECKPOINTS / "dsprites-2/beta-vae", tmp_path / method / "seed-0")
-    config, jobs = json.loads((folder / "config.json").read_text()), []
-    config["training"] = saved("dsprites", method, preset="paper") | {name: was}
-    config["data"]["reading"] = 2
-    del config["training"]["discriminator"]
-    (folder / "config.json").write_text(json.dumps(config))
-    monkeypatch.setattr("icp.training.api.launch", lambda job, machine: jobs.append(job))
-    start("dsprites", Options(method=method, preset="paper", out=tmp_path))
-    assert getattr(jobs[0].plans[0].settings, name) == was
-
-
 @pytest.mark.parametrize("folder", sorted(CHECKPOINTS.glob("*/*")), ids=lambda path: "/".join(path.parts[-2:]))
 def test_a_bundled_card_says_what_was_run(folder):
     config, card = json.loads((folder / "config.json").read_text()), (folder / "README.md").read_text()
-    assert f"\n# {full_name(config['training'])} on " in card
+    assert f"\n# {icp.load(folder).full_name} on " in card
     assert ("reproduce drawings" in card) == bool(config.get("edits"))
 
 

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 import pytest
+from toys import plan
 
 import icp
 from icp.base.datasets import DATASETS
 from icp.base.errors import Caution
-from icp.config import recipes
-from icp.config.options import FLAGS, KEYS, Options
+from icp.config.options import FLAGS, KEYS
+from icp.config.presets import presets_of, recipe_of
 from icp.objective.methods import METHODS
-from icp.training.runs.planning import plan
 
 ODD = [-1, 0, 0.5, 1e40, 10**22, 10**400, math.nan, -math.inf, "3", [1, 2, 3], object()]
 
@@ -22,26 +22,26 @@ class Reached(Exception):
 
 @pytest.fixture
 def first_step(tmp_path, monkeypatch):
-    def stop(runs, *_):
-        runs[0].advance()
+    def stop(run, *_):
+        run.advance()
         raise Reached
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("icp.training.launch.fit", stop)
+    monkeypatch.setattr("icp.training.run.Run.fit", stop)
 
 
 def test_no_default_rewards_total_correlation():
-    for recipe, task in ((name, task) for name in DATASETS for task in recipes.recipe_of(name).tasks):
-        for preset in recipes.presets(recipe, None, task):
-            for each in plan(recipe, Options(data="photos", preset=preset, task=task, method=tuple(METHODS))):
-                if "tc" in each.settings.method:
-                    assert each.settings.beta > each.settings.kl_weight > 0, each.command
+    for recipe, task in ((name, task) for name in DATASETS for task in recipe_of(name).tasks):
+        for preset in presets_of(recipe, task):
+            for each in plan(recipe, data="photos", preset=preset, task=task, method=tuple(METHODS)):
+                if "tc" in each.config.method:
+                    assert each.config.beta > each.config.kl_weight > 0, each.command
 
 
 def test_a_low_beta_of_the_users_does_not_reward_it_either_and_is_noticed():
     with pytest.warns(UserWarning, match="total correlation"):
-        (each,) = plan("faces3d", Options(preset="quick", method=("icp-tc",), beta=(0.2,)))
-    assert (each.settings.beta, each.settings.kl_weight) == (0.2, 0.05)
+        (each,) = plan("faces3d", preset="quick", method=("icp-tc",), beta=(0.2,))
+    assert (each.config.beta, each.config.kl_weight) == (0.2, 0.05)
     with pytest.warns(UserWarning, match="rewarded"):
         icp.Objective([icp.Part("z", 2, "bottleneck-tc")], icp.Classify(2), beta=0.5)
 

@@ -8,26 +8,25 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageDraw
+from toys import plan
 
 import icp
 from icp.analysis.classifiers import balance, colour
 from icp.cli import main
-from icp.config.options import Options
 from icp.networks.histogram import histogram
 from icp.objective.tasks import Classify
 from icp.publishing.tables import scores_table
-from icp.training.forecast.augmentations import augmentations, harms
-from icp.training.launch import open_data
-from icp.training.loop.batches import Batches
-from icp.training.runs.planning import plan
+from icp.training.batches import Batches
+from icp.training.outline import augmentations
+from icp.training.run_data import open_data
 
 
 def planned(**options):
-    return plan("folder", Options(data="x", classify=True, method="icp", image_size=32, **options))[0]
+    return plan("folder", data="x", classify=True, method="icp", image_size=32, **options)[0]
 
 
 def dataset(pictures, labels):
-    return open_data(planned().settings, (np.stack([np.asarray(each) for each in pictures]), np.array(labels)))
+    return open_data(planned().config, (np.stack([np.asarray(each) for each in pictures]), np.array(labels)))
 
 
 def arrow(random, turn):
@@ -45,20 +44,13 @@ def cloud(random):
 @pytest.mark.parametrize("option", [{"no_mirror": True}, {"mirror": False}])
 def test_mirroring_can_be_turned_off_and_the_command_says_so(option):
     usual, plain = planned(), planned(**option)
-    assert usual.settings.differences(plain.settings) == ["mirror"] and plain.command.endswith(" --no-mirror")
-    assert "--no-mirror" in augmentations(usual.settings) and "mirror" not in augmentations(plain.settings)
-
-
-def test_only_an_augmentation_that_destroys_the_label_is_blamed():
-    random, labels, settings = np.random.default_rng(0), [0, 1] * 60, planned().settings
-    across, upright = (dataset([arrow(random, first + 180 * each) for each in labels], labels) for first in (0, 90))
-    (said,) = harms(settings, across)
-    assert "--no-mirror" in said and harms(replace(settings, mirror=False), across) == harms(settings, upright) == []
+    assert usual.config.differences(plain.config) == ["mirror"] and plain.command.endswith(" --no-mirror")
+    assert "mirror" in augmentations(usual.config) and "mirror" not in augmentations(plain.config)
 
 
 def test_a_rare_class_is_drawn_as_often_unless_the_run_began_without_that():
     random, labels = np.random.default_rng(0), [0] * 200 + [1] * 10
-    data, settings = dataset([cloud(random) for _ in labels], labels), planned().settings
+    data, settings = dataset([cloud(random) for _ in labels], labels), planned().config
     for balanced, share in (True, 0.5), (False, 0.05):
         batches = Batches(data, replace(settings, balance=balanced))
         assert torch.cat([batches[step][1] for step in range(40)]).float().mean() == pytest.approx(share, abs=0.02)

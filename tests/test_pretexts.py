@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from icp.objective import views
 from icp.objective.pretexts import PRETEXTS, moco, simclr
 from icp.objective.pretexts.pretext import MOMENTUM
-from icp.training.loop import augment
+from icp.training import augment
 
 
 def lightlys_moco(ours, first, second):

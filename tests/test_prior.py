@@ -10,7 +10,7 @@ from toys import run_icp
 
 import icp
 from icp.base.errors import Caution
-from icp.training.prior.fit import Fit
+from icp.training.prior_trainer import PriorTrainer
 
 RED, BLUE, BIG, SMALL = (220, 30, 30), (30, 30, 220), 10.5, 6
 SMALL_RUN = {"method": "icp", "image_size": 32, "batch_size": 16, "network_width": 32, "perceptual": 0, "z_width": 8}
@@ -143,7 +143,7 @@ def test_class_folders_give_edits_to_a_model_without_a_detail_map(autoencoder, d
 def test_a_stopped_prior_goes_on_to_the_same_weights_and_an_extension_learns_it_anew(discs, tmp_path, monkeypatch):
     run = {"data": discs, "method": "beta-vae", "preset": "quick", "image_size": 16, "steps": 4, "prior_steps": 6}
     (whole,) = icp.train("folder", out=tmp_path / "whole", **run)
-    save, seen = Fit._save, []
+    save, seen = PriorTrainer.save, []
 
     def save_and_die(fit):
         save(fit)
@@ -151,7 +151,7 @@ def test_a_stopped_prior_goes_on_to_the_same_weights_and_an_extension_learns_it_
         if len(seen) == 1:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Fit, "_save", save_and_die)
+    monkeypatch.setattr(PriorTrainer, "save", save_and_die)
     with pytest.raises(KeyboardInterrupt):
         icp.train("folder", out=tmp_path / "stopped", save_every=3, **run)
     (resumed,) = icp.train("folder", out=tmp_path / "stopped", save_every=3, **run)

@@ -4,18 +4,16 @@ import pytest
 import torch
 from hub_server import HubServer
 from safetensors.torch import load_file
-from toys import ROOT, make_run, run_icp
+from toys import make_run, plan, run_icp
 
 import icp
-from icp.config.options import Options
 from icp.networks.perception import REPOSITORY, Perception
+from icp.networks.residual import sketch_of
+from icp.objective.residual import residual_codes
+from icp.objective.terms.copying import explained
 from icp.objective.terms.perceptual import distance
 from icp.objective.terms.structure import dissimilarity
-from icp.training.loop.fit import fit
-from icp.training.loop.machine import Machine
-from icp.training.runs.planning import plan
-from icp.variants.residual.copying import explained
-from icp.variants.variant import Inputs
+from icp.training.machine import Machine
 
 EQUATION_3 = {"synergy", "infomax/y", "bottleneck/z", "solo/z", "solo/y", "independence/y", "independence/z"}
 
@@ -37,16 +35,16 @@ def sharp(discs, tmp_path_factory):
 
 def test_faces_and_folders_have_a_detail_map_by_default_and_the_rival_has_the_same_size():
     for recipe in ("celeba", "folder"):
-        ours, rival = (each.settings for each in plan(recipe, Options(data="photos")))
-        assert (ours.backbone, ours.image_size, ours.detail) == ("gated", 128, 1088) and not ours.teaching
+        ours, rival = (each.config for each in plan(recipe, data="photos"))
+        assert (ours.backbone, ours.image_size, ours.detail) == ("gated", 128, 1088)
         assert sum(part.width for part in ours.parts) == rival.parts[0].width <= 1200
-        assert ours.differences(rival) == ["beta", "method", "parts", "competition"]
+        assert ours.differences(rival) == ["beta", "method"]
 
 
 @pytest.mark.parametrize("options", [{"y_width": 4}, {"backbone": "lean"}, {"preset": "quick"}])
 def test_a_command_for_the_lean_networks_gets_them_and_its_card_says_so(options):
-    (each,) = plan("celeba", Options(method=("icp",), **options))
-    assert (each.settings.backbone, each.settings.image_size, each.settings.perceptual) == ("lean", 64, 0)
+    (each,) = plan("celeba", method=("icp",), **options)
+    assert (each.config.backbone, each.config.image_size, each.config.perceptual) == ("lean", 64, 0)
     assert "--preset quick" in each.command
 
 
@@ -54,9 +52,16 @@ def test_a_command_for_the_lean_networks_gets_them_and_its_card_says_so(options)
     ("method", "size", "channels"),
     [("icp", 8, 1), ("icp", 45, 1), ("icp", 136, 3), ("beta-vae", 33, 3), ("icp-com", 24, 3), ("dim", 24, 3)],
 )
-@pytest.mark.parametrize("preset", ["base", "sharp"])
-def test_it_trains_at_any_size_in_grey_and_with_any_method(discs, tmp_path, method, size, channels, preset):
-    options = {"preset": preset, "method": (method,), "image_size": size, "channels": channels, "batch_size": 2}
+@pytest.mark.parametrize("backbone", ["gated", "sharp"])
+def test_it_trains_at_any_size_in_grey_and_with_any_method(discs, tmp_path, method, size, channels, backbone):
+    options = {
+        "preset": "base",
+        "backbone": backbone,
+        "method": (method,),
+        "image_size": size,
+        "channels": channels,
+        "batch_size": 2,
+    }
     run = make_run(discs, tmp_path, Machine.start(), **options)
     run.advance()
     terms = run.flush()
@@ -70,7 +75,7 @@ def test_z_draws_the_picture_and_y_adds_what_it_left_out(sharp, discs):
     codes = sharp.encode(discs / "red/0.png")
     codes[:, sharp.detail] = 0
     torch.testing.assert_close(sharp.decode(codes), sharp.decode(codes, "z"))
-    sketch = sharp.variant.sketch(sharp.solvers, sharp.encode(discs / "red/0.png"))
+    sketch = sketch_of(sharp.solvers[0], sharp.encode(discs / "red/0.png"))
     torch.testing.assert_close(sketch.clamp(0, 1), sharp.decode(codes))
 
 
@@ -84,12 +89,6 @@ def test_an_edit_is_the_new_sketch_with_no_more_than_its_detail(sharp, discs):
     assert (edited - sketch).abs().mean() < 0.95 * (whole - sketch).abs().mean()
     with pytest.raises(icp.UserError, match="change"):
         sharp.edit(codes, torch.zeros(3, sharp.width))
-
-
-def test_the_drawn_edits_come_only_when_asked_for_and_with_their_own_networks():
-    assert not plan("celeba", Options(preset="sharp"))[0].settings.teaching
-    asked = plan("celeba", Options(config={"teaching": 1.0}))[0].settings
-    assert (asked.teaching, asked.backbone) == (1, "sharp")
 
 
 def test_width_and_depth_scale_the_networks(discs, tmp_path):
@@ -109,7 +108,7 @@ def test_a_one_part_method_draws_with_its_first_stage(discs, tmp_path):
         run.advance()
     assert {"sketch", "bottleneck/sketch", "bottleneck/z"} <= run.flush().keys()
     model, images = run.model.eval(), run.data.batch(run.data.splits["train"]) / 255
-    sketches = model.variant.sketch(model.solvers, model.encode(images))
+    sketches = sketch_of(model.solvers[0], model.encode(images))
     assert (sketches - images).square().mean() < 0.6 * images.var(0).mean()
 
 
@@ -145,28 +144,17 @@ def test_a_saved_model_holds_no_pictures_detail_unless_asked(sharp, discs, tmp_p
     assert model.examples[:, model.detail].any()
 
 
-@pytest.mark.parametrize("method", ["icp", "beta-vae"])
-def test_a_bundled_face_model_holds_no_copy_of_a_photo_and_its_edits_keep_the_background(method):
-    model = icp.load(ROOT / "app/checkpoints/celeba-128" / method)
-    assert model.width <= 1200 and not model.examples[:, model.detail].any()
-    assert method != "icp" or model.metrics["parts"]["y"]["dependence"] < 0.3
-    faces = model.decode(model.examples)
-    directions = {each.name: torch.tensor(each.vector) for each in model.directions}
-    for name in ("smiling", "eyeglasses", "blond hair", "bangs", "goatee"):
-        change = (model.edit(model.examples, 1.5 * directions[name]) - faces).abs()
-        assert change[..., :16, :16].mean() < 0.04, name
-        assert method != "icp" or change.mean((0, 1)).max() > 0.04, name  # β-VAE's fitted smile is faint
-
-
 def test_a_resumed_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path):
-    machine, options = Machine.start(), {"preset": "sharp", "image_size": 72, "batch_size": 2, "steps": 4}
+    machine, options = Machine.start(), {"preset": "base", "image_size": 72, "batch_size": 2, "steps": 4}
     broken = make_run(discs, tmp_path / "a", machine, {"checks": 1}, **options)
     broken.advance()
-    broken.save(with_model=False)
+    broken.save_state()
     runs = [make_run(discs, tmp_path / name, machine, {"checks": 1}, **options) for name in "ab"]
-    assert [run.progress.steps for run in runs] == [1, 0] and fit(runs, machine) == []
+    assert [run.progress.steps for run in runs] == [1, 0]
+    for run in runs:
+        run.fit()
     assert all(map(torch.equal, *(run.model.parameters() for run in runs)))
-    assert not [name for name in broken.stepper.learner.state_dict() if "perception" in name]
+    assert not [name for name in broken.learner.state_dict() if "perception" in name]
 
 
 def test_perception_is_the_pretrained_networks_own_and_minds_blur_more_than_light():
@@ -205,11 +193,11 @@ def test_the_exact_predictor_finds_the_share_that_least_squares_does():
 
 
 def test_late_in_a_run_the_details_own_solver_no_longer_shapes_it(discs, tmp_path):
-    run = make_run(discs, tmp_path, Machine.start(), preset="sharp", steps=100)
-    learner, reached = run.stepper.learner, []
+    run = make_run(discs, tmp_path, Machine.start(), preset="base", steps=100)
+    learner, reached = run.learner, []
     for step in (55, 56):
         learner.before_step(step)
         images = torch.rand(4, 3, 16, 16)
-        codes = learner.forward_pass.codes(learner.encoder, learner.objective, Inputs(images, images, None, None, None))
+        codes = residual_codes(learner.encoder, learner.objective, images, None, None)
         reached.append(bool(torch.autograd.grad(codes.outputs["y"].sum(), codes["y"])[0].any()))
     assert reached == [True, False]

@@ -18,11 +18,9 @@ from safetensors.torch import load_file
 from toys import ROOT, cpu_only, make_run, run_icp, start_icp
 
 import icp
-from icp.publishing.report.runs import collect
-from icp.training.loop.fit import fit
-from icp.training.loop.machine import Machine
-from icp.training.runs import folders
-from icp.training.runs.state import STATE, read_state
+from icp.training import folders
+from icp.training.checkpoint import STATE, Checkpoint
+from icp.training.machine import Machine
 
 SMALL = {"preset": "quick", "image_size": 16, "batch_size": 8, "method": "icp", "steps": 6}
 
@@ -33,7 +31,7 @@ def flags(discs, out, *more):
 
 
 def saved_steps(folder):
-    return read_state(folder)[1]["progress"]["steps"] if (folder / STATE).exists() else 0
+    return Checkpoint.of_run(folder).record["progress"]["steps"] if (folder / STATE).exists() else 0
 
 
 @pytest.mark.parametrize(
@@ -64,25 +62,25 @@ def test_a_broken_run_ends_on_the_weights_of_an_unbroken_one(discs, tmp_path, ta
 PAIR = """
 import gc, sys, torch, icp
 from icp.publishing import saved
-from icp.training.loop import run
-from icp.training.loop.machine import Machine
+from icp.training import run
+from icp.training.machine import Machine
 gc.freeze()
 saved.model_plots = lambda model: {}
-close, found = run.Run.close, {}
-def dump(self):
-    found.setdefault("weights", list(self.stepper.learner.parameters()))
+fit, found = run.Run.fit, {}
+def dump(self, *more):
+    fit(self, *more)
+    found.setdefault("weights", list(self.learner.parameters()))
     found.setdefault("batch", self.batches.indices(0))
-    close(self)
-run.Run.close = dump
+run.Run.fit = dump
 data, out = sys.argv[1:]
 small = {"data": data, "steps": 4, "image_size": 16, "batch_size": 8}
 icp.train("folder", out=out, method="icp", classify=True, **small)
 icp.train("folder", out=f"{out}/apart", preset="quick", spread="runs", **small)
 
-def compare(self):
-    found[self.settings.pretext or self.settings.semi] = self.stepper.learner.objective.state_dict()
-    close(self)
-run.Run.close, small["image_size"], small["method"] = compare, 8, "icp"
+def compare(self, *more):
+    fit(self, *more)
+    found[self.config.pretext or self.config.semi] = self.learner.objective.state_dict()
+run.Run.fit, small["image_size"], small["method"] = compare, 8, "icp"
 for pretext in ("moco", "swav"):
     icp.train("folder", out=f"{out}/{pretext}", task="embed", pretext=pretext, z_width=4, y_width=4, **small)
 icp.train("folder", out=f"{out}/semi", classify=True, semi="fixmatch", labelled_fraction=0.2, **small)
@@ -102,7 +100,7 @@ def step(self):
     sent.clear()
     advance(self)
     found["sent"] = sum(sent)
-torch.distributed._broadcast_coalesced, run.Run.advance, run.Run.close = counted, step, close
+torch.distributed._broadcast_coalesced, run.Run.advance, run.Run.fit = counted, step, fit
 icp.train("folder", out=f"{out}/prior", preset="quick", terms=[Pool()], prior_steps=2, max_time="1h", **small)
 
 team = Machine.start().team
@@ -142,15 +140,16 @@ def test_two_processes_share_a_run_as_one_batch_or_train_runs_of_their_own(discs
         assert any(path.stat().st_size > 1000 for path in (folder / "logs").iterdir())
 
 
-def test_accelerate_launch_uses_every_core_and_logs_every_term(discs, tmp_path):
+def test_accelerate_launch_uses_every_core_and_its_settings_and_logs_every_term(discs, tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     environment = {name: value for name, value in cpu_only().items() if name != "OMP_NUM_THREADS"}
     words = map(str, flags(discs, tmp_path, "--steps", 4)[2:])
+    settings = ["--mixed_precision", "bf16", "--gradient_accumulation_steps", "2"]
     launcher = Path(sys.executable).with_name("accelerate")
-    subprocess.run([launcher, "launch", ROOT / "train/folder.py", *words], env=environment, check=True)
+    subprocess.run([launcher, "launch", *settings, ROOT / "train/folder.py", *words], env=environment, check=True)
     cores = min(psutil.cpu_count(logical=False), len(psutil.Process().cpu_affinity()))
-    assert f", {cores} thread" in icp.load(tmp_path / "beta-vae/seed-0").info["run"]["hardware"]
+    assert f", {cores} threads, bf16, 2 passes a step" in icp.load(tmp_path / "beta-vae/seed-0").info["run"]["hardware"]
     tags = EventAccumulator(str(tmp_path / "icp/seed-0/logs")).Reload().Tags()
     assert {"synergy", "infomax/y", "bottleneck/z", "solo/z", "solo/y", "independence/y"} <= set(tags["scalars"])
     assert tags["images"]
@@ -162,11 +161,12 @@ def test_a_loss_that_stops_being_finite_is_named_and_the_last_good_model_kept(di
     for _ in range(5):
         run.advance()
     run.flush()
-    run.check()
+    run.validate()
     good = run.model.encoder[1].weight.detach().cpu().clone()
-    run.stepper.learner.objective.solvers[2][0].bias.data.fill_(float("inf"))
-    (failure,) = fit([run], machine)
-    assert all(words in str(failure) for words in ("solo/y term", "step 6", "--lr", "last good model"))
+    run.learner.objective.solvers[2][0].bias.data.fill_(float("inf"))
+    with pytest.raises(icp.UserError) as failure:
+        run.fit()
+    assert all(words in str(failure.value) for words in ("solo/y term", "step 6", "--lr", "last good model"))
     assert torch.equal(icp.load(run.plan.folder).encoder[1].weight, good)
 
 
@@ -211,39 +211,24 @@ def test_a_folder_with_the_users_files_or_another_process_is_refused(discs, tmp_
     (tmp_path / "icp/seed-0/README.md").write_text("mine")
     with pytest.raises(icp.UserError, match=r"README\.md"):
         icp.train("folder", data=discs, out=tmp_path, **SMALL)
-    held = folders.lock(tmp_path / "icp/seed-1")
-    with pytest.raises(icp.UserError, match="Another process"):
+    with folders.locked(tmp_path / "icp/seed-1"), pytest.raises(icp.UserError, match="Another process"):
         icp.train("folder", data=discs, out=tmp_path, seed=1, **SMALL)
-    held.release()
 
 
 @pytest.mark.parametrize("other", [{"steps": 2, "beta": 9}, {}], ids=["other settings", "the same"])
 def test_a_queued_run_never_replaces_one_that_finished_while_it_waited(discs, tmp_path, monkeypatch, other):
     weights, written = tmp_path / "beta-vae/seed-0/model.safetensors", []
 
-    def fit_after_another_command(*arguments):
+    def fit_after_another_command(run, *arguments):
         monkeypatch.undo()
         icp.train("folder", data=discs, out=tmp_path, **SMALL | {"method": "beta-vae"} | other)
         written.append(weights.stat().st_mtime_ns)
-        return fit(*arguments)
+        run.fit(*arguments)
 
-    monkeypatch.setattr("icp.training.launch.fit", fit_after_another_command)
-    monkeypatch.setattr("icp.training.loop.memory_check.SIDE_BY_SIDE", 1)
+    monkeypatch.setattr("icp.training.run.Run.fit", fit_after_another_command)
     with pytest.raises(icp.UserError, match="steps was 2, now 6") if other else nullcontext():
         icp.train("folder", data=discs, out=tmp_path, **SMALL | {"method": ("icp", "beta-vae")})
     assert [weights.stat().st_mtime_ns] == written and icp.load(tmp_path / "icp/seed-0").metrics
-
-
-def test_a_setting_that_an_older_run_lacks_means_what_that_run_did(discs, tmp_path, capsys):
-    icp.train("folder", data=discs, out=tmp_path, seed=[0, 1], **SMALL)
-    config = json.loads((path := tmp_path / "icp/seed-0/config.json").read_text())
-    released = next(iter(json.loads((ROOT / "tests/released/1/settings.json").read_text()).values()))
-    assert released.keys() < config["training"].keys()
-    path.write_text(json.dumps(config | {"training": {name: config["training"][name] for name in released}}))
-    icp.train("folder", data=discs, out=tmp_path, **SMALL)
-    assert "already complete" in capsys.readouterr().err
-    ((group,),) = collect(tmp_path)
-    assert len(group.runs) == 2
 
 
 def test_damaged_state_is_refused(discs, tmp_path):
@@ -261,11 +246,11 @@ def test_a_classifier_delivers_its_best_validation_step(discs, tmp_path):
     run = make_run(discs, tmp_path, machine, classify=True, steps=60)
     for _ in range(50):
         run.advance()
-    run.check()
+    run.validate()
     good = run.model.solvers[0].weight.detach().cpu().clone()
     run.advance()
     run.model.solvers[0].weight.data.neg_()
-    run.check()
+    run.validate()
     run.save()
     assert torch.equal(load_file(run.plan.folder / "model.safetensors")["solvers.0.weight"], good)
     assert json.loads((run.plan.folder / "config.json").read_text())["run"]["kept_step"] == 50

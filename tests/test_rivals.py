@@ -8,20 +8,18 @@ import pytest
 import torch
 from torch import nn
 from torch.distributions import Normal, kl_divergence
-from toys import make_run
+from toys import make_run, plan
 
 import icp
 from benchmarks.correlation import CASES
-from icp.config.options import Options
-from icp.config.settings import Settings
+from icp.config.schema import TrainConfig
 from icp.objective import correlation
 from icp.objective.codes import Batch, Codes, Posterior
 from icp.objective.methods import METHODS
 from icp.objective.terms.factorising import shuffled
+from icp.objective.terms.sequential import SolvedIndependence
 from icp.objective.terms.term import Limits
-from icp.training.loop.machine import Machine
-from icp.training.runs.planning import plan
-from icp.variants.sequential.term import SolvedIndependence
+from icp.training.machine import Machine
 
 FEATURES = torch.randn(12, 6, generator=torch.Generator().manual_seed(0))
 MEAN, STD = FEATURES[:, :3], (FEATURES[:, 3:] / 2).exp()
@@ -45,8 +43,8 @@ def test_dip_vae(method, diagonal, noise):
 
 @pytest.mark.parametrize(("step", "capacity"), [(0, 0), (40, 10), (80, 20), (99, 20)])
 def test_annealed_vae(step, capacity):
-    (each,) = plan("dsprites", Options(method="annealed-vae", steps=100, capacity=20))
-    ours = objective("annealed-vae", capacity=each.settings.capacity_at)
+    (each,) = plan("dsprites", method="annealed-vae", steps=100, capacity=20)
+    ours = objective("annealed-vae", capacity=each.config.capacity_at)
     ours.before_step(step)
     assert ours(FEATURES, FEATURES)[0].item() == pytest.approx(7 * abs(KL - capacity), rel=1e-5)
 
@@ -98,11 +96,11 @@ def test_information_is_a_gaussian_channels():
 
 
 def test_an_older_run_keeps_its_estimator_and_its_batches():
-    (each,) = plan("cifar10", Options(method="icp-tc", labelled_fraction=0.5))
+    (each,) = plan("cifar10", method="icp-tc", labelled_fraction=0.5)
     older = {
-        name: value for name, value in each.settings.to_json().items() if name not in ("correlation", "labelled_share")
+        name: value for name, value in each.config.to_json().items() if name not in ("correlation", "labelled_share")
     }
-    now, then = each.settings, Settings.from_json(older)
+    now, then = each.config, TrainConfig.from_json(older)
     assert (now.correlation, now.labelled_share, then.correlation, then.labelled_share) == (
         "moments",
         0.25,
@@ -112,10 +110,10 @@ def test_an_older_run_keeps_its_estimator_and_its_batches():
 
 
 def test_the_squeeze_moves_geometrically_and_weighs_only_the_bottleneck():
-    (each,) = plan("dsprites", Options(method="icp", steps=100, config={"squeeze": [16, 16, 1]}))
-    assert [each.settings.squeezing(step) for step in (0, 50, 75, 100, 500)] == pytest.approx([16, 16, 4, 1, 1])
+    (each,) = plan("dsprites", method="icp", steps=100, config={"squeeze": [16, 16, 1]})
+    assert [each.config.squeezing(step) for step in (0, 50, 75, 100, 500)] == pytest.approx([16, 16, 4, 1, 1])
     ours = icp.Objective(
-        [icp.Part("z", 3, "bottleneck")], icp.Classify(2), limits=Limits(squeeze=each.settings.squeezing)
+        [icp.Part("z", 3, "bottleneck")], icp.Classify(2), limits=Limits(squeeze=each.config.squeezing)
     )
     ours.before_step(75)
     loss, terms = ours(FEATURES, FEATURES, torch.zeros(12, dtype=int))
@@ -159,9 +157,9 @@ def test_under_the_small_networks_nothing_that_y_learns_reaches_the_encoder_of_z
 
 
 def test_the_parted_presets_weights_follow_the_pictures_area():
-    large, small = (plan("faces3d", Options(preset="parted", method="icp-tc", image_size=size))[0] for size in (64, 32))
+    large, small = (plan("faces3d", preset="parted", method="icp-tc", image_size=size)[0] for size in (64, 32))
     for name in ("alpha", "beta", "gamma", "kl_weight"):
-        assert getattr(small.settings, name) == getattr(large.settings, name) / 4 > 0
+        assert getattr(small.config, name) == getattr(large.config, name) / 4 > 0
 
 
 @pytest.mark.parametrize("method", ["factor-vae", "annealed-vae", "icp-tc"])
@@ -174,4 +172,4 @@ def test_a_resumed_run_has_the_state_of_an_unbroken_one(discs, tmp_path, method)
     resumed = make_run(discs, tmp_path, Machine.start(), settings, method=method, z_width=3)
     for each in (whole, resumed) * 2:
         each.advance()
-    torch.testing.assert_close(*(each.stepper.learner.state_dict() for each in (whole, resumed)), rtol=0, atol=0)
+    torch.testing.assert_close(*(each.learner.state_dict() for each in (whole, resumed)), rtol=0, atol=0)

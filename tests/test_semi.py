@@ -14,9 +14,9 @@ import icp
 from icp.objective.codes import Batch, Codes
 from icp.objective.terms.semi import SEMI, SURE
 from icp.objective.terms.term import Scheduled
-from icp.training.loop.batches import Batches
-from icp.training.loop.machine import Machine
-from icp.training.loop.run import Run
+from icp.training.batches import Batches
+from icp.training.machine import Machine
+from icp.training.run import Run
 
 FEW = {"classify": True, "labelled_fraction": 0.1, "image_size": 8, "batch_size": 16}
 
@@ -46,7 +46,7 @@ def test_hidden_labels_never_reach_training_and_visible_ones_do(discs, tmp_path,
         data = copy.copy(first.data)
         data.labels = data.labels.copy()
         data.labels[relabelled] = np.roll(data.labels[relabelled], 1)
-        run = Run(first.plan, data, data, first.machine)
+        run = Run(first.plan, data, first.machine)
         for _ in range(4):
             run.advance()
         return torch.cat([each.flatten() for each in run.model.parameters()])
@@ -58,7 +58,7 @@ def test_hidden_labels_never_reach_training_and_visible_ones_do(discs, tmp_path,
 
 def test_every_process_has_enough_labels_in_every_batch_and_sees_all_images(discs, tmp_path):
     run = make_run(discs, tmp_path, Machine.start(), **FEW | {"labelled_fraction": 0.01})
-    shares = [Batches(run.data, run.settings, rank, 2) for rank in range(2)]
+    shares = [Batches(run.data, run.config, rank, 2) for rank in range(2)]
     assert all((share[step][1] >= 0).sum() >= 2 for share in shares for step in range(30))
     assert {row for share in shares for step in range(30) for row in share.indices(step).tolist()} == {
         *run.data.learnable

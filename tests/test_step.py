@@ -6,19 +6,17 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from toys import make_run
+from toys import make_run, plan
 
 from benchmarks.plain import Plain
-from icp.config.options import Options
-from icp.config.presets import BACKBONE_WIDTHS
+from icp.config.presets.cifar import BACKBONE_WIDTHS
 from icp.networks.autoencoders import AUTOENCODERS
 from icp.networks.backbones import BACKBONES
 from icp.networks.layers import Moments
 from icp.publishing.report.paper import CLASSIFIERS
-from icp.training.loop import augment
-from icp.training.loop.batches import Batches, visible_labels
-from icp.training.loop.machine import Machine, has_bf16
-from icp.training.runs.planning import plan
+from icp.training import augment
+from icp.training.batches import Batches, visible_labels
+from icp.training.machine import Machine, has_bf16
 
 STILL = {"mirror": False, "shift": 0.0, "erase": 0.0}
 
@@ -40,13 +38,13 @@ def flat(tensors):
 def test_losses_and_gradients_match_plain_fp32(discs, tmp_path, machine, options, bf16, tolerance):
     options = options | {"settings": STILL | options.get("settings", {}), "alpha": 0.7, "gamma": 0.3, "batch_size": 32}
     run = make_run(discs, tmp_path, machine, **options)
-    learner, batch = run.stepper.learner, run.batches[0]
+    learner, batch = run.learner, run.batches[0]
     plain = Plain(learner, machine.device)
 
     def noise():
         return torch.Generator(machine.device).manual_seed(1)
 
-    loss, found = learner(noise(), bf16, *batch)
+    loss, found = learner(noise(), torch.bfloat16 if bf16 else torch.float32, *batch)
     loss.backward()
     arguments = (batch[0].contiguous() / 255, batch[-1])
     expected = plain.terms(*arguments, False, noise())
@@ -66,14 +64,14 @@ def test_losses_and_gradients_match_plain_fp32(discs, tmp_path, machine, options
 @pytest.mark.parametrize("optimiser", ["adam", "sgd"])
 def test_the_fused_optimiser_takes_the_plain_ones_steps(discs, tmp_path, machine, optimiser):
     run = make_run(discs, tmp_path, machine, {"optimiser": optimiser, "lr": 1e-3})
-    ours = list(run.stepper.learner.parameters())
+    ours = list(run.learner.parameters())
     theirs = copy.deepcopy(ours)
     plain = torch.optim.Adam(theirs) if optimiser == "adam" else torch.optim.SGD(theirs, momentum=0.9)
     for step in range(3):
         run.advance()
         for mine, other in zip(ours, theirs, strict=True):
             other.grad = mine.grad.clone()
-        plain.param_groups[0]["lr"] = run.settings.rate(step)
+        plain.param_groups[0]["lr"] = run.config.rate(step)
         plain.step()
     torch.testing.assert_close(flat(ours), flat(theirs))
 
@@ -94,7 +92,7 @@ def test_every_backbone_trains_with_every_method(discs, tmp_path, machine, backb
     before = [parameter.detach().clone() for parameter in run.model.parameters()]
     run.advance()
     assert run.flush()["synergy"] > 0
-    assert all(parameter.grad is not None for parameter in run.stepper.learner.parameters())
+    assert all(parameter.grad is not None for parameter in run.learner.parameters())
     assert not torch.equal(before[0], next(run.model.parameters()))
 
 
@@ -103,7 +101,7 @@ def test_the_papers_rate_does_not_blow_up_the_posterior(discs, tmp_path, machine
     run = make_run(discs, tmp_path, machine, classify=True, preset="paper", backbone=backbone, batch_size=16)
     for _ in range(8):
         run.advance()
-    assert run.flush()["bottleneck/z"] < 10 * run.settings.parts[0].width
+    assert run.flush()["bottleneck/z"] < 10 * run.config.parts[0].width
     assert run.model.eval().posterior(run.data.batch(run.data.splits["test"]))[1].max() <= 1
 
 
@@ -114,8 +112,8 @@ def test_backbones_have_the_papers_widths(name, width):
     tower = BACKBONES[name].tower(3, width)
     assert tower(torch.rand(2, 3, 32, 32)).shape == (2, width)
     assert not any(isinstance(layer, torch.nn.Linear) for layer in tower.modules())
-    (each,) = plan("cifar10", Options(method=("icp",), preset="paper", backbone=name))
-    assert [part.width for part in each.settings.parts] == [width, width]
+    (each,) = plan("cifar10", method=("icp",), preset="paper", backbone=name)
+    assert [part.width for part in each.config.parts] == [width, width]
 
 
 @pytest.mark.parametrize("name", AUTOENCODERS)
@@ -144,13 +142,13 @@ def test_lean_decoders_start_at_the_mean_colour(tmp_path, machine, backbone):
 
 @pytest.mark.parametrize(("recipe", "change"), [("faces3d", 600), ("dsprites", 300)])
 def test_the_second_phase_follows_the_steps_and_is_the_same_for_every_method(recipe, change):
-    for each in plan(recipe, Options(method=("beta-vae", "beta-tcvae", "icp", "icp-tc"), steps=1000)):
-        assert each.settings.weight(change - 1) <= 0.25 and each.settings.weight(change) == 1
+    for each in plan(recipe, method=("beta-vae", "beta-tcvae", "icp", "icp-tc"), steps=1000):
+        assert each.config.weight(change - 1) <= 0.25 and each.config.weight(change) == 1
 
 
 def test_the_papers_schedules():
     def settings(recipe, **options):
-        return plan(recipe, Options(method=("icp",), preset="paper", **options))[0].settings
+        return plan(recipe, method=("icp",), preset="paper", **options)[0].config
 
     sprites, resnet, dense = settings("dsprites"), settings("cifar10"), settings("cifar100", backbone="densenet40")
     assert (sprites.weight(249_999), sprites.weight(250_000), sprites.steps, sprites.beta) == (0.5, 1, 350_000, 10)
@@ -160,7 +158,7 @@ def test_the_papers_schedules():
 
 def test_an_epoch_shows_each_training_image_once_over_all_processes(discs, tmp_path, machine):
     run = make_run(discs, tmp_path, machine)
-    shares = [Batches(run.data, run.settings, rank, 2) for rank in range(2)]
+    shares = [Batches(run.data, run.config, rank, 2) for rank in range(2)]
     rows = run.data.splits["train"]
     steps = len(rows) // 8
     seen = [torch.cat([b.indices(epoch * steps + s) for s in range(steps) for b in shares]) for epoch in range(2)]
@@ -170,7 +168,7 @@ def test_an_epoch_shows_each_training_image_once_over_all_processes(discs, tmp_p
 
 def test_labelled_fraction_keeps_that_share_of_each_class(discs, tmp_path, machine):
     run = make_run(discs, tmp_path, machine, classify=True, labelled_fraction=0.25)
-    labels, train = visible_labels(run.data, run.settings), run.data.splits["train"]
+    labels, train = visible_labels(run.data, run.config), run.data.splits["train"]
     assert np.bincount(labels[labels >= 0]).tolist() == (np.bincount(run.data.labels[train]) // 4).tolist()
     assert (labels[labels >= 0] == run.data.labels[labels >= 0]).all()
     assert set(np.flatnonzero(labels >= 0)) <= set(train)
@@ -188,8 +186,8 @@ def test_move_is_a_crop_and_mirror_that_differs_by_image():
 def test_denoising_corrupts_the_input_and_not_the_target(discs, tmp_path, machine):
     run = make_run(discs, tmp_path, machine, STILL, noise=0.2, batch_size=64)
     seen = {}
-    run.stepper.learner.encoder.register_forward_pre_hook(lambda _, given: seen.update(input=given[0]))
-    run.stepper.learner.objective.register_forward_pre_hook(lambda _, given: seen.update(target=given[1]))
+    run.learner.encoder.register_forward_pre_hook(lambda _, given: seen.update(input=given[0]))
+    run.learner.objective.register_forward_pre_hook(lambda _, given: seen.update(target=given[1]))
     run.advance()
     torch.testing.assert_close(seen["target"], run.batches[0][0] / 255)
     assert (seen["input"] - seen["target"]).std().item() == pytest.approx(0.2, rel=0.03)

@@ -9,10 +9,9 @@ import torch
 import icp
 from icp.analysis.disentangling import kept, validation_mig
 from icp.cli import main
-from icp.config.options import Options
 from icp.publishing.report.evidence import interval, is_higher
 from icp.publishing.report.study import verdict
-from icp.training.runs.planning import plan
+from icp.training.planning import plan_runs
 from icp.training.study import study
 
 
@@ -72,15 +71,15 @@ def test_a_study_has_the_papers_objective_and_widens_a_range_until_its_best_is_i
     """Nothing trains: a run's folder is its settings, and its MIG peaks where β is 0.5."""
     data, found = icp.data.load("folder", {"x": np.eye(400).reshape(-1, 20, 20), "factors": np.c_[:400] % 2}), []
     data.splits["validation"] = np.arange(20)
+    monkeypatch.setattr("icp.training.job.open_data", lambda *_: data)
     for name, stand_in in {
-        "open_data": lambda *_: data,
-        "start": lambda recipe, options, reading: [each.settings for each in plan(recipe, options)],
-        "load": lambda settings: settings,
-        "validation_mig": lambda settings, data: 1 / (1 + abs(np.log(settings.beta / 0.5))),
+        "launch": lambda request: [each.config for each in plan_runs(request)],
+        "load": lambda config: config,
+        "validation_mig": lambda config, data: 1 / (1 + abs(np.log(config.beta / 0.5))),
         "write_study": lambda trials, out: found.extend(trials),
     }.items():
         monkeypatch.setattr(f"icp.training.study.{name}", stand_in)
-    study("faces3d", Options(out=tmp_path), trials=3, widen=2)
+    study("faces3d", {"out": tmp_path}, trials=3, widen=2)
     tried = {name: [each for each in found if each.method == name] for name in ("dip-vae-i", "icp-standard", "icp")}
     assert [each.value for each in tried["dip-vae-i"]] == [0.25, 0.5, 1]
     assert [(each.value, each.chosen) for each in tried["icp"][:2]] == [(0.4, True), (0.8, False)]

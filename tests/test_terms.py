@@ -2,10 +2,11 @@
 
 import pytest
 import torch
-from recording import interrupted
 from torch import nn
+from toys import interrupted
 
 import icp
+from icp.objective.terms.marks import term_mark
 
 PARTS = [icp.Part("z", 2, "bottleneck"), icp.Part("y", 2, "infomax")]
 IMAGES, LABELS = torch.rand(8, 3, 8, 8, generator=torch.Generator().manual_seed(0)), torch.arange(8) % 2
@@ -58,17 +59,6 @@ def test_a_terms_state_is_the_objectives_and_it_works_after_the_step():
     assert fresh.average.tolist() == [0.75, 0.75]
 
 
-def test_a_state_dict_of_the_first_release_loads():
-    ours = objective()
-    released = {
-        name.replace("terms.infomax.", "").replace("terms.independence.", ""): tensor + 1
-        for name, tensor in ours.state_dict().items()
-    }
-    assert {name.partition(".")[0] for name in released} == {"solvers", "critics", "predictors"}
-    ours.load_state_dict(released)
-    assert all(map(torch.equal, ours.state_dict().values(), released.values()))
-
-
 def test_mistakes_in_a_term_are_named():
     with pytest.raises(icp.UserError, match="no other term"):
         objective(Pull("synergy"))(torch.zeros(8, 6), IMAGES, LABELS)
@@ -102,8 +92,8 @@ def test_a_run_with_the_users_terms_trains_resumes_and_repeats(discs, tmp_path, 
     assert (term.point, term.steps) == (3, 0) and "terms=TERMS" in whole.info["run"]["command"]
     with interrupted(4):
         train("broken", terms=[term])
-    for other in ([], [Anchor(2.0)]):
-        with pytest.raises(icp.UserError, match="terms was"):
+    for other, cause in (([], "own terms"), ([Anchor(2.0)], "terms was")):
+        with pytest.raises(icp.UserError, match=cause):
             train("broken", terms=other)
     resumed = train("broken", terms=[term])
     assert "from step 4" in capsys.readouterr().err and all(map(torch.equal, resumed.parameters(), whole.parameters()))
@@ -112,3 +102,12 @@ def test_a_run_with_the_users_terms_trains_resumes_and_repeats(discs, tmp_path, 
         train("again", config=tmp_path / "whole/icp/seed-0")
     with pytest.raises(icp.UserError, match="reads the part 'y', but this code has z"):
         train("rival", terms=[term], method="beta-vae")
+
+
+@pytest.mark.parametrize(
+    "holding",
+    [lambda x: [0.0, x], lambda x: {"z": (x,)}, lambda x: {x}, lambda x: torch.tensor([x]), torch.nn.Softshrink],
+)
+def test_a_terms_mark_follows_a_weight_wherever_it_is_held(holding):
+    one, same, other = (term_mark(Anchor(holding(weight))) for weight in (1.0, 1.0, 1000.0))
+    assert one == same != other

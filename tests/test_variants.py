@@ -1,12 +1,10 @@
 """Which variant a run has and what it says of that."""
 
 import pytest
-from toys import ROOT
+from stored import unpack
+from toys import plan
 
 import icp
-from icp.config.options import Options
-from icp.training.runs.planning import plan
-from icp.variants.registry import VARIANTS
 
 PARTS = [icp.Part("a", 2, "bottleneck"), icp.Part("b", 2)]
 
@@ -19,7 +17,7 @@ PARTS = [icp.Part("a", 2, "bottleneck"), icp.Part("b", 2)]
         ("celeba", {"y_width": 63}, "standard", "--y-width 63 is below the 64 numbers"),
         ("celeba", {"backbone": "lean"}, "standard", "--backbone lean has no detail map"),
         ("celeba", {"method": "vib"}, "standard", "call for the standard one"),
-        ("celeba", {"preset": "sharp", "y_width": 63}, "residual", ""),
+        ("celeba", {"preset": "base", "y_width": 63}, "residual", ""),
         ("celeba", {"preset": "quick"}, "standard", ""),
         ("dsprites", {}, "standard", ""),
         ("dsprites", {"preset": "parted"}, "sequential", ""),
@@ -28,8 +26,8 @@ PARTS = [icp.Part("a", 2, "bottleneck"), icp.Part("b", 2)]
     ],
 )
 def test_a_run_says_which_variant_was_chosen_for_it(recipe, options, variant, said):
-    (each,) = plan(recipe, Options(**{"method": "icp"} | options))
-    assert each.settings.variant == variant and said in each.choice and bool(said) == bool(each.choice)
+    (each,) = plan(recipe, **{"method": "icp"} | options)
+    assert each.config.variant == variant and said in " ".join(each.notes) and bool(said) == bool(each.notes)
 
 
 def test_the_choice_is_printed_and_the_model_records_its_variant(discs, tmp_path, capsys):
@@ -38,9 +36,7 @@ def test_the_choice_is_printed_and_the_model_records_its_variant(discs, tmp_path
     assert model.architecture.variant == "standard"
 
 
-@pytest.mark.parametrize(
-    ("name", "variant"),
-    [("celeba-128/beta-vae", "residual"), ("dsprites-2/icp-tc", "sequential"), ("dsprites-2/beta-vae", "standard")],
-)
-def test_a_model_of_an_earlier_format_is_given_its_variant(name, variant):
-    assert icp.load(ROOT / "app/checkpoints" / name).variant is VARIANTS[variant]
+def test_a_model_that_did_not_record_its_variant_is_given_it(tmp_path):
+    models = [icp.load(name) for name in (unpack("2/sharp-one-part", tmp_path / "out"), "bundled:dsprites-2/beta-vae")]
+    models.append(icp.load("bundled:dsprites-2/icp-tc"))
+    assert [model.architecture.variant for model in models] == ["residual", "standard", "sequential"]

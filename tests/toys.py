@@ -2,17 +2,20 @@
 
 import os
 import re
+import signal
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from forked import Forked
 from PIL import Image, ImageDraw
 
-from icp.config.options import Options
-from icp.training.launch import open_data
-from icp.training.loop.run import Run
-from icp.training.runs.planning import plan
+from icp.config.request import make_request
+from icp.training.planning import plan_runs
+from icp.training.run import Run
+from icp.training.run_data import open_data
 
 ROOT = Path(__file__).parents[1]
 COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}
@@ -36,12 +39,30 @@ def blocks(page, language="python"):
     return [text for kind, text in found if kind == language]
 
 
+def plan(recipe, *, terms=(), parts=None, **flags):
+    """The runs that these flags would train."""
+    return plan_runs(make_request(recipe, flags, terms=terms, parts=parts))
+
+
 def make_run(discs, out, machine, settings=None, terms=(), **options):
     options = {"preset": "quick", "method": ("icp",), "image_size": 16, "batch_size": 8, "steps": 20} | options
-    (each,) = plan("folder", Options(data=discs, out=out, **options), terms=terms)
-    each = replace(each, settings=replace(each.settings, **(settings or {})))
-    data = open_data(each.settings, discs)
-    return Run(each, data, machine.place(data), machine)
+    (each,) = plan("folder", data=discs, out=out, terms=terms, **options)
+    each = replace(each, config=replace(each.config, **(settings or {})))
+    return Run(each, open_data(each.config, discs), machine)
+
+
+@contextmanager
+def interrupted(step, trainer=Run):
+    """Ctrl-C, as that step is taken."""
+    advance = trainer.advance
+
+    def interrupting(self):
+        advance(self)
+        if self.progress.steps == step:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    with mock.patch.object(trainer, "advance", interrupting), suppress(KeyboardInterrupt, SystemExit):
+        yield
 
 
 def cpu_only(**extra):

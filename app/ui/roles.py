@@ -22,7 +22,7 @@ def is_detail(model: icp.Model, part: str) -> bool:
 
 def adds_to_first(model: icp.Model, part: str) -> bool:
     """Whether the part was trained on what the first one leaves out, so that what it draws alone says little."""
-    return model.variant.parts_differ and part != model.parts[0].name
+    return model.parts_differ and part != model.parts[0].name
 
 
 def removed(model: icp.Model, part: str) -> float | None:

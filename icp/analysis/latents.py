@@ -10,7 +10,7 @@ from ..model.core import Model
 from ..model.latents import Dimension, Direction, Latents
 from ..prior.labels import MOST_ATTRIBUTES, centred, own_effects, tied
 from .cost import fewest_measured
-from .naming import Name, names_of, readable
+from .naming import Name, names_of
 from .passes import affordable, encode_rows, spread
 
 VISIBLE_SHARE = 0.05  # a dimension is dead below this share of the strongest one's effect
@@ -82,18 +82,16 @@ def _directions(model: Model, bases: Tensor, codes: np.ndarray, data: Dataset, r
         return []
     labels = torch.tensor(table.values[rows])
     fitted = 2 * own_effects(labels, centred(labels).T @ torch.tensor(codes), tied(labels))  # from −1 to +1
-    learned = model.variant.learned_directions(model.architecture, model.solvers)
-    taught = {readable(name): vector.detach() for name, vector in learned.items()}
     found = []
     for name, editable, column, vector in zip(table.names, table.editable, labels.T.numpy(), fitted, strict=True):
-        if name not in taught and not (editable and min((column > 0).sum(), (column < 0).sum()) >= DIRECTION_EXAMPLES):
+        if not (editable and min((column > 0).sum(), (column < 0).sum()) >= DIRECTION_EXAMPLES):
             continue
         step = torch.zeros(model.width)
-        step[: codes.shape[1]] = taught.get(name, vector)
+        step[: codes.shape[1]] = vector
         probe, known = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.01), column != 0
         strength = cross_val_score(probe, codes[known], column[known], cv=2, scoring="roc_auc").mean()
         effect = _effect(model, bases - step, bases + step)
-        if name in taught or (strength >= DIRECTION_AUC and effect >= DIRECTION_EFFECT):
+        if strength >= DIRECTION_AUC and effect >= DIRECTION_EFFECT:
             figures = _rounded([np.nan_to_num(strength, nan=0.5), effect])
-            found.append(Direction(name, _rounded(step.tolist()), figures[0], figures[1], name in taught))
+            found.append(Direction(name, _rounded(step.tolist()), figures[0], figures[1]))
     return found

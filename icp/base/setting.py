@@ -7,13 +7,15 @@ class Optimisation:
 
 import difflib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 from .errors import LARGEST, UserError, check_number
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,12 +27,12 @@ class Setting:
     most: float = LARGEST
     above: bool = False  # whether `least` itself is refused
     below: bool = False  # whether `most` itself is refused
-    validate: Callable[[Any], object] | None = None  # takes the place of the checks that follow from the type
-    flag: bool = False  # whether it is a flag and a keyword of `icp.train`, as well as a key of a config
-    several: bool = False  # whether the flag takes several values
+    parser: Callable[[Any], object] | None = None  # takes the place of the checks that follow from the type
+    flag: bool = False  # whether it is a flag, as well as a key of a config
+    derived: bool = False  # whether the library fills it in, so that a user cannot
+    late: bool = False  # whether it acts only after the last step, and so may change until then
     sweep: int = 0  # if several values make a sweep, its place in the name of the sweep's folder, from 1
     task: str | None = None  # the only task that has a use for it. Any other refuses all but the default.
-    required: bool = False  # whether that task cannot do without it
 
     # `declared` reads these from the group.
     name: str = ""
@@ -48,61 +50,95 @@ class Setting:
     def choices(self) -> tuple[Any, ...]:
         return get_args(self.kind) if get_origin(self.kind) is Literal else ()
 
-    def check(self, value: Any) -> None:
-        """Refuse one value that is of another type, or past the limits."""
-        if value is None and self.optional:
-            return
-        if self.validate:
-            self.validate(value)
-        elif get_origin(self.kind) is not tuple:
-            self._check_one(self.shown, self.kind, value)
-        elif not isinstance(value, tuple):
-            raise UserError(f"{self.shown} must be a list of numbers, not {value!r}.")
-        else:
-            for each in value:
-                self._check_one(f"Each of {self.shown}", get_args(self.kind)[0], each)
+    @property
+    def is_list(self) -> bool:
+        return get_origin(self.kind) is tuple
 
-    def _check_one(self, name: str, kind: Any, value: Any) -> None:
-        if self.choices:
+    def parse(self, value: Any) -> Any:
+        """The value as a config holds it. One of another type, or past the limits, is refused."""
+        if value is None and self.optional:
+            return None
+        if self.parser:
+            return self.parser(value)
+        if self.is_list:
+            return tuple(self._parse_one(get_args(self.kind)[0], each) for each in listed(value))
+        return self._parse_one(self.kind, value)
+
+    def _parse_one(self, kind: Any, value: Any) -> Any:
+        name = self.shown
+        if getattr(value, "shape", None) == ():  # one of NumPy's numbers
+            value = value.item()
+        if kind is bool:
+            if not isinstance(value, bool):
+                raise UserError(f"{name} must be true or false, not {value!r}.")
+        elif isinstance(value, bool):
+            raise UserError(f"{name} cannot be true or false, and is {value!r}.")
+        elif self.choices:
             if not isinstance(value, str | int) or value not in self.choices:
                 raise UserError(f"{name} cannot be {value!r}. Use one of {', '.join(map(str, self.choices))}.")
         elif kind in (int, float):
-            check_number(name, value, self.least, self.most, whole=kind is int)
-            if self.above and value == self.least:
-                raise UserError(f"{name} must be above {self.least:,}, not {value!r}.")
-            if self.below and value == self.most:
-                raise UserError(f"{name} must be below {self.most:,}, not {value!r}.")
-        elif kind is bool and not isinstance(value, bool):
-            raise UserError(f"{name} must be true or false, not {value!r}.")
-        elif not isinstance(value, str | os.PathLike if kind is Path else kind):
+            self._check_number(value, whole=kind is int)
+        elif kind is Path and isinstance(value, str | os.PathLike):
+            return Path(value)
+        elif not isinstance(value, kind):
             raise UserError(f"{name} cannot be {value!r}.")
+        return value
+
+    def _check_number(self, value: Any, whole: bool) -> None:
+        check_number(self.shown, value, self.least, self.most, whole=whole)
+        if self.above and value == self.least:
+            raise UserError(f"{self.shown} must be above {self.least:,}, not {value!r}.")
+        if self.below and value == self.most:
+            raise UserError(f"{self.shown} must be below {self.most:,}, not {value!r}.")
 
 
-def setting(default: Any, help: str, **rules: Any) -> Any:
-    """A field of a group. `rules` are fields of `Setting`, and a default of `dataclasses.MISSING` means none."""
-    rules.setdefault("several", bool(rules.get("sweep")))
-    return field(default=default, metadata={"setting": Setting(help=help, **rules)})
+def setting(default: Value, help: str, **rules: Any) -> Value:
+    """A field of a group. `rules` are fields of `Setting`."""
+    return cast(Value, field(default=default, metadata={"setting": Setting(help=help, **rules)}))
 
 
 def declared(*groups: type) -> dict[str, Setting]:
     """The settings of some groups by name. A class that joins several groups has theirs, in the order of its bases."""
     found: dict[str, Setting] = {}
-    for group in (base for each in groups for base in each.__mro__ if "__dataclass_fields__" in vars(base)):
-        for each in fields(group):
-            if "setting" in each.metadata and each.name in vars(group).get("__annotations__", ()):
-                kinds = get_args(each.type) if get_origin(each.type) in (Union, UnionType) else (each.type,)
-                read = {"kind": kinds[0], "optional": NoneType in kinds, "default": each.default, "group": group}
-                found[each.name] = replace(each.metadata["setting"], name=each.name, **read)
+    for joined in groups:
+        for group in joined.__mro__:
+            found |= _declared_in(group)
     return found
+
+
+def _declared_in(group: type) -> dict[str, Setting]:
+    own_names = vars(group).get("__annotations__", ())
+    found = {}
+    for each in fields(group) if own_names else ():
+        if each.name not in own_names or "setting" not in each.metadata:
+            continue
+        kinds = get_args(each.type) if get_origin(each.type) in (Union, UnionType) else (each.type,)
+        found[each.name] = replace(
+            each.metadata["setting"],
+            name=each.name,
+            kind=kinds[0],
+            optional=NoneType in kinds,
+            default=each.default,
+            group=group,
+        )
+    return found
+
+
+def listed(value: Any) -> tuple[Any, ...]:
+    """Where several values may be given, so may one."""
+    single = isinstance(value, str | bytes | Mapping) or getattr(value, "shape", None) == ()
+    if isinstance(value, Iterable) and not single:
+        return tuple(value)
+    return (value,)
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def check_keys(keys: Iterable[str], known: Iterable[str]) -> None:
+def check_keys(keys: Iterable[object], known: Iterable[str]) -> None:
     names = sorted(known)
     for key in keys:
         if key not in names:
-            (nearest,) = difflib.get_close_matches(key, names, 1, cutoff=0)
+            (nearest,) = difflib.get_close_matches(str(key), names, 1, cutoff=0)
             raise UserError(f"There is no option {key!r}. The nearest is {nearest!r}.")

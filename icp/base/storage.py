@@ -14,7 +14,7 @@ from torch import Tensor
 from .errors import UserError
 from .files import write_bytes
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def check_version(record: Any, path: Path) -> None:

@@ -1,1 +1,6 @@
-"""What a run is asked to be: settings, presets, flags and config files."""
+"""What a run is told: the settings, their presets, and the merge that makes one config of them."""
+
+from .presets.preset import Preset
+from .schema import TrainConfig
+
+__all__ = ["Preset", "TrainConfig"]

@@ -1,4 +1,4 @@
-"""A model's networks: those of its variant, unless its encoder came from another task or one is the user's own."""
+"""A model's networks: those of its task, unless its encoder came from another task or one is the user's own."""
 
 from dataclasses import replace
 
@@ -7,9 +7,9 @@ from torch import nn
 
 from ..base.errors import UserError
 from ..networks.own import Own
+from ..networks.residual import ResidualEncoder
 from ..objective.architecture import Architecture
 from ..objective.tasks import TASKS, Task
-from ..variants.registry import VARIANTS
 
 
 def networks(architecture: Architecture, task: Task, own: Own) -> tuple[nn.Module, nn.ModuleList]:
@@ -19,8 +19,7 @@ def networks(architecture: Architecture, task: Task, own: Own) -> tuple[nn.Modul
         call = "".join(f", {name}=..." for name in needed)
         needs = f"its trainer's own {' and '.join(needed)}, whose code is not in its files" if needed else "no network"
         raise UserError(f"This model needs {needs}. Open it in Python with icp.load(MODEL{call}).")
-    plain = architecture.plain
-    encoder, solvers = (_laid_out(each) for each in VARIANTS[plain.variant].networks(plain, task))
+    encoder, solvers = map(_laid_out, task.networks(architecture.plain))
     view, parts = architecture.preprocessing, architecture.parts
     if own.encoder is not None:
         encoder = own.new_encoder(architecture.features, view)
@@ -35,9 +34,12 @@ def networks(architecture: Architecture, task: Task, own: Own) -> tuple[nn.Modul
 
 
 def _borrowed(architecture: Architecture) -> nn.Module:
-    name, _, network = architecture.encoder.partition(":")
-    theirs = replace(architecture, task=name, network=network, encoder="", labels=architecture.labels or ("unused",))
-    return VARIANTS[theirs.variant].encoder_alone(theirs, TASKS[name].of(theirs))
+    task, _, network = architecture.encoder.partition(":")
+    theirs = replace(architecture, task=task, network=network, encoder="", labels=architecture.labels or ("unused",))
+    encoder, _ = TASKS[task].of(theirs).networks(theirs)
+    if isinstance(encoder, ResidualEncoder):
+        return encoder.standing_alone()
+    return encoder
 
 
 def _laid_out(network: nn.Module) -> nn.Module:

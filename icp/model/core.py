@@ -25,7 +25,6 @@ from ..objective.methods import title
 from ..objective.parts import JOINT
 from ..objective.tasks import TASKS
 from ..prior.records import TrainedPrior
-from ..variants.registry import VARIANTS
 from . import editing
 from .answers import Answer
 from .assembly import networks
@@ -65,7 +64,6 @@ class Model(nn.Module):
         self.prior: TrainedPrior | None = None
         self.learned_from: np.ndarray | None = None  # the sorted keys of its training pictures, where it has them
         self.solving = TASKS[architecture.task].of(architecture)
-        self.variant = VARIANTS[architecture.variant]
         self.encoder, self.solvers = networks(architecture, self.solving, own or Own())
         self.eval()
 
@@ -135,7 +133,12 @@ class Model(nn.Module):
     @property
     def detail(self) -> slice:
         """Where the codes hold a map of fine detail, which is nearly a copy of the picture. It is empty if nowhere."""
-        return self.variant.detail(self.architecture)
+        return slice(self.width - self.architecture.detail, self.width)
+
+    @property
+    def parts_differ(self) -> bool:
+        """Whether its parts were trained to hold different things, so that one can be moved alone."""
+        return self.architecture.variant != "standard"
 
     @property
     def slider_part(self) -> str | None:
@@ -145,7 +148,7 @@ class Model(nn.Module):
         one alone then gives the joint decoder codes that it never saw, so the part that MIG describes is shown.
         """
         scored = (name for name, scores in self.metrics.get("parts", {}).items() if "mig" in scores)
-        return next(scored, None) if self.architecture.competition and not self.variant.parts_differ else None
+        return next(scored, None) if self.architecture.competition and not self.parts_differ else None
 
     def prepare(self, images: Images) -> Tensor:
         """What the model really sees: N×C×H×W in [0, 1]."""

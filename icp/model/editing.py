@@ -10,6 +10,7 @@ from torch import Tensor
 from ..base import inputs
 from ..base.errors import LARGEST, UserError, check_number, nearest
 from ..base.memory import check_fits
+from ..networks import residual
 from ..prior.combining import edited
 from ..prior.editing import Editor
 from ..prior.prior import Decoder
@@ -25,7 +26,7 @@ def decoder_of(model: "Model") -> Decoder:
         return model.solving.answer(output.float())
 
     return Decoder(
-        lambda codes: answer(model.solvers[0](codes)), lambda codes: answer(model.variant.sketch(model.solvers, codes))
+        lambda codes: answer(model.solvers[0](codes)), lambda codes: answer(residual.sketch_of(model.solvers[0], codes))
     )
 
 
@@ -54,7 +55,7 @@ def edit(model: "Model", codes: Any, change: Any, shift: Any, variation: int) ->
             editor = editor_of(model, variation)
             pictures.append(edited(model.prior, editor, old, editor.refitted(old, new), own).cpu())
         else:
-            pictures.append(model.solving.answer(model.variant.edit(model.solvers, old, new)).cpu())
+            pictures.append(model.solving.answer(residual.edited(model.solvers[0], old, new)).cpu())
     return torch.cat(pictures).contiguous()
 
 

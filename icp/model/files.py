@@ -1,20 +1,18 @@
 """A model's folder: writing the files that rebuild it, and reading them back."""
 
-import base64
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from ..base.errors import UserError, caution
 from ..base.files import write_json
 from ..base.storage import FORMAT_VERSION, check_version, checksum, read_json, read_tensors, write_tensors
+from ..migrations import migrate_model
 from ..networks.own import Own
 from ..objective.architecture import Architecture
 from ..prior.records import read_prior, write_prior
-from ..variants.registry import choose
 from .calibration import Calibration
 from .core import Model
 from .hub import PRIOR_FILE
@@ -56,28 +54,23 @@ def read_model(folder: Path, own: Own) -> Model:
     """Weights load strictly, and nothing is unpickled."""
     config = read_json(folder / "config.json")
     check_version(config, folder / "config.json")
-    weights, record = read_tensors(folder / "model.safetensors", REMEDY)
+    weights, header = read_tensors(folder / "model.safetensors", REMEDY)
+    config, weights = migrate_model(header | config, weights, folder / "config.json")
     try:
         if not all(isinstance(config[key], dict) for key in ("data", "training", "run")):
             raise TypeError("data, training and run must be records")
-        variant = config.get("variant") or choose(config["training"] | config)  # formats 1 and 2 did not name it
         with torch.random.fork_rng(devices=[]):
-            model = new_model(Architecture.from_json(config | {"variant": variant}), own)
+            model = new_model(Architecture.from_json(config), own)
         model.info = {"data": config["data"], "training": config["training"], "run": config["run"]}
         arrays = _take(weights, LATENTS)
-        if config["format_version"] < 3:
-            model.latents = Latents.from_json(config["latents"])
-        elif missing := sorted({*ARRAYS} - arrays.keys()):
+        if missing := sorted({*ARRAYS} - arrays.keys()):
             raise UserError(f"{folder / 'model.safetensors'} has no tensor {LATENTS}{missing[0]}. {REMEDY}")
-        else:
-            model.latents = Latents.from_stored(config["latents"], arrays, model.parts)
+        model.latents = Latents.from_stored(config["latents"], arrays, model.parts)
         if LEARNED_FROM in weights:
             model.learned_from = weights.pop(LEARNED_FROM).numpy().view("<u8")
-        elif "learned_from" in record:  # format 2
-            model.learned_from = np.frombuffer(base64.b64decode(record["learned_from"]), "<u8")
-        if "calibration" in record:
+        if "calibration" in config:
             centres, exposure = weights.pop(CENTRES), weights.pop(EXPOSURE, None)
-            model.calibration = Calibration(centres=centres, exposure=exposure, **record["calibration"])
+            model.calibration = Calibration(centres=centres, exposure=exposure, **config["calibration"])
         if len(model.dimensions) != model.width:
             raise TypeError(f"it describes {len(model.dimensions)} dimensions of {model.width}")
     except UserError:

@@ -95,9 +95,3 @@ class Latents:
         return cls(
             dimensions, [Direction(**each, vector=vector) for each, vector in pairs], tensors["examples"].tolist()
         )
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Latents":
-        """Formats 1 and 2 kept all of it in config.json."""
-        dimensions = [Dimension(**dimension) for dimension in fields["dimensions"]]
-        return cls(dimensions, [Direction(**direction) for direction in fields["directions"]], fields["examples"])

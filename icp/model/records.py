@@ -10,7 +10,7 @@ class DataRecord(TypedDict):
     description: str
     terms: str
     fingerprint: str
-    reading: NotRequired[int]  # see `data.splits.READING`; 1 if absent
+    comparable: NotRequired[bool]  # False if the same files may give another fingerprint and split today
 
 
 class CpuRecord(TypedDict):
@@ -34,11 +34,12 @@ class RunRecord(TypedDict):
     origin: NotRequired[str]  # a sentence on the model that it started from
     validated: NotRequired[bool]  # False if it had no validation images, so that its checks were on training ones
     outliers: NotRequired[str]  # a sentence on the pictures of other things that it was shown afterwards
+    resplit: NotRequired[str]  # a sentence on its held-out pictures, if its data was split anew in mid-run
     labels: NotRequired[str]  # a sentence on how many labels it used, if some training images had none
 
 
 class Identity(TypedDict):
-    """What makes two runs the same run. `training` is `Settings` as JSON, with the fields that its release had."""
+    """What makes two runs the same run. `training` is a `TrainConfig` as JSON."""
 
     training: dict[str, Any]
     data: DataRecord

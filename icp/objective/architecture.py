@@ -1,4 +1,4 @@
-"""All that is needed to rebuild a model's networks, as plain data. Its variant and task build them."""
+"""All that is needed to rebuild a model's networks, as plain data. Its task builds them."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
@@ -12,8 +12,8 @@ from .parts import Part, check_parts
 class Architecture:
     """`labels` are a classifier's classes. `likelihood` is a decoder's loss, and `focus` weights it towards the face.
 
-    The code's last `detail` numbers are a map of what the others' picture leaves out. `edits` names the attributes
-    whose directions the decoder is taught. `trunk` is the frozen network that a classifier builds on.
+    The code's last `detail` numbers are a map of what the others' picture leaves out. `edits` names any
+    directions among the `sharp` decoder's weights. `trunk` is the frozen network that a classifier builds on.
 
     `encoder` is "TASK:NETWORK" if it came from a model of another task. It and `decoder` start with "own:" if they are
     the user's. `face_map` keeps the layout of a detail map that began on faces, when it goes on with other pictures.
@@ -45,7 +45,7 @@ class Architecture:
 
     @classmethod
     def from_json(cls, config: dict[str, Any]) -> "Architecture":
-        """A field that an older release did not write takes its default."""
+        """A field that is not there takes its default."""
         values = {field.name: config[field.name] for field in fields(cls) if field.name in config}
         values["parts"] = tuple(Part(**part) for part in config["parts"])
         values["preprocessing"] = Preprocessing(**config["preprocessing"])
@@ -59,6 +59,11 @@ class Architecture:
         """With its task's own networks."""
         borrows = self.encoder or self.decoder
         return replace(self, encoder="", decoder="", detail=0, variant="standard") if borrows else self
+
+    @property
+    def maps_faces(self) -> bool:
+        """Whether a detail map favours the face. One that began on faces keeps its layout on other pictures."""
+        return self.preprocessing.faces if self.face_map is None else self.face_map
 
     @property
     def features(self) -> int:

@@ -1,8 +1,7 @@
 """The one objective: synergy + α infomax − β bottleneck + solo − γ independence (Hu et al., 2019, Eq. 3)."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, cast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -15,16 +14,6 @@ from .tasks import Task
 from .terms import TERMS
 from .terms.infomax import POOLED
 from .terms.term import Limits, Scheduled, Setup, Term, check_terms
-
-MOVED = {"critics": "terms.infomax.critics", "predictors": "terms.independence.predictors"}
-
-
-def _of_term(term: str, name: str) -> Any:
-    """An attribute of the objective that reads and sets that of one of its terms."""
-    return property(
-        lambda objective: getattr(objective.terms[term], name),
-        lambda objective, value: setattr(objective.terms[term], name, value),
-    )
 
 
 class Objective(nn.Module):
@@ -39,13 +28,9 @@ class Objective(nn.Module):
 
     `solver_weight` may be a function of the step. `channels` is that of the images, which the `js` discriminator sees.
     If the inputs are vectors and not images, `vector` is their length.
-    `builtin` names the library's terms to use, and `terms` adds your own. `limits` is for the recipes.
+    `builtin` names the library's terms to use, and `terms` adds your own. `extra` and `limits` are for the recipes.
     `solvers` takes the place of the task's new ones: the joint solver and then, under competition, each part's own.
     """
-
-    alpha, critics = _of_term("infomax", "alpha"), _of_term("infomax", "critics")
-    beta, kl_weight = _of_term("bottleneck", "beta"), _of_term("bottleneck", "kl_weight")
-    gamma, predictors = _of_term("independence", "gamma"), _of_term("independence", "predictors")
 
     def __init__(
         self,
@@ -63,12 +48,13 @@ class Objective(nn.Module):
         vector: int | None = None,
         builtin: Sequence[str] = EQUATION_3,
         terms: Sequence[Term] = (),
+        extra: Mapping[str, Term] | None = None,
         limits: Limits | None = None,
         solvers: nn.ModuleList | None = None,
     ) -> None:
         super().__init__()
         check_parts(parts)
-        if not (builtin or terms) or not set(builtin) <= TERMS.keys():
+        if not (builtin or terms or extra) or not set(builtin) <= TERMS.keys():
             raise UserError(f"builtin must name one or more of {', '.join(TERMS)}, but is {builtin!r}.")
         check_terms(terms)
         if not isinstance(task, Task):
@@ -88,10 +74,9 @@ class Objective(nn.Module):
         self._squeeze = Scheduled(limits.squeeze) if limits.squeeze else None
         setup = Setup(self.parts, task, self.competition, *weights, infomax, seen, limits)
         own = {str(number): term for number, term in enumerate(terms)}
-        self.terms = nn.ModuleDict({name: TERMS[name](setup) for name in builtin} | own)
+        self.terms = nn.ModuleDict({name: TERMS[name](setup) for name in builtin} | dict(extra or {}) | own)
         self.gather: Callable[[Tensor], Tensor] = alone  # see `Batch`
         self.two_views = any(term.two_views for term in self._terms())
-        self.register_load_state_dict_pre_hook(_rename_released_weights)
 
     @property
     def solver_weight(self) -> Tensor:
@@ -158,7 +143,8 @@ class Objective(nn.Module):
         """What each solver reads, in the order of `solvers`."""
         return {JOINT: torch.cat([*codes.values()], 1)} | (codes if self.competition else {})
 
-    def _fed(self, solver: str, part: str, code: Tensor, generator: torch.Generator | None) -> Tensor:
+    def fed(self, solver: str, part: str, code: Tensor, generator: torch.Generator | None) -> Tensor:
+        """What a solver reads of a part's code, once each term has had its say."""
         for term in self._terms() if self.training else ():
             code = term.feed(solver, part, code, generator)
         return code
@@ -168,17 +154,7 @@ class Objective(nn.Module):
         samples = {name: q.sample(generator) if self.training else q.mean for name, q in posteriors.items()}
         reads = {JOINT: list(samples)} | {name: [name] for name in samples if self.competition}
         outputs = {
-            name: solver(torch.cat([self._fed(name, part, samples[part], generator) for part in parts], 1))
+            name: solver(torch.cat([self.fed(name, part, samples[part], generator) for part in parts], 1))
             for (name, parts), solver in zip(reads.items(), self.solvers, strict=True)
         }
         return Codes(samples, posteriors, outputs, {} if second_view is None else split(second_view, self.parts))
-
-
-def current_name(name: str, prefix: str) -> str:
-    """Format 1 kept the critics and predictors on the objective itself, whose tensors' names start with `prefix`."""
-    return re.sub(rf"^{re.escape(prefix)}({'|'.join(MOVED)})\b", lambda match: prefix + MOVED[match[1]], name)
-
-
-def _rename_released_weights(objective: nn.Module, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
-    for name in list(weights):
-        weights[current_name(name, prefix)] = weights.pop(name)

@@ -1,11 +1,12 @@
 """What a representation is made of: named parts, each with a width and a constraint."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal, get_args
 
 from ..base.errors import UserError
+from ..base.setting import check_keys
 
 Constraint = Literal["none", "bottleneck", "bottleneck-tc", "infomax"]
 Estimator = Literal["js", "infonce", "vicreg"]
@@ -35,7 +36,7 @@ class Part:
             or self.name == JOINT
         ):
             raise UserError(f"A part cannot be named {self.name!r}. Use letters, digits and _, and not {JOINT!r}.")
-        if not isinstance(self.width, int) or not 1 <= self.width <= 10**9:
+        if type(self.width) is not int or not 1 <= self.width <= 10**9:
             raise UserError(f"Part {self.name} has width {self.width!r}. Give it a whole number from 1 to a billion.")
         if self.constraint not in get_args(Constraint):
             raise UserError(f"Unknown constraint {self.constraint!r}. Use one of {', '.join(get_args(Constraint))}.")
@@ -56,3 +57,23 @@ def check_parts(parts: Sequence[Part]) -> None:
     names = [part.name for part in parts]
     if not names or len(set(names)) < len(names):
         raise UserError(f"A representation needs at least one part, each with its own name, but has {names}.")
+
+
+def parse_parts(given: Any, allow_none: bool = True) -> tuple[Part, ...]:
+    """From a list of parts, or of the tables that a config writes them as."""
+    if not isinstance(given, Sequence) or isinstance(given, str):
+        raise UserError(f"The parts must be a list, not {given!r}.")
+    parts = tuple(map(_parse_part, given))
+    if parts or not allow_none:
+        check_parts(parts)
+    return parts
+
+
+def _parse_part(given: Any) -> Part:
+    if isinstance(given, Part):
+        return given
+    if isinstance(given, Mapping):
+        check_keys(given, [each.name for each in fields(Part)])
+        if {"name", "width"} <= given.keys():
+            return Part(**given)
+    raise UserError("Each of the parts is an icp.Part, or a table with a name, a width and perhaps a constraint.")

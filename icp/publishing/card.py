@@ -44,7 +44,7 @@ def card(model: Model, plots: list[str], sampled: bool = False) -> str:
     sections += [
         "## Training",
         textwrap.indent(run["command"], "    "),
-        *map(plain, filter(None, map(run.get, ("origin", "labels", "outliers", "shortcut")))),
+        *map(plain, filter(None, map(run.get, ("origin", "resplit", "labels", "outliers", "shortcut")))),
         *([_stages(training["earlier"])] if training.get("earlier") else []),
         f"{run['steps']:,} steps of batch {training['batch_size']}, seed {training['seed']}, "
         f"{run['parameters']:,} parameters, {run['seconds']:.0f} s on {plain(run['hardware'])}.{chosen}",

@@ -32,10 +32,10 @@ TENSORS = (
     *("latents.directions", "latents.examples", "calibration.centres", "calibration.limits", "calibration.exposure"),
 )
 # The records of config.json. Its other keys are the networks' shapes and the run's settings.
-DATA_KEYS = ("name", "description", "terms", "reading")
+DATA_KEYS = ("name", "description", "terms")
 RUN_KEYS = (
     *("command", "steps", "kept_step", "skipped", "validated", "seconds", "hardware", "parameters", "history"),
-    *("origin", "outliers", "shortcut", "labels"),
+    *("origin", "resplit", "outliers", "shortcut", "labels"),
 )
 # metrics.json keeps all plain numbers, these keys, and these sentences of its cautions, which may also name files.
 METRIC_KEYS = ("data", "split", "recall", "confusion", "singular_values", "plane")

@@ -1,1 +1,1 @@
-"""Recipes, the loop and resumable state. `options`, `plans` and `recipes` are plain data and need no torch."""
+"""Training, from top to bottom: `launch` makes runs of a request, `run` builds one, and `trainer` takes its steps."""

@@ -12,8 +12,6 @@ from ..analysis.classifiers.calibrating import FEWEST
 from ..base import inputs
 from ..base.errors import UserError
 from ..base.images import Preprocessing
-from ..config.options import Options
-from ..config.settings import Settings
 from ..data import Dataset
 from ..data.dataset import OWN_TERMS, Contents
 from ..data.splits import TRAIN
@@ -21,11 +19,9 @@ from ..model.core import Model
 from ..model.files import write_model
 from ..model.loading import load
 from .finishing import settle
-from .loop.fit import fit
-from .loop.machine import Machine
-from .loop.run import Run
-from .runs.planning import plan
-from .runs.plans import Plan
+from .machine import Machine
+from .planning import Plan, plan_unsaved
+from .run import Run
 
 STEPS = 80
 HOLDS_OUT_FROM = 10  # pictures; a class with so many lends a fifth of them to a rehearsal
@@ -42,40 +38,38 @@ def teach(
     """
     if not isinstance(classes, Mapping) or len(classes) < 2 or not all(isinstance(name, str) for name in classes):
         raise UserError("Give two or more classes, as a dict from each one's name to its pictures.")
-    methods = (methods,) if isinstance(methods, str) else tuple(methods)
-    asked = Options(data=Path(), method=methods, classify=True, freeze=True, backbone=backbone, steps=STEPS)
-    plans = plan("folder", asked)
-    data, machine = _dataset(classes, Preprocessing(plans[0].settings.image_size)), Machine.start()
-    return [_taught(replace(each.settings, checks=1), data, machine) for each in plans]
+    flags = {"method": methods, "classify": True, "freeze": True, "backbone": backbone, "steps": STEPS, "checks": 1}
+    plans = plan_unsaved("folder", flags | {"data": Path()})
+    data, machine = _dataset(classes, Preprocessing(plans[0].config.image_size)), Machine.start()
+    return [_taught(plan, data, machine) for plan in plans]
 
 
-def _taught(settings: Settings, data: Dataset, machine: Machine) -> Model:
+def _taught(plan: Plan, data: Dataset, machine: Machine) -> Model:
     """With enough pictures, a rehearsal that holds some out finds the temperatures."""
     assert data.labels is not None
-    model, splits = train_once(settings, data, machine, "icp.teach(CLASSES)"), data.splits
+    model, splits = train_once(plan, data, machine), data.splits
+    model.info["run"]["command"] = "icp.teach(CLASSES)"
     classes = [np.flatnonzero(data.labels == label) for label in range(len(data.label_names))]
     lent = np.concatenate([rows[4::5] if len(rows) >= HOLDS_OUT_FROM else rows[:0] for rows in classes])
     if len(lent) >= FEWEST:
         data.learnable = np.setdiff1d(splits["train"], lent)  # the same data, since its features are kept by that
         data.splits = splits | {"train": data.learnable, "validation": lent}
-        rehearsed = train_once(settings, data, machine, "").calibration
+        rehearsed = train_once(plan, data, machine).calibration
         data.splits, data.learnable = splits, splits["train"]
         assert model.calibration and rehearsed
         model.calibration = replace(model.calibration, temperatures=rehearsed.temperatures)
     return model
 
 
-def train_once(settings: Settings, data: Dataset, machine: Machine, command: str) -> Model:
+def train_once(plan: Plan, data: Dataset, machine: Machine) -> Model:
     """The model of one run, which is neither scored nor kept."""
     with TemporaryDirectory(prefix="icp-") as scratch:
-        run = Run(Plan(settings, Path(scratch), command), data, machine.place(data), machine)
+        run = Run(replace(plan, folder=Path(scratch)), data, machine)
         try:
-            for failure in fit([run], machine):
-                raise failure
+            run.fit()
         finally:
-            run.close()
-        with run.active():
-            write_model(settle(run), run.plan.folder)
+            run.logs.close()
+        write_model(settle(run), run.plan.folder)
         return load(scratch)
 
 

@@ -3,15 +3,16 @@
 import sys
 from pathlib import Path
 
-from ..flags import Flags, Recipe, options_of
-from .arguments import ModelName, Where
+from ..flags import ExecutionFlags, Flags, Recipe, typed_flags
+from .arguments import ModelName
 
 
 def train(recipe: Recipe, /, flags: Flags) -> None:
     """Train a recipe's models, or go on training them."""
-    from ...training.api import start
+    from ...config.request import make_request
+    from ...training.launch import launch
 
-    start(recipe, options_of(flags))
+    launch(make_request(recipe, typed_flags(flags)))
 
 
 def study(recipe: Recipe, /, flags: Flags, trials: int = 3, widen: int = 0) -> None:
@@ -23,19 +24,19 @@ def study(recipe: Recipe, /, flags: Flags, trials: int = 3, widen: int = 0) -> N
     """
     from ...training.study import study
 
-    print(study(recipe, options_of(flags), trials, widen))
+    print(study(recipe, typed_flags(flags), trials, widen))
 
 
 def add_prior(
     model: ModelName,
     /,
     out: Path,
+    flags: ExecutionFlags,
     data: Path | None = None,
     steps: int | None = None,
     without: tuple[str, ...] = (),
-    device: Where = "auto",
 ) -> None:
-    """Learn edits and samples for a finished model from labelled pictures, or go on doing so.
+    """Learn edits and samples for a finished model from pictures, or go on doing so.
 
     Args:
         out: A new folder, for the model with its prior. The model itself is left as it is.
@@ -43,7 +44,9 @@ def add_prior(
         steps: The default is as many as the model was trained for, up to 20,000.
         without: Attributes not to offer, such as those whose edits pass but look wrong.
     """
-    from ...training.prior import adding
+    from ...training.add_prior import add_prior
 
-    adding.add_prior(model, out, data, steps=steps, device=device, without=without)
-    print(f"Wrote {out}", file=sys.stderr)
+    options = typed_flags(flags)
+    add_prior(model, out, data, steps=steps, without=without, **options)
+    if not options.get("dry_run"):
+        print(f"Wrote {out}", file=sys.stderr)

@@ -16,6 +16,9 @@ from ...base.errors import UserError
 from ...metrics.figures import Scores
 from ...networks.autoencoder import Autoencoder
 from ...networks.autoencoders import AUTOENCODERS
+from ...networks.gated_detail import GatedStages
+from ...networks.residual import ResidualEncoder, TwoStages
+from ...networks.sharp_detail import SharpStages
 from ..architecture import Architecture
 from .pixels import FaceLoss, PixelLoss
 from .task import Answers, Task
@@ -51,12 +54,17 @@ class Reconstruct(Task):
         return cast(Self, kind(decoder, architecture.likelihood, partial(decoder, solo=True)))
 
     def networks(self, architecture: Architecture) -> tuple[nn.Module, nn.ModuleList]:
+        if architecture.detail:
+            return two_stages(architecture).networks()
         encoder = autoencoder(architecture).encoder_of([part.features for part in architecture.parts])
         return encoder, self.solvers(architecture.parts, architecture.competition)
 
     def initialise(
         self, architecture: Architecture, encoder: nn.Module, solvers: nn.ModuleList, sample: Tensor
     ) -> None:
+        if isinstance(encoder, ResidualEncoder):
+            two_stages(architecture).initialise(encoder, solvers, self.mean_colour(sample))
+            return
         networks, picture = autoencoder(architecture), sample.mean(0)
         networks.initialise(encoder, solvers, self.mean_colour(sample), torch.tensor(architecture.log_variances))
         networks.fit(encoder, solvers, picture, self._raw(picture))
@@ -134,3 +142,24 @@ def autoencoder(architecture: Architecture) -> Autoencoder:
         raise UserError(f"There is no network {architecture.network!r} to reconstruct with. Use {known}.")
     view, sizes = architecture.preprocessing, (architecture.network_width, architecture.network_depth)
     return AUTOENCODERS[architecture.network](view.size, view.channels, *sizes)
+
+
+def two_stages(architecture: Architecture) -> TwoStages:
+    parts, detail = architecture.parts, architecture.detail
+    widths = [part.width for part in parts]
+    ends_one_part = len(widths) == 1 and detail < widths[0]
+    if not ends_one_part and widths[1:] != [detail]:
+        raise UserError(f"A detail of {detail} numbers must be the second of two parts, or the end of one.")
+    kinds: dict[str, Callable[..., TwoStages]] = {
+        "gated": GatedStages,
+        "sharp": partial(SharpStages, directions=len(architecture.edits)),
+    }
+    return kinds[architecture.network](
+        first=autoencoder(architecture),
+        sketch_width=sum(widths) - detail,
+        detail_width=detail,
+        noisy=(parts[0].stochastic, parts[-1].stochastic),
+        one_part=len(parts) == 1,
+        competition=architecture.competition,
+        faces=architecture.maps_faces,
+    )

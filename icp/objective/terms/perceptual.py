@@ -10,7 +10,6 @@ from ...base.framing import FACE
 from ...networks.perception import Perception
 from ..codes import Batch, Codes
 from ..parts import JOINT
-from .context import RunContext
 from .term import Losses, Term
 
 WINDOW = 64  # pixels. Each step compares one window, since the whole picture would cost more than the model.
@@ -48,11 +47,6 @@ class Perceptual(Term):
             loss = distance(found, [maps[rows] for maps in wanted])
             losses["perceptual" if name == JOINT else f"perceptual/{name}"] = loss, weight
         return losses
-
-
-def for_run(run: RunContext) -> list[Term]:
-    weight, shared = run.settings.perceptual, run.settings.perceptual_shared
-    return [Perceptual(Perception(), weight, run.architecture.focus, shared)] if weight else []
 
 
 def window(images: Tensor, top: Tensor, left: Tensor, side: int) -> Tensor:

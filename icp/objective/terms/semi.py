@@ -9,7 +9,6 @@ from torch.nn import functional as F
 from ..codes import Batch, Codes, split
 from ..parts import JOINT, Part
 from ..tasks.classify import UNLABELLED
-from .context import RunContext
 from .term import Losses, Scheduled, Term
 
 RISES = 0.2  # the share of the steps over which the weight rises from 0
@@ -71,12 +70,3 @@ class FixMatch(PseudoLabel):
 
 
 SEMI: dict[str, type[Semi]] = {"entropy": Entropy, "pseudo-label": PseudoLabel, "fixmatch": FixMatch}
-
-
-def for_run(run: RunContext) -> list[Term]:
-    settings = run.settings
-    if not settings.semi:
-        return []
-    rising = RISES * run.steps
-    weight = Scheduled(lambda step: settings.semi_weight * settings.weight(step) * min(1, step / rising))
-    return [SEMI[settings.semi](weight, run.architecture.parts, (run.encoder, run.solvers[0]))]

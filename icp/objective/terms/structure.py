@@ -9,7 +9,6 @@ from torch import Tensor
 
 from ..codes import Batch, Codes
 from ..parts import JOINT
-from .context import RunContext
 from .perceptual import PER_VALUE, WINDOW, window
 from .term import Losses, Term
 
@@ -32,10 +31,6 @@ class Structure(Term):
         found, wanted = (window(each, corner[0], corner[1], side) for each in (codes.outputs[JOINT], batch.target))
         with torch.autocast(device.type, enabled=False):
             return {"structure": (dissimilarity(found, wanted), self.weight * PER_VALUE * batch.target[0].numel())}
-
-
-def for_run(run: RunContext) -> list[Term]:
-    return [Structure(run.settings.structure)] if run.settings.structure else []
 
 
 def dissimilarity(found: Tensor, wanted: Tensor) -> Tensor:

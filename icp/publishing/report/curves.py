@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ...config.settings import Settings
+from ...config.schema import TrainConfig
 from ...metrics.figures import FIGURES
 from ..plots import canvas, literal, picture
 from .runs import Group, Result, distinctions
@@ -45,7 +45,7 @@ PLOTS = {
 
 def draw(groups: list[Group]) -> dict[str, Image.Image]:
     """Those plots for which some run has the figures."""
-    lines: dict[Settings, tuple[str, list[Group]]] = {}
+    lines: dict[TrainConfig, tuple[str, list[Group]]] = {}
     for group, distinction in zip(groups, distinctions(groups), strict=True):
         alike = sum(other.title == group.title and other.beta == group.beta for other in groups) > 1
         label = f"{group.title}, {group.settings.steps:,} steps {distinction}" if alike else group.title

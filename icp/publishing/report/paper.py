@@ -1,6 +1,6 @@
 """The figures that Hu et al. (2019) report, in Tables 1 to 3 and for CelebA. They give no seeds or spread."""
 
-from ...config.settings import Settings
+from ...config.schema import TrainConfig
 
 CLASSIFIERS = ("baseline", "vib", "dim", "vib-x2", "dim-x2", "icp-all", "icp-com", "icp")
 ERRORS = {
@@ -32,7 +32,7 @@ PUBLISHED = {
 }
 
 
-def published(run: Settings) -> str:
+def published(run: TrainConfig) -> str:
     """The paper classifies with a named backbone, and reconstructs with networks that have no name here."""
     backbone = {"classify": run.backbone, "reconstruct": ""}.get(run.task)
     return "" if backbone is None else PUBLISHED.get((run.recipe, backbone, run.method), "")

@@ -5,23 +5,24 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from ...base.errors import UserError
-from ...base.storage import check_version, read_json
+from ...base.storage import read_json
 from ...config.names import described, full_name
-from ...config.settings import Settings
+from ...config.schema import TrainConfig
 from ...metrics.figures import FIGURES, Scores
+from ...migrations import migrate_config
 from ...model.records import DataRecord, RunRecord
 from ...objective.methods import METHODS
 from ..tables import plain
 
 # These follow from other settings, or change nothing that a reader compares.
-UNLISTED = {"method", "seed", "steps", "beta", "parts", "competition", "checks", "half_weights", "recipe"}
-UNLISTED |= {"detail", "detailed_examples", "prior_steps"}
+UNLISTED = {"method", "seed", "steps", "beta", "parts", "checks", "half_weights", "recipe"}
+UNLISTED |= {"detailed_examples", "prior_steps"}
 
 
 @dataclass(frozen=True)
 class Result:
     folder: Path
-    settings: Settings
+    settings: TrainConfig
     data: DataRecord
     record: RunRecord
     metrics: Scores
@@ -34,7 +35,7 @@ class Group:
     runs: list[Result]
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> TrainConfig:
         return self.runs[0].settings
 
     @property
@@ -58,11 +59,10 @@ class Group:
 
 
 def read_result(folder: Path) -> Result:
-    config = read_json(folder / "config.json")
-    check_version(config, folder / "config.json")
+    config = migrate_config(read_json(folder / "config.json"), folder / "config.json")
     if not (folder / "metrics.json").exists():
         raise UserError(f"{folder} is not finished.")
-    settings = Settings.from_json(config["training"])
+    settings = TrainConfig.from_json(config["training"])
     return Result(folder, settings, config["data"], config["run"], read_json(folder / "metrics.json"))
 
 
@@ -70,7 +70,7 @@ def collect(folder: Path) -> list[list[Group]]:
     """A list of groups for each data set and task, since only those can be compared."""
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Give the --out of your runs, or a folder above it.")
-    found: dict[tuple[str, str], dict[Settings, dict[int, Result]]] = {}
+    found: dict[tuple[str, str], dict[TrainConfig, dict[int, Result]]] = {}
     for path in sorted(folder.rglob("config.json")):
         try:
             result = read_result(path.parent)
@@ -105,7 +105,9 @@ def departures(groups: list[Group]) -> list[str]:
 
 def varying(groups: list[Group]) -> list[str]:
     """The settings, other than the seed, that are not the same in all."""
-    names = [field.name for field in fields(Settings) if field.name != "seed"]
+    spelled_out = ("own_parts", "z_width", "y_width", "unrecorded")  # by `parts`
+    names = [field.name for field in fields(TrainConfig) if field.name not in ("seed", *spelled_out)]
+    names.append("parts")
     return [name for name in names if len({getattr(group.settings, name) for group in groups}) > 1]
 
 

@@ -1,1 +1,0 @@
-"""What only the runs and files of earlier releases need."""

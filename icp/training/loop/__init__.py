@@ -1,1 +1,0 @@
-"""Training itself: the step, its batches and optimisers, and the devices that it runs on."""

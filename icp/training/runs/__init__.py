@@ -1,1 +1,0 @@
-"""Runs on disk: what a command plans, their folders and state, and going on from an earlier one."""

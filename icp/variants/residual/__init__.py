@@ -1,1 +1,0 @@
-"""z draws a sketch, and y encodes what the sketch left out."""

@@ -1,1 +1,0 @@
-"""y joins late, and a solved regression keeps it from z."""
