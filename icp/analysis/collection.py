@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from torch import Tensor
 from ..base.errors import UserError, check_number
 from ..base.inputs import Images, to_float
 from ..data import Dataset
+from ..data.near_copies import groups_of
 from ..model.core import Model
 from . import layout, similarity
 from .data_loading import open_data
@@ -54,7 +56,7 @@ class Collection:
         self._source: Dataset | Tensor
         if isinstance(pictures, str | os.PathLike):
             self._folder = Path(pictures).expanduser().absolute()
-            self._source = open_data(model, pictures, labelled=False)
+            self._source = _opened(model, pictures)
             names = names or self._source.files
             labels = {**_columns(self._source), **(labels or {})}
         else:
@@ -107,10 +109,10 @@ class Collection:
 
     def near_copies(self) -> list[list[int]]:
         """The groups of rows that training would keep in one split, the largest first. Only a path's are sought."""
-        if not isinstance(self._source, Dataset) or self._source.keys is None:
+        if not isinstance(self._source, Dataset):
             return []
         groups = defaultdict(list)
-        for row, group in enumerate(self._source.keys[self._rows].tolist()):
+        for row, group in enumerate(groups_of(self._source)[self._rows].tolist()):
             groups[group].append(row)
         return sorted((rows for rows in groups.values() if len(rows) > 1), key=len, reverse=True)
 
@@ -133,6 +135,17 @@ class Collection:
 
     def _parts(self, part: str | None) -> list[Tensor]:
         return [self._whitened[name] for name in similarity.part_names(self.model, part)]
+
+
+def _opened(model: Model, path: str | os.PathLike[str]) -> Dataset:
+    """Every picture, with or without a class. A trunk's features are cached for the data as its run read it."""
+    data = open_data(model, path, labelled=False)
+    if model.trunk:
+        with suppress(UserError):  # it has no classes
+            labelled = open_data(model, path, labelled=True)
+            if len(labelled) == len(data):
+                return labelled
+    return data
 
 
 def _columns(data: Dataset) -> dict[str, Column]:

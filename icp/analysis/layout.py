@@ -14,6 +14,7 @@ EARLY_STEPS = 125
 STEPS = 375
 REPORT_EVERY = 25  # steps
 FEWEST = 8  # points, for t-SNE. Fewer keep their principal components
+MANY = 2_500  # points, from which the FFT is quicker than Barnes-Hut
 FILLED = 0.45  # the share of the grid's cells that hold a point. The rest are the gaps between clusters
 ASPECT = 1.5
 
@@ -44,6 +45,8 @@ def tsne(points: Tensor, progress: Callable[[float], None]) -> np.ndarray:
     method = TSNE(
         early_exaggeration_iter=EARLY_STEPS,
         n_iter=STEPS,
+        negative_gradient_method="fft" if len(points) >= MANY else "bh",
+        ints_in_interval=2,  # half of the FFT's usual resolution, which the grid would round away
         n_jobs=torch.get_num_threads(),
         callbacks=report,
         callbacks_every_iters=REPORT_EVERY,
