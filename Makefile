@@ -5,7 +5,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: app test test-services lint install browser
+.PHONY: app test test-services lint install browser docs
 
 app: .venv/installed
 	$(BIN)/icp-app
@@ -23,6 +23,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/installed
+	$(BIN)/python docs/make_settings.py
 
 browser: .venv/installed-dev
 	$(BIN)/python -m benchmarks.browser

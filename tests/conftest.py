@@ -53,7 +53,10 @@ def small_plots():
         ):
             write_results(model, folder)
 
-    with mock.patch("icp.training.finishing.write_results", unrendered):
+    with (
+        mock.patch("icp.training.finishing.write_results", unrendered),
+        mock.patch("icp.training.ending.contact_sheet", lambda *_: Image.new("RGB", (8, 8))),
+    ):
         yield
 
 

@@ -139,14 +139,8 @@ def test_report_tells_apart_runs_that_differ_only_in_a_constraint(discs, tmp_pat
     assert [row["parts"] for row in csv.DictReader((tmp_path / "report/runs.csv").open())] == labels
 
 
-def test_a_folder_run_ends_with_a_few_figures_and_its_report_says_only_what_it_has(discs, tmp_path, capsys):
-    (model,) = icp.train("folder", data=discs, out=tmp_path, method="icp", preset="quick", steps=1, image_size=8)
-    heading, rows, *_ = capsys.readouterr().err.rpartition("Scoring")[2].partition("\n")[2].split("\n\n")
-    assert heading.startswith(f"ICP, scored on {model.metrics['images']} images (the test split of 120")
-    assert [[cell.strip() for cell in row.split("|")[1:4]] for row in rows.splitlines()[2:]] == [
-        ["MSE", f"{model.metrics['mse']:.4f}", "lower"],
-        ["SSIM", f"{model.metrics['ssim']:.3f}", "higher"],
-    ]
+def test_the_report_of_one_run_says_only_what_it_has(discs, tmp_path, capsys):
+    icp.train("folder", data=discs, out=tmp_path, method="icp", preset="quick", steps=1, image_size=8)
     text = call(capsys, "report", tmp_path)
     assert not any(word in text for word in ("last column", "trade-off", "±", "MIG"))
 

@@ -1,6 +1,7 @@
 import functools
 import json
 import re
+import runpy
 import shlex
 import shutil
 
@@ -74,6 +75,11 @@ def test_all_other_commands_are_valid(monkeypatch):
     for words in (words for page in set(PAGES) - {"runs", "without-labels"} for words in commands(page)):
         main(words)
         assert words[0] != "train" or plan(words[1], **typed_flags(tyro.cli(Flags, args=words[2:])))
+
+
+def test_the_page_of_settings_is_what_the_code_declares():
+    generator = runpy.run_path(str(ROOT / "docs/make_settings.py"))
+    assert generator["PAGE"].read_text() == generator["page"](), "run `make docs`"
 
 
 def test_links_between_the_docs_lead_somewhere():

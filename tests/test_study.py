@@ -73,7 +73,7 @@ def test_a_study_has_the_papers_objective_and_widens_a_range_until_its_best_is_i
     data.splits["validation"] = np.arange(20)
     monkeypatch.setattr("icp.training.job.open_data", lambda *_: data)
     for name, stand_in in {
-        "launch": lambda request: [each.config for each in plan_runs(request)],
+        "launch": lambda request, summary: [each.config for each in plan_runs(request)],
         "load": lambda config: config,
         "validation_mig": lambda config, data: 1 / (1 + abs(np.log(config.beta / 0.5))),
         "write_study": lambda trials, out: found.extend(trials),

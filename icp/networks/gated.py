@@ -32,7 +32,7 @@ class GatedSketcher(nn.Module):
 
 
 class GatedSketch(Sketch):
-    """`variants.residual.gated` adds the second stage, for a code that has numbers to spare for it."""
+    """`gated_detail` adds the second stage, for a code that has numbers to spare for it."""
 
     scalable = True
 

@@ -35,7 +35,7 @@ OUT_OF_MEMORY = (
 )
 
 
-def launch(request: Request) -> list[Path]:
+def launch(request: Request, *, summary: bool = True) -> list[Path]:
     """Train all that the request asks for, and give each run's folder. A dry run gives none."""
     check_trackers(request.log_with)
     with surveying(request.dry_run):
@@ -63,7 +63,7 @@ def launch(request: Request) -> list[Path]:
     if request.push_to_hub and job.machine.team.leads:
         push_runs(request.push_to_hub, run_folders, finished, public=request.public, own=request.own)
     job.everyone.wait()
-    if job.leads:
+    if job.leads and summary:
         conclude(job)
     if failures:
         raise UserError("\n".join(map(str, failures)))

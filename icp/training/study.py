@@ -49,7 +49,7 @@ def study(recipe: str, flags: Mapping[str, Any], trials: int, widen: int = 0) ->
             return ""
 
     def trial(method: str, value: float) -> Trial:
-        (folder,) = launch(_at(request, method, value, request.seed[:1]))
+        (folder,) = launch(_at(request, method, value, request.seed[:1]), summary=False)
         return Trial(method, METHODS[method].tuned, value, validation_mig(load(folder), data) or 0.0, [folder])
 
     found = []
@@ -61,7 +61,8 @@ def study(recipe: str, flags: Mapping[str, Any], trials: int, widen: int = 0) ->
                 tried.append(trial(method, value))
         best = max(tried, key=lambda each: each.mig)
         notify(f"{method}: {best.setting} {best.value:g} is the best on validation data, with a MIG of {best.mig:.3f}.")
-        whole = replace(best, chosen=True, folders=launch(_at(request, method, best.value, request.seed)))
+        folders = launch(_at(request, method, best.value, request.seed), summary=False)
+        whole = replace(best, chosen=True, folders=folders)
         found += [whole if each is best else each for each in sorted(tried, key=lambda each: each.value)]
     with FileLock(request.root / ".report.lock"):  # the tasks of a job array may each study one method here
         return write_study(found, request.root / "report")
