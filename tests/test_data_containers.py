@@ -68,6 +68,7 @@ CONTAINERS = {
     "csv": lambda columns: FILES | {"metadata.csv": csv(described(columns))},
     "jsonl": lambda columns: FILES | {"metadata.jsonl": jsonl(described(columns))},
     "metadata.parquet": lambda columns: FILES | {"metadata.parquet": parquet(described(columns))},
+    "labels.json": lambda columns: FILES | {"labels.json": b"[%s]" % jsonl(described(columns)).replace(b"\n", b",")},
     "parquet": lambda columns: {"a.parquet": parquet({"image": list(FILES.values()), **columns})},
     "tar with a table": lambda columns: {"a.tar": tar(FILES | {"metadata.csv": csv(described(columns))})},
     "tar out of order": lambda columns: {"a.tar.gz": tar(sidecars(columns) | FILES, "w:gz")},
@@ -201,6 +202,17 @@ def test_a_split_in_an_array_or_in_a_datasets_items():
     items = [{"image": PIXELS[row], "label": LABELS[row], "split": SPLITS[row]} for row in range(24)]
     for source in ({"images": PIXELS, "labels": LABELS, "split": SPLITS}, items):
         assert_right(load("folder", source, size=8, classes=True))
+
+
+def test_a_column_that_may_only_call_rows_valid_is_refused(opened):
+    with pytest.raises(icp.UserError, match=r"'is_valid'.*unclear"):
+        opened(CONTAINERS["csv"]({"label": LABELS, "is_valid": [True] * 22 + [False] * 2}))
+
+
+def test_a_class_called_train_is_no_split(opened):
+    folders = ["car", "train"] * 12
+    files = under(folders)
+    assert len(opened(files | {"metadata.csv": csv({"file_name": list(files), "label": NUMBERS})})) == 24
 
 
 def test_data_that_is_all_held_out_is_not_trained_on(opened):

@@ -54,6 +54,15 @@ def test_size_channels_and_fit_follow_the_pictures(sizes, mode, expected):
     assert (typed.size, typed.channels, typed.fit) == (200, 3, "crop")
 
 
+def test_an_overview_is_remembered_until_a_file_changes(tmp_path, monkeypatch):
+    first = overview(saved(tmp_path, GREY))
+    with monkeypatch.context() as patch:
+        patch.setattr("icp.data.overviews._sample", None)
+        assert overview(tmp_path) == first
+    assert not first.colour
+    assert overview(saved(tmp_path, BLOCKS[:1])).colour
+
+
 @pytest.mark.parametrize(("inks", "background"), [([0], "white"), ([255], "black"), ([0, 255], "grey")])
 def test_drawings_get_a_background_on_which_they_show(tmp_path, inks, background):
     ink = np.resize(np.uint8(inks), 12)[:, None, None, None] + 0 * BLOCKS

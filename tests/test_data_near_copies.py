@@ -53,13 +53,21 @@ def test_copies_are_found_across_the_leaves_of_the_trees(monkeypatch):
     assert np.bincount(data.groups).max() == 2
 
 
-def test_under_a_fixed_camera_only_the_copies_are_grouped():
+def test_under_a_fixed_camera_only_the_copies_are_grouped(capsys):
     (stage,) = scenes(1)
     shots = [Image.blend(stage, each, 0.05) for each in scenes(30)]
     copies = [ImageEnhance.Brightness(each).enhance(0.995) for each in shots[:5]]
     groups = load("folder", shots + copies, size=8).groups
     assert len(set(groups[:30])) == 30
     assert groups[30:].tolist() == groups[:5].tolist()
+    assert "much the same scene" in capsys.readouterr().err
+
+
+def test_one_long_burst_does_not_swamp_a_held_out_split():
+    for _ in range(8):
+        first, *others = scenes(41)
+        data = load("folder", [noisy(first) for _ in range(15)] + others, size=8)
+        assert data.splits["train"][:15].tolist() == list(range(15))
 
 
 def test_the_users_own_split_stands_and_its_copies_are_counted(capsys):

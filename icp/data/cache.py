@@ -18,7 +18,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from ..base.errors import UserError
-from ..base.files import atomic
+from ..base.files import atomic, write_json
 from ..base.images import Preprocessing
 from ..base.sizes import check_space
 from .dataset import Contents, Dataset
@@ -105,6 +105,19 @@ def cached(
     for notice in contents.notices:
         notify(notice)
     return Dataset(name, preprocessing, pixels, contents, digest)
+
+
+def remembered(path: Path, watched: Iterable[str | Path], look: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """What `look` finds in the data at `path`. It looks again only if the `watched` files have changed."""
+    file = root() / "overviews" / f"{_key([path.resolve()])}.json"
+    state = _key([VERSION, *_state(watched)])
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return json.loads(file.read_bytes())[state]
+    found = look()
+    if not is_surveying():
+        with suppress(OSError):  # preparing the data says what is wrong with the cache
+            write_json(file, {state: found})
+    return found
 
 
 def _key(values: Iterable[object]) -> str:

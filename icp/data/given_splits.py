@@ -58,6 +58,8 @@ def _by_columns(table: Table, by_place: np.ndarray) -> np.ndarray:
         if parts is None:
             continue
         del table.columns[heading]
+        if flagged_split(heading) is not None:
+            table.notices.append(f"The {table.title(heading)} says which images are held out.")
         marked = parts != UNMARKED
         if (clash := marked & (split != UNMARKED) & (parts != split)).any():
             row = int(clash.argmax())
@@ -90,7 +92,12 @@ def _read_column(table: Table, heading: str) -> np.ndarray | None:
         return None
     if unknown := words - meanings.keys():
         raise _unclear(table, heading, unknown)
-    return np.array([meanings.get(cell, UNMARKED) for cell in cells])
+    split = np.array([meanings.get(cell, UNMARKED) for cell in cells])
+    if "valid" in heading and np.mean(split == VALIDATION) > 0.5:  # it may only say that a row is sound
+        if len(words) == 1:
+            return None
+        raise _unclear(table, heading, words)
+    return split
 
 
 def _meanings(table: Table, heading: str, words: set[str]) -> dict[str, int] | None:

@@ -44,9 +44,10 @@ class Labels:
 
 
 def layout_of(table: Table) -> Layout:
-    heading = table.label_heading
-    has_labels = heading is not None and "train" not in {cell.lower() for cell in set(table.columns[heading])}
-    return read_layout(table.names, has_labels)
+    """A folder called train is no class if a column gives its pictures different labels."""
+    rows = zip(table.names, table.columns.get(table.label_heading or "", ()), strict=False)
+    in_train = {label for name, label in rows if label and re.search("(^|/)train(ing)?/", name.lower())}
+    return read_layout(table.names, has_labels=len(in_train) > 1)
 
 
 def tree_labels(tree: Tree) -> list[str | None]:

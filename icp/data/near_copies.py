@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -39,6 +40,13 @@ MOST_OF_A_CLASS = 0.6  # the shares that a group of copies may hold, beyond whic
 MOST_OF_ALL = 0.35
 
 
+class Groups(NamedTuple):
+    """N `numbers` from 0, which near copies share. `crowded` masks the pictures that were too many to be copies."""
+
+    numbers: np.ndarray
+    crowded: np.ndarray
+
+
 def sketch(image: Image.Image) -> bytes:
     """What is kept of a whole RGB picture, to compare it by."""
     small = image.resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=4)
@@ -56,11 +64,11 @@ def groups_of(data: Dataset) -> np.ndarray:
             sketches += sketch(Image.fromarray(image))
     keys = np.arange(len(data)) if data.keys is None else data.keys
     labels = np.zeros(len(data), int) if data.labels is None else data.labels
-    return find_groups(np.frombuffer(sketches, np.uint8).reshape(len(data), -1), keys, labels)
+    return find_groups(np.frombuffer(sketches, np.uint8).reshape(len(data), -1), keys, labels).numbers
 
 
-def find_groups(sketches: np.ndarray, keys: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """N numbers from 0, for N×SKETCH_BYTES sketches. Pictures that share their key are exact copies.
+def find_groups(sketches: np.ndarray, keys: np.ndarray, labels: np.ndarray) -> Groups:
+    """Of N×SKETCH_BYTES sketches. Pictures that share their key are exact copies.
 
     A group that takes in most of a class, or much of the data, is a crowd: its pictures look alike, as under a fixed
     camera, without being copies. What they all share is then taken out, and they are compared again.
@@ -69,11 +77,14 @@ def find_groups(sketches: np.ndarray, keys: np.ndarray, labels: np.ndarray) -> n
     _, distinct, inverse = np.unique(keys, return_index=True, return_inverse=True)
     groups = _components(sketches, distinct)
     labels = labels[distinct]
+    crowded = np.zeros(len(groups), bool)
     for crowd in _crowds(groups, labels):
+        crowded[crowd] = True
         groups[crowd] = groups.max() + 1 + _components(sketches, distinct[crowd], centred=True)
     for crowd in _crowds(groups, labels):
         groups[crowd] = groups.max() + 1 + np.arange(len(crowd))
-    return np.unique(groups, return_inverse=True)[1][inverse].astype(np.int32)
+    numbers = np.unique(groups, return_inverse=True)[1].astype(np.int32)
+    return Groups(numbers[inverse], crowded[inverse])
 
 
 def _crowds(groups: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:

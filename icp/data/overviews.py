@@ -2,8 +2,9 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,7 +13,7 @@ from ..base import bit_depth, pages
 from ..base.errors import UserError
 from ..base.images import Background, Fit, Preprocessing, Stored, UnreadableImage, eight_bit, open_image
 from ..base.pages import Pages
-from . import downloads
+from . import cache, downloads
 from .backgrounds import FAINT, choose_background
 from .containers import open_container
 from .dataset import Dataset
@@ -44,25 +45,22 @@ class Sample:
 
 @dataclass(frozen=True)
 class Overview:
-    """`count` is the number of pictures. The rest is judged on a sample, which a dry run on the Hub does not have."""
+    """`count` is the number of pictures. The rest is judged on a sample, which a dry run on the Hub does not have.
+
+    `width`, `height` and the longer `side` are medians. `background` is None if nothing is transparent.
+    """
 
     count: int
-    sample: list[Sample] = field(default_factory=list)
+    width: int = 0
+    height: int = 0
+    side: int = 0
+    colour: bool = True
+    fit: Fit = "crop"
+    background: Background | None = None
+    has_pages: bool = False
+    stack: str | None = None  # a file whose first page does not stand for it, if there are many such
+    brightest: int | None = None  # the greatest value, if all are plain 8-bit pictures
     prepared: Preprocessing | None = None  # of data that is prepared already
-
-    @property
-    def width(self) -> int:
-        return self._median_side(0)
-
-    @property
-    def height(self) -> int:
-        return self._median_side(1)
-
-    @property
-    def colour(self) -> bool:
-        if self.prepared:
-            return self.prepared.channels == 3
-        return not self.sample or any(_has_colour(each.image) for each in self.sample)
 
     def choose(
         self,
@@ -80,71 +78,37 @@ class Overview:
         """
         if self.prepared:
             return self.prepared, f"The pictures are prepared already, at {self.prepared.size} px."
-        if pages is None:
-            self._refuse_stacks()
-        self._refuse_darkness()
-        longer = [max(each.size) for each in self.sample] or [largest]
-        view = Preprocessing(
-            min(largest, max(8, int(np.median(longer)))) if size is None else size,
-            (3 if self.colour else 1) if channels is None else channels,
-            fit=fit or self._fit(),
-            background=background or choose_background([each.image for each in self.sample]),
-            pages=pages or "first",
-        )
-        return view, self._describe(view)
-
-    def _median_side(self, axis: int) -> int:
-        if self.sample:
-            return int(np.median([each.size[axis] for each in self.sample]))
-        return self.prepared.size if self.prepared else 0
-
-    def _fit(self) -> Fit:
-        """Stretching uses every pixel. But among very different shapes, the shape is part of what a picture shows."""
-        shapes = np.log([each.size[0] / each.size[1] for each in self.sample] or [1])
-        if np.abs(shapes).max() <= np.log(SQUARE):
-            return "crop"
-        are_alike = np.ptp(np.quantile(shapes, [0.05, 0.95])) <= np.log(1.2)
-        are_moderate = np.quantile(np.abs(shapes), 0.9) <= np.log(STRETCHABLE)
-        return "stretch" if are_alike or are_moderate else "pad"
-
-    def _describe(self, view: Preprocessing) -> str:
-        choices = [f"at {view.size} px", "in grey" if view.channels == 1 else "in colour"]
-        if self._fit() != "crop":
-            shaping = {"crop": "cut to the centre square", "stretch": "stretched square", "pad": "padded to a square"}
-            choices.append(shaping[view.fit])
-        if any(each.image.has_transparency_data for each in self.sample):
-            is_ignored = view.background == "none"
-            choices.append("without their alpha channel" if is_ignored else f"on a {view.background} background")
-        if any(each.pages is not None for each in self.sample):
-            choices.append("by their first page" if view.pages == "first" else f"by the {view.pages} of their pages")
-        typical = f" of about {self.width}×{self.height} px" if self.sample else ""
-        return f"Reading {self.count:,} pictures{typical} {', '.join(choices)}."
-
-    def _refuse_stacks(self) -> None:
-        """An animation's first frame stands for it if its others are nearer to that than other files are."""
-        files = [each for each in self.sample if each.pages is not None]
-        firsts = [_tiny(each.image.convert("RGB")) for each in self.sample]
-        between = np.median([np.abs(one - other).mean() for one, other in pairwise(firsts)] or [0])
-        lossy = []
-        for each in files:
-            assert each.pages is not None
-            change = np.abs(each.pages - each.pages[0])
-            if change.max() > FAINT and (each.is_tiff or change.mean((1, 2, 3)).max() > 0.75 * between):
-                lossy.append(each)
-        if lossy and len(lossy) >= max(MANY_STACKS * len(self.sample), min(3, len(self.sample))):
+        if self.stack and pages is None:
             raise UserError(
-                f"Files such as {lossy[0].name} hold several pages, frames or bands, and the first does not show what "
+                f"Files such as {self.stack} hold several pages, frames or bands, and the first does not show what "
                 "the others do. Say how they become one picture with --pages first, mean or max, or save each page "
                 "as a file of its own."
             )
-
-    def _refuse_darkness(self) -> None:
-        brightest = [each.brightest for each in self.sample]
-        if brightest and None not in brightest and 0 < (most := max(filter(None, brightest), default=0)) <= FAINT:
+        if self.brightest and self.brightest <= FAINT:
             raise UserError(
-                f"The pictures, such as {self.sample[0].name}, are all but black: no value is above {most} of 255. "
-                "If they hold small numbers, as masks do, scale those to run from 0 to 255."
+                f"The pictures are all but black: no value is above {self.brightest} of 255. If they hold small "
+                "numbers, as masks do, scale those to run from 0 to 255."
             )
+        if size is None:
+            size = min(largest, max(8, self.side or largest))
+        if channels is None:
+            channels = 3 if self.colour else 1
+        background = background or self.background or "white"
+        view = Preprocessing(size, channels, fit=fit or self.fit, background=background, pages=pages or "first")
+        return view, self._describe(view)
+
+    def _describe(self, view: Preprocessing) -> str:
+        choices = [f"at {view.size} px", "in grey" if view.channels == 1 else "in colour"]
+        if self.fit != "crop":
+            shaping = {"crop": "cut to the centre square", "stretch": "stretched square", "pad": "padded to a square"}
+            choices.append(shaping[view.fit])
+        if self.background:
+            is_ignored = view.background == "none"
+            choices.append("without their alpha channel" if is_ignored else f"on a {view.background} background")
+        if self.has_pages:
+            choices.append("by their first page" if view.pages == "first" else f"by the {view.pages} of their pages")
+        typical = f" of about {self.width}×{self.height} px" if self.side else ""
+        return f"Reading {self.count:,} pictures{typical} {', '.join(choices)}."
 
 
 def overview(data: object) -> Overview:
@@ -152,16 +116,67 @@ def overview(data: object) -> Overview:
     if data is None:
         raise UserError("No folder of images was given. Name one with --data.")
     if isinstance(data, Dataset):
-        return Overview(len(data), prepared=data.preprocessing)
+        view = data.preprocessing
+        return Overview(len(data), view.size, view.size, view.size, view.channels == 3, prepared=view)
     if not isinstance(data, str | os.PathLike):
         with in_memory.repeatably():
             table = in_memory.table_of(data, has_range=True)
-            return Overview(len(table), _sample(table))
+            return _summarise(len(table), _sample(table))
     location = downloads.locate(data, Preprocessing(64), classes=False)
     if isinstance(location, Expected):
         return Overview(len(location.contents.split))
-    table, count = open_container(location, has_range=True).preview()
-    return Overview(count, _sample(table))
+    container = open_container(location, has_range=True)
+
+    def look() -> dict[str, Any]:
+        table, count = container.preview()
+        return asdict(_summarise(count, _sample(table)))
+
+    return Overview(**cache.remembered(location, container.watched(), look))
+
+
+def _summarise(count: int, sample: list[Sample]) -> Overview:
+    if not sample:  # decoding says why none can be read
+        return Overview(count)
+    sizes = np.array([each.size for each in sample])
+    images = [each.image for each in sample]
+    peaks = [each.brightest for each in sample if each.brightest is not None]
+    return Overview(
+        count,
+        width=int(np.median(sizes[:, 0])),
+        height=int(np.median(sizes[:, 1])),
+        side=int(np.median(sizes.max(1))),
+        colour=any(map(_has_colour, images)),
+        fit=_fit(sizes),
+        background=choose_background(images) if any(image.has_transparency_data for image in images) else None,
+        has_pages=any(each.pages is not None for each in sample),
+        stack=_stack(sample),
+        brightest=max(peaks) if len(peaks) == len(sample) else None,
+    )
+
+
+def _fit(sizes: np.ndarray) -> Fit:
+    """Stretching uses every pixel. But among very different shapes, the shape is part of what a picture shows."""
+    shapes = np.log(sizes[:, 0] / sizes[:, 1])
+    if np.abs(shapes).max() <= np.log(SQUARE):
+        return "crop"
+    are_alike = np.ptp(np.quantile(shapes, [0.05, 0.95])) <= np.log(1.2)
+    are_moderate = np.quantile(np.abs(shapes), 0.9) <= np.log(STRETCHABLE)
+    return "stretch" if are_alike or are_moderate else "pad"
+
+
+def _stack(sample: list[Sample]) -> str | None:
+    """An animation's first frame stands for it if its others are nearer to that than other files are."""
+    firsts = [_tiny(each.image.convert("RGB")) for each in sample]
+    between = np.median([np.abs(one - other).mean() for one, other in pairwise(firsts)] or [0])
+    stacks = []
+    for each in sample:
+        if each.pages is None:
+            continue
+        change = np.abs(each.pages - each.pages[0])
+        if change.max() > FAINT and (each.is_tiff or change.mean((1, 2, 3)).max() > 0.75 * between):
+            stacks.append(each.name)
+    is_many = len(stacks) >= max(MANY_STACKS * len(sample), min(3, len(sample)))
+    return stacks[0] if is_many else None
 
 
 def _sample(table: Table) -> list[Sample]:

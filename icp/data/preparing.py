@@ -123,8 +123,13 @@ def assemble(table: Table, selection: Selection, pictures: Pictures) -> Contents
     contents.own_test = TEST in given
     groups = np.arange(len(rows))
     if len(pictures.sketches):
-        groups = near_copies.find_groups(pictures.sketches, pictures.keys, Category.of(names).codes)
+        groups, crowded = near_copies.find_groups(pictures.sketches, pictures.keys, Category.of(names).codes)
         contents.groups = groups
+        if crowded.any():
+            contents.notices.append(
+                f"{crowded.sum():,} images, such as {table.names[rows[crowded.argmax()]]}, show much the same scene. "
+                "They are too many to keep in one split, so held-out figures hold for that scene only."
+            )
     contents.split = by_group(given, pictures.keys, groups, contents.labels)
     contents.notices += _copies(contents, [table.names[row] for row in rows])
 

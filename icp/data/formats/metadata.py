@@ -41,8 +41,8 @@ def add_tables(
             folder = ""
         try:
             sheet = _read(name, content)
-        except UserError:
-            if is_metadata(name):
+        except tables.NoImageColumn:
+            if is_metadata(name) and not optional:
                 raise
             continue
         if not sheet.files:
@@ -103,9 +103,21 @@ def _split_of_file(name: str) -> str:
 def _read(name: str, content: bytes) -> tables.Sheet:
     if name.lower().endswith(".jsonl"):
         return _of_records(name, _json_lines(name, content))
+    if name.lower().endswith(".json"):
+        return _of_records(name, _json_list(name, content))
     if name.lower().endswith(".parquet"):
         return _of_parquet(name, content)
     return tables.read_table(name, content)
+
+
+def _json_list(name: str, content: bytes) -> list[dict[str, Any]]:
+    try:
+        records = json.loads(content)
+    except ValueError as error:
+        raise UserError(f"{name} is not JSON in UTF-8 ({error}). Mend it, or remove it.") from error
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise tables.NoImageColumn(name)
+    return records
 
 
 def _json_lines(name: str, content: bytes) -> Iterable[dict[str, Any]]:
@@ -143,7 +155,7 @@ def _of_records(name: str, records: Iterable[dict[str, Any]]) -> tables.Sheet:
         if key is None:
             key = tables.file_heading(record)
         if key is None:
-            raise UserError(f"{name} has no column of image files. Give it one, headed file_name.")
+            raise tables.NoImageColumn(name)
         files.append(str(record.pop(key, "")))
         columns.add(record)
     cells = {"_".join(heading.split()): column for heading, column in columns.finished().items()}

@@ -19,6 +19,11 @@ SEPARATORS = ",;\t| "
 Numbered = list[tuple[int, list[str]]]  # rows, each with its line in the file
 
 
+class NoImageColumn(UserError):
+    def __str__(self) -> str:
+        return f"{self.args[0]} has no column of image files. Give it one, headed file_name."
+
+
 @dataclass(frozen=True)
 class Sheet:
     """`files` and each of `columns` have a cell for each row, and `lines` has each row's line in the file."""
@@ -49,7 +54,7 @@ def read_table(name: str, content: bytes) -> Sheet:
     except csv.Error as error:
         raise UserError(f"{name} is not a table ({error}). Look for a quotation mark that is not closed.") from error
     if place is None:
-        raise UserError(f"{name} has no column of image files. Give it one, headed file_name.")
+        raise NoImageColumn(name)
     titles = header
     header = ["_".join(heading.split()) for heading in header]
     wanted = [k for k, heading in enumerate(header) if k != place and not INDEX.fullmatch(heading.lower())]

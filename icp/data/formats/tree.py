@@ -21,6 +21,7 @@ SUFFIXES = (
     *(".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".qoi", ".tga"),
 )
 TABLES = (".csv", ".tsv", ".jsonl", ".parquet")
+TABLE_NAME = re.compile(r"(labels?|annotations?|splits?|data(set)?|images|index|manifest|.*meta(data)?)?")
 ARCHIVES = (".parquet", ".tar", ".tar.gz", ".tgz", ".zip")
 ROBOFLOW = "_classes.csv"
 SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
@@ -77,18 +78,16 @@ def open_tree(path: Path) -> Iterator[Tree]:
 
 def is_metadata(name: str) -> bool:
     """Whether a file's name says that it describes the pictures."""
-    name = name.rpartition("/")[2].lower()
-    return name == ROBOFLOW or (name.endswith(TABLES) and os.path.splitext(name)[0].endswith("metadata"))
+    return name.rpartition("/")[2].lower() in (ROBOFLOW, *(f"metadata{suffix}" for suffix in TABLES))
 
 
 def is_table(name: str) -> bool:
-    """Also labels.csv, train.csv and the like. Other tables may be anything, such as a classifier's own answers."""
+    """Whether it may, as labels.csv and train.json do. Others may be anything, such as a classifier's answers."""
     stem, suffix = os.path.splitext(name.rpartition("/")[2])
-    if suffix.lower() not in TABLES:
+    if suffix.lower() not in (*TABLES, ".json") or name.endswith(MANIFEST):
         return False
     found = split_of(stem)
-    words = found[1] if found else stem.lower()
-    return is_metadata(name) or bool(re.fullmatch(r"(labels?|annotations?)?", words))
+    return is_metadata(name) or bool(TABLE_NAME.fullmatch(found[1] if found else stem.lower()))
 
 
 def _sorted(tree: Tree, names: list[str]) -> Tree:
