@@ -35,6 +35,11 @@ SAME = 0.12
 ALIKE = 0.55
 GAP = 0.7  # copies are at most this share as far away as the nearest picture that is not alike
 WIDE_GAP = 0.35  # or this share as far as one that is
+NEAREST = 8  # candidates, whose edges are compared
+EDGE = 4  # of 255 levels
+FEWEST_EDGES = 300  # of a sketch's 1,104 pairs of neighbours. A plain ground is no scenery
+SCENERY = 0.6  # the share of edges that must coincide
+
 FEWEST_IN_A_CROWD = 10
 MOST_OF_A_CLASS = 0.6  # the shares that a group of copies may hold, beyond which it is a crowd
 MOST_OF_ALL = 0.35
@@ -76,6 +81,10 @@ def find_groups(sketches: np.ndarray, keys: np.ndarray, labels: np.ndarray) -> G
     # In the order of their keys, so that the groups follow neither the files' names nor their order.
     _, distinct, inverse = np.unique(keys, return_index=True, return_inverse=True)
     groups = _components(sketches, distinct)
+    if np.bincount(groups).max() > CANDIDATES // TREES:
+        # In a long burst all of a picture's candidates are its copies, and no gap shows. One of each group is enough.
+        _, members = np.unique(groups, return_index=True)
+        groups = _components(sketches, distinct[members])[groups]
     labels = labels[distinct]
     crowded = np.zeros(len(groups), bool)
     for crowd in _crowds(groups, labels):
@@ -134,12 +143,33 @@ def _links(sketches: Tensor, centred: bool) -> Tensor:
             likeness = (views @ details[others].float().mT).amax(1)
             distances = (2 - 2 * likeness).clamp(min=0).sqrt()
             distances[:, 1:][others[:, 1:] == others[:, :-1]] = torch.nan  # found by two trees
-            are_copies = _stand_apart(distances) & _same_tint(tints[rows, None], tints[others])
+            are_copies = _stand_apart(distances)
+            if not centred:
+                are_copies |= _same_scenery(grey[rows], grey[others])
+            are_copies &= _same_tint(tints[rows, None], tints[others])
             are_copies &= details[rows].any(1, keepdim=True)
             places, columns = are_copies.nonzero().T
             links.append(torch.stack([rows[places], others[places, columns]]).int())
             progress.update(len(rows))
     return torch.cat(links, 1)
+
+
+def _same_scenery(one: Tensor, others: Tensor) -> Tensor:
+    """N×K, for N grey sketches and K others each: whether most edges coincide, as if only a subject moved."""
+
+    def edges(grey: Tensor) -> Tensor:
+        square = grey.unflatten(-1, (SIDE, SIDE)).float()
+        return torch.cat([square.diff(dim=-1).flatten(-2), square.diff(dim=-2).flatten(-2)], -1)
+
+    differences = (one[:, None, ::5].float() - others[..., ::5]).abs().clamp(max=4 * EDGE)
+    nearest = differences.sum(2).argsort(1)[:, :NEAREST]
+    own = edges(one)[:, None]
+    other = edges(others[torch.arange(len(others))[:, None], nearest])
+    strength = torch.maximum(own.abs(), other.abs())
+    is_edge = strength > EDGE
+    coincide = is_edge & ((own - other).abs() < strength / 4)
+    is_same = coincide.sum(2) > SCENERY * is_edge.sum(2).clamp(min=FEWEST_EDGES)
+    return torch.zeros(others.shape[:2], dtype=torch.bool).scatter(1, nearest, is_same)
 
 
 def _stand_apart(distances: Tensor) -> Tensor:
