@@ -180,7 +180,7 @@ def arrow(degrees, wander):
 def test_only_an_augmentation_that_destroys_a_label_is_harmful(directions, wander, expected):
     labels = np.arange(120) % 2
     images = np.stack([arrow(directions[label], wander) for label in labels])
-    data = load("folder", (images, labels), size=32, classes=True)
+    data = load("folder", (images, labels), size=32, classes=wander == 2)  # without classes, edits learn the labels
     assert list(harmful(data, mirror=True, shift=0.125)) == expected
 
 

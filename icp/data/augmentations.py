@@ -1,15 +1,19 @@
 """Noticing an augmentation that turns pictures of one class into pictures of another, as mirroring does to arrows."""
 
+from itertools import product
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from .attributes import Category
 from .dataset import Dataset
 from .survey import Unprepared
 
 MOST_ROWS = 600
 MOST_CLASSES = 40  # the commonest, so that each has enough rows to judge by
+MOST_COLUMNS = 16
 SIDE = 32
 FOLDS = 4
 FILTERS = 48
@@ -23,14 +27,15 @@ WORDS = {"mirror": "mirroring", "shift": "shifting", "rotate": "turning"}
 def harmful(data: Dataset, mirror: bool = False, shift: float = 0.0, rotate: float = 0.0) -> dict[str, str]:
     """Those of these augmentations that would destroy a label, each with a clause that says how.
 
-    `shift` is a share of the side, and `rotate` is in degrees. The judge is a small classifier on the training
-    split, so this speaks only of classes that it can tell apart.
+    `shift` is a share of the side, and `rotate` is in degrees. The labels are the classes or, without those, the
+    columns that edits learn from. The judge is a small classifier on the training split, so this speaks only of
+    labels that it can tell apart.
     """
-    if data.labels is None or isinstance(data, Unprepared) or not (mirror or shift or rotate):
+    columns = _columns(data)
+    if not columns or isinstance(data, Unprepared) or not (mirror or shift or rotate):
         return {}
-    rows = _sample(data.splits["train"], data.labels)
-    labels = torch.from_numpy(data.labels[rows].astype(np.int64))
-    if len(labels.unique()) < 2 or len(rows) < 2 * FOLDS:
+    rows = _sample(data.splits["train"], columns[0].codes)
+    if len(rows) < 2 * FOLDS:
         return {}
     chunks = np.array_split(rows, len(rows) // 32 + 1)
     side = min(SIDE, data.preprocessing.size)
@@ -46,10 +51,22 @@ def harmful(data: Dataset, mirror: bool = False, shift: float = 0.0, rotate: flo
     features = _features(images)
     found = {}
     for name, changed in changes.items():
-        if pair := _confused(features, _features(changed), labels, is_mirror=name == "mirror"):
-            one, other = (data.label_names[label] for label in pair)
-            found[name] = f"{WORDS[name]} makes {one!r} look like {other!r}"
+        kernels = [_kernel(*pair) for pair in zip(features, _features(changed), strict=True)]
+        for (codes, names), kernel in product(columns, kernels):
+            labels = torch.from_numpy(codes[rows].astype(np.int64))
+            if pair := _confused(kernel, labels, is_mirror=name == "mirror"):
+                one, other = (names[label] or f"not {names[-1]}" for label in pair)
+                found[name] = f"{WORDS[name]} makes {one!r} look like {other!r}"
+                break
     return found
+
+
+def _columns(data: Dataset) -> list[Category]:
+    if data.labels is not None:
+        return [Category(data.labels, data.label_names)]
+    if data.categories is None:
+        return []
+    return list(map(Category, data.categories.T, data.category_names))[:MOST_COLUMNS]
 
 
 def _sample(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -86,30 +103,38 @@ def _features(images: Tensor) -> list[Tensor]:
     return [torch.cat(anywhere), torch.cat(where)]
 
 
-def _confused(plain: list[Tensor], changed: list[Tensor], labels: Tensor, is_mirror: bool) -> tuple[int, int] | None:
-    """A class whose pictures the change carries into another, and that other.
+def _kernel(plain: Tensor, changed: Tensor) -> Tensor:
+    """2N×2N likenesses, of the plain pictures and then the changed ones."""
+    spread = plain.std(0) + 0.1 * plain.std(0).mean() + 1e-6
+    both = F.normalize((torch.cat([plain, changed]) - plain.mean(0)) / spread)
+    return (both @ both.T - 1).exp()
+
+
+def _confused(kernel: Tensor, labels: Tensor, is_mirror: bool) -> tuple[int, int] | None:
+    """A class whose pictures the change carries into another, and that other. A label of −1 is unknown.
 
     Training with the change must also cost the two classes, or the judge has merely met something new.
     """
+    known = (labels >= 0).repeat(2)
+    kernel = kernel[known][:, known]
+    labels = labels[labels >= 0]
     count = len(labels)
+    if count < 2 * FOLDS:
+        return None
     is_plain = torch.arange(2 * count) < count
+    before, after = _cross_validated(kernel, labels, is_plain).split(count)
+    suspects = [label for label in labels.unique().tolist() if _falls(before, after, labels, label)]
+    if not suspects:
+        return None
     # Half of the pictures are mirrored in training, while hardly any is left unmoved.
     augmented = torch.ones_like(is_plain) if is_mirror else ~is_plain
-    for own, other in zip(plain, changed, strict=True):
-        spread = own.std(0) + 0.1 * own.std(0).mean() + 1e-6
-        both = F.normalize((torch.cat([own, other]) - own.mean(0)) / spread)
-        kernel = (both @ both.T - 1).exp()
-        before, after = _cross_validated(kernel, labels, is_plain).split(count)
-        suspects = [label for label in labels.unique().tolist() if _falls(before, after, labels, label)]
-        if not suspects:
-            continue
-        trained = _cross_validated(kernel, labels, augmented)[:count]
-        for label in suspects:
-            rival = int(after[(labels == label) & (after != label)].mode().values)
-            pair = (labels == label) | (labels == rival)
-            cost = (before == labels)[pair].float().mean() - (trained == labels)[pair].float().mean()
-            if cost >= (MIRROR_COST if is_mirror else MOVE_COST):
-                return label, rival
+    trained = _cross_validated(kernel, labels, augmented)[:count]
+    for label in suspects:
+        rival = int(after[(labels == label) & (after != label)].mode().values)
+        pair = (labels == label) | (labels == rival)
+        cost = (before == labels)[pair].float().mean() - (trained == labels)[pair].float().mean()
+        if cost >= (MIRROR_COST if is_mirror else MOVE_COST):
+            return label, rival
     return None
 
 

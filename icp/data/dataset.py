@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from ..base.bit_depth import Levels
 from ..base.images import Preprocessing
-from .splits import NO_LABEL, READING, SPLITS
+from .splits import NO_LABEL, SPLITS
 
 OWN_TERMS = "The images are the user's own choice, and whatever terms they carry apply."
 
@@ -71,7 +71,6 @@ class Dataset:
         self.files, self.keys = contents.files, contents.keys
         self.groups = contents.groups
         self.own_test = contents.own_test
-        self.reading = READING
         self.nbytes = pixels.nbytes
         self.cached = True  # whether what is computed from it may be kept on the disk
         self._pixels: np.ndarray | Tensor = pixels  # N×H×W×C

@@ -77,8 +77,7 @@ def load_as(
     path: object,
     view: Preprocessing,
     classes: bool,
-    strict: bool,
-    reading: object = None,
+    strict: bool
 ) -> Dataset:
     """`load`, for a model or a run, which has a view of its own."""
     source = _source(name)

@@ -8,7 +8,6 @@ SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
 NO_LABEL = 3  # in no split: a classifier learns from such an image, and nothing scores it
 SPLIT_NAMES = {"train": TRAIN, "val": VALIDATION, "valid": VALIDATION, "validation": VALIDATION, "test": TEST}
-READING = 3  # nothing reads it, but the trainer still names it
 TENTH = np.uint64(2**64 // 10)
 
 

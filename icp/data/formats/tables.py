@@ -40,9 +40,6 @@ class Sheet:
         return UserError(f"Line {self.lines[row]} of {self.name} {what}.")
 
 
-Table = Sheet  # until benchmarks/subset.py has the new name
-
-
 def read_table(name: str, content: bytes) -> Sheet:
     """Headings get underscores for spaces. Columns without headings are called 1, 2 and so on."""
     try:
