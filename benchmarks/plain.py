@@ -48,8 +48,9 @@ class Plain:
             elif isinstance(layer, FirstUpsample | Upsample | LastUpsample):
                 layer.__class__ = nn.ConvTranspose2d  # type: ignore[assignment]
         self.encoder, self.objective = self.learner.encoder, self.learner.objective
-        self.discriminator = self.objective.get_submodule("terms.infomax.critics.1")
-        self.predictors = list(self.objective.get_submodule("terms.independence.predictors").children())
+        form = "-original" if self.config.original else ""
+        (self.discriminator,) = self.objective.get_submodule(f"terms.infomax{form}.critics").children()
+        self.predictors = list(self.objective.get_submodule(f"terms.independence{form}.predictors").children())
         self.critics = list(self.objective.terms.parameters())
         self.players = [*self.encoder.parameters(), *self.objective.solvers.parameters()]
         self.optimisers = [self._optimiser(self.critics), self._optimiser(self.players)]
@@ -75,13 +76,11 @@ class Plain:
         z = mean + (log_variance / 2).exp() * torch.randn(mean.shape, device=mean.device, generator=generator)
         if for_critics:
             z, y = z.detach(), y.detach()
-        standard_z, standard_y = ((v - v.mean(0)) / (v.var(0, correction=0) + 1e-3).sqrt() for v in (z, y))
-        errors = [
-            (self.predictors[0](standard_y) - standard_z).square().mean(0),
-            (self.predictors[1](standard_z) - standard_y).square().mean(0),
-        ]
-        found = {"infomax/y": self.discriminator(y, images)}
-        found |= {f"independence/{n}": e.mean() if classify else e.sum() for n, e in zip("zy", errors, strict=True)}
+        found = {
+            "infomax/y": self._infomax(y, images),
+            "independence/z": self._prediction_error(self.predictors[0], y, z),
+            "independence/y": self._prediction_error(self.predictors[1], z, y),
+        }
         if for_critics:
             return found
         found["bottleneck/z"] = 0.5 * (mean**2 + log_variance.exp() - log_variance - 1).sum(1).mean()
@@ -93,6 +92,25 @@ class Plain:
                 loss = F.mse_loss if self.config.likelihood == "squared" else F.binary_cross_entropy_with_logits
                 found[name] = loss(solver(code), images, reduction="sum") / len(images)
         return found
+
+    def _infomax(self, y: Tensor, images: Tensor) -> Tensor:
+        if not self.config.original:
+            return self.discriminator(y, images)
+        seen = F.adaptive_avg_pool2d(images, 8).flatten(1) * 4 - 2
+        real, fake = (self.discriminator(torch.cat([code, seen], 1)) for code in (y, y.roll(1, 0)))
+        return -(F.logsigmoid(real) + F.logsigmoid(-fake)).mean()
+
+    def _prediction_error(self, predictor: nn.Module, source: Tensor, target: Tensor) -> Tensor:
+        if self.config.original:
+            target = target.detach()
+        else:
+            source, target = ((v - v.mean(0)) / (v.var(0, correction=0) + 1e-3).sqrt() for v in (source, target))
+        errors = (predictor(source) - target).square().mean(0)
+        return errors.mean() if self.config.labelled else errors.sum()
+
+    def critics_loss(self, terms: dict[str, Tensor]) -> Tensor:
+        alpha, gamma = (self.config.alpha, self.config.gamma) if self.config.original else (1.0, 1.0)
+        return alpha * terms["infomax/y"] + gamma * (terms["independence/z"] + terms["independence/y"])
 
     def encoder_loss(self, terms: dict[str, Tensor]) -> Tensor:
         settings = self.config
@@ -109,6 +127,7 @@ class Plain:
         for optimiser, for_critics in zip(self.optimisers, (True, False), strict=True):
             terms = self.terms(images, labels, for_critics)
             optimiser.zero_grad()
-            (torch.stack([*terms.values()]).sum() if for_critics else self.encoder_loss(terms)).backward()
+            loss = self.critics_loss(terms) if for_critics else self.encoder_loss(terms)
+            loss.backward()
             optimiser.step()
         return terms["synergy"].detach()

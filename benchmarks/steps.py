@@ -44,14 +44,14 @@ def noise_data(settings: TrainConfig, count: int = 2048) -> Dataset:
     return Dataset("folder", Preprocessing(size, settings.channels), pixels, contents, "")
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+def seconds(work: Callable[[], object], repeats: int = 1, clock: Callable[[], float] = time.perf_counter) -> float:
     wait = torch.cuda.synchronize if torch.cuda.is_initialized() else lambda: None
     wait()
-    start = time.perf_counter()
+    start = clock()
     for _ in range(repeats):
         work()
     wait()
-    return (time.perf_counter() - start) / repeats
+    return (clock() - start) / repeats
 
 
 def compare(recipe: str, preset: str, machine: Machine) -> dict[str, float]:
@@ -67,7 +67,10 @@ def compare(recipe: str, preset: str, machine: Machine) -> dict[str, float]:
     for work in works:
         seconds(work, 8 if machine.graphs else 1)
     repeats = [max(1, round(0.4 / seconds(work))) for work in works]
-    pairs = [[seconds(work, count) for work, count in zip(works, repeats, strict=True)] for _ in range(PAIRS)]
+    # On one thread, CPU time leaves out what other programs take.
+    one_thread = machine.device.type == "cpu" and torch.get_num_threads() == 1
+    clock = time.process_time if one_thread else time.perf_counter
+    pairs = [[seconds(work, count, clock) for work, count in zip(works, repeats, strict=True)] for _ in range(PAIRS)]
     slow, fast = map(statistics.median, zip(*pairs, strict=True))
     ratio = statistics.median(first / second for first, second in pairs)
     return {"baseline": slow, "tuned": fast, "ratio": ratio, "flops": counter.get_total_flops() / fast}

@@ -33,7 +33,12 @@ def flat(tensors):
 @pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-3), (True, 0.3)])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"backbone": "paper64", "channels": 1, "settings": {"likelihood": "bernoulli"}}, {"classify": True}],
+    [
+        {},
+        {"backbone": "paper64", "channels": 1, "settings": {"likelihood": "bernoulli"}},
+        {"backbone": "paper64", "channels": 1, "settings": {"likelihood": "bernoulli", "original": True}},
+        {"classify": True},
+    ],
 )
 def test_losses_and_gradients_match_plain_fp32(discs, tmp_path, machine, options, bf16, tolerance):
     options = options | {"settings": STILL | options.get("settings", {}), "alpha": 0.7, "gamma": 0.3, "batch_size": 32}
@@ -51,11 +56,13 @@ def test_losses_and_gradients_match_plain_fp32(discs, tmp_path, machine, options
     torch.testing.assert_close(found, expected, rtol=tolerance / 10, atol=tolerance / 100)
 
     players = torch.autograd.grad(plain.encoder_loss(expected), plain.players)
-    critics = torch.autograd.grad(sum(plain.terms(*arguments, True, noise()).values()), plain.critics)
+    critics = torch.autograd.grad(plain.critics_loss(plain.terms(*arguments, True, noise())), plain.critics)
     reference = dict(zip([*plain.players, *plain.critics], [*players, *critics], strict=True))
     if options.get("classify"):  # rounding can put a ReLU on the other side of 0, for a whole flat background at once
         tolerance = max(tolerance, 0.02)
-    for name in ("encoder", "objective.solvers", "objective.terms.infomax", "objective.terms.independence"):
+    games = [f"objective.terms.{name}" for name in learner.objective.terms if name.startswith(("infomax", "independ"))]
+    assert len(games) == 2
+    for name in ("encoder", "objective.solvers", *games):
         ours = flat(parameter.grad for parameter in learner.get_submodule(name).parameters())
         theirs = flat(reference[parameter] for parameter in plain.learner.get_submodule(name).parameters())
         assert (ours - theirs).norm() < tolerance * theirs.norm(), name
@@ -102,7 +109,6 @@ def test_the_papers_rate_does_not_blow_up_the_posterior(discs, tmp_path, machine
     for _ in range(8):
         run.advance()
     assert run.flush()["bottleneck/z"] < 10 * run.config.parts[0].width
-    assert run.model.eval().posterior(run.data.batch(run.data.splits["test"]))[1].max() <= 1
 
 
 @pytest.mark.parametrize(

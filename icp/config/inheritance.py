@@ -42,6 +42,8 @@ def sizes_and_networks(origin: TrainConfig, typed: Typed) -> dict[str, Any]:
             raise UserError("The model in --init-from has no frozen trunk to go on with. Leave out --freeze.")
         found["backbone"] = origin.backbone
         found["freeze"] = origin.freeze and typed.get("backbone", origin.backbone) == origin.backbone
+        if typed.get("backbone", origin.backbone) == origin.backbone:
+            found["original"] = origin.original
         if origin.preset in presets_of(typed["recipe"], task, origin.backbone, origin.freeze):
             found["preset"] = origin.preset
     elif origin.freeze:

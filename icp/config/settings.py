@@ -108,6 +108,9 @@ class Networks:
         "broadcast, small-broadcast, paper64 or paper128.",
         flag=True,
     )
+    original: bool = setting(
+        False, "Use the critics of the ICP authors' code and, if the backbone is one of the paper's, their form of it."
+    )
     z_width: int = setting(64, "Dimensions of z.", least=1, most=10**8, flag=True, sweep=4)
     y_width: int = setting(64, "Dimensions of y.", least=1, most=10**8, flag=True, sweep=5)
     network_width: int = setting(

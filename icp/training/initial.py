@@ -14,6 +14,8 @@ from ..data import Dataset
 from ..model.core import Model
 from ..model.tasks import new_model
 from ..networks import pretrained, trunks
+from ..networks.autoencoders import AUTOENCODERS
+from ..networks.backbones import BACKBONES
 from ..networks.frozen import Frozen
 from ..networks.own import Own
 from ..objective.architecture import Architecture
@@ -26,7 +28,7 @@ def architecture_of(config: TrainConfig, view: Preprocessing, labels: tuple[str,
     """All of it that does not depend on the pictures themselves."""
     return Architecture(
         task=config.task,
-        network=pretrained.network_name(config.backbone) if config.from_hub else config.backbone,
+        network=network_of(config),
         parts=config.parts,
         competition=config.competition,
         preprocessing=view,
@@ -41,6 +43,16 @@ def architecture_of(config: TrainConfig, view: Preprocessing, labels: tuple[str,
         network_width=config.network_width,
         network_depth=config.network_depth,
     )
+
+
+def network_of(config: TrainConfig) -> str:
+    """The name that stands for its exact layers."""
+    if config.from_hub:
+        return pretrained.network_name(config.backbone)
+    original = f"{config.backbone}-original"
+    if config.original and original in (*AUTOENCODERS, *BACKBONES):
+        return original
+    return config.backbone
 
 
 def trunk_of(config: TrainConfig) -> trunks.Trunk:

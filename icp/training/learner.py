@@ -53,7 +53,7 @@ class Learner(Trainable):
             infomax=config.infomax,
             channels=config.channels,
             vector=model.trunk.width if model.trunk else None,
-            builtin=[name for name in terms_of(config.method) if name not in replaced],
+            builtin=[_form_of(name, config) for name in terms_of(config.method) if name not in replaced],
             extra=extra,
             terms=own,
             limits=Limits(
@@ -90,6 +90,15 @@ class Learner(Trainable):
 
     def after_step(self) -> None:
         self.objective.after_step()
+
+
+def _form_of(term: str, config: TrainConfig) -> str:
+    """The authors' code has its own form of the two terms with critics. It knows no other estimator than `js`."""
+    if config.original and term == "independence":
+        return "independence-original"
+    if config.original and term == "infomax" and config.infomax == "js":
+        return "infomax-original"
+    return term
 
 
 def _extra_terms(model: Model, config: TrainConfig, task: Task) -> dict[str, Term]:

@@ -12,6 +12,7 @@ from torchvision.utils import make_grid
 from ..analysis import latents, plane
 from ..analysis.classifiers import balance
 from ..analysis.cost import fewest_measured
+from ..analysis.disentangling import validation_mig
 from ..analysis.passes import encode_rows, inputs_of
 from ..base.errors import caution
 from ..base.inputs import to_float
@@ -33,6 +34,7 @@ from .tracking import Logs
 from .trainer import Diverged, Trainer
 
 FEWEST_CHECKED = 32
+FEWEST_FOR_MIG = 500
 SETTLED = 40  # steps. Before that, batch norm's averages lag, and healthy codes can look collapsed.
 
 
@@ -89,6 +91,9 @@ class Run(Trainer):
         if self.model.solving.keeps(point["error"], [old["error"] for old in progress.history]):
             self.kept = self._weights()
             progress.kept_step = progress.steps
+        mig = validation_mig(self.model, self.placed, max(FEWEST_FOR_MIG, check_share(self.config)))
+        if mig is not None:
+            point["mig"] = round(mig, 4)
         progress.history.append(point)
         self._name_collapse(point)
         self._log_check(point)
@@ -191,6 +196,8 @@ class Run(Trainer):
 
     def _log_check(self, point: Check) -> None:
         self.log({"validation/error": point["error"]})
+        if "mig" in point:
+            self.log({"validation/mig": point["mig"]})
         for name, at in point["parts"].items():
             self.log({f"plane/{name}/input": at["input"], f"plane/{name}/target": at["target"]})
         if self.model.draws:
@@ -202,9 +209,12 @@ class Run(Trainer):
 
 
 def check_rows(config: TrainConfig, model: Model) -> int:
-    """All the checks of a short run together look at a quarter as many images as its steps do."""
     most = model.solving.check_rows
     if config.freeze:
         return most
-    share = config.first_steps * config.batch_size // (4 * config.checks)
-    return min(most, max(FEWEST_CHECKED, fewest_measured(model) // 8, share))
+    return min(most, max(FEWEST_CHECKED, fewest_measured(model) // 8, check_share(config)))
+
+
+def check_share(config: TrainConfig) -> int:
+    """All the checks of a short run together look at a quarter as many images as its steps do."""
+    return config.first_steps * config.batch_size // (4 * config.checks)

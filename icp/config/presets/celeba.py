@@ -46,7 +46,7 @@ QUICK = Preset(
 PAPER = Preset(
     TrainConfig(
         image_size=128, crop=None,
-        backbone="paper128", z_width=32, y_width=32,
+        backbone="paper128", original=True, z_width=32, y_width=32,
         alpha=5.0, beta=5.0, gamma=1.0,
         steps=1_500_000, batch_size=64, lr=5e-4, schedule="steps", checks=50,
     ),

@@ -2,7 +2,7 @@
 
 from ..schema import TrainConfig
 from .preset import Preset
-from .published import ESTIMATORS
+from .published import CLASSIFIERS, ESTIMATORS
 
 BACKBONE_WIDTHS = {"vgg16": 512, "googlenet": 1024, "resnet20": 256, "densenet40": 456}  # of each part, in the paper
 EPOCH = 45_000 // 128  # steps
@@ -56,12 +56,12 @@ def paper(backbone: str, classes: int | None) -> Preset:
     return Preset(
         TrainConfig(
             task="classify", image_size=32, mirror=True, shift=0.125, rotate=15.0 if classes == 100 else 0.0,
-            backbone=backbone, z_width=width, y_width=width,
+            backbone=backbone, original=True, z_width=width, y_width=width,
             alpha=alpha, beta=beta, gamma=gamma, solver_weight=0.1,
             steps=epochs * EPOCH, batch_size=128, optimiser="sgd", lr=0.1, weight_decay=5e-4, checks=epochs,
             schedule="steps", drops=tuple(drop * EPOCH for drop in drops),
         ),
-        by_method=ESTIMATORS,
+        by_method=ESTIMATORS | CLASSIFIERS,
         methods=("icp", "baseline"),
     )
     # fmt: on

@@ -55,7 +55,7 @@ FACES_PARTED = Preset(
 FACES_PAPER = Preset(
     TrainConfig(
         image_size=64, channels=1, likelihood="bernoulli",
-        backbone="paper64", z_width=10, y_width=2,
+        backbone="paper64", original=True, z_width=10, y_width=2,
         alpha=1.0, beta=4.0, gamma=1.0,
         steps=100_000, batch_size=64, lr=5e-4, schedule="steps", checks=50,
     ),
@@ -102,7 +102,7 @@ SPRITES_PARTED = Preset(
 SPRITES_PAPER = Preset(
     TrainConfig(
         image_size=64, channels=1, likelihood="bernoulli",
-        backbone="paper64", z_width=10, y_width=2,
+        backbone="paper64", original=True, z_width=10, y_width=2,
         alpha=1.0, beta=10.0, gamma=1.0, solver_weight=0.5, full_weight_from=250_000,
         steps=350_000, batch_size=64, lr=5e-4, schedule="steps", checks=50,
     ),
@@ -133,7 +133,7 @@ SCENES_PARTED = Preset(
 SCENES_PAPER = Preset(
     TrainConfig(
         image_size=64, channels=3, likelihood="bernoulli",
-        backbone="paper64", z_width=10, y_width=2,
+        backbone="paper64", original=True, z_width=10, y_width=2,
         alpha=1.0, beta=4.0, gamma=1.0,
         steps=300_000, batch_size=64, lr=5e-4, schedule="steps", checks=50,
     ),

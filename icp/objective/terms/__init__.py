@@ -8,6 +8,7 @@ from .factorising import Factorising
 from .independence import Independence
 from .infomax import Infomax
 from .moments import MomentsOfMeans, MomentsOfSamples
+from .original import OriginalIndependence, OriginalInfomax
 from .solving import Solo, Synergy
 from .term import Setup, Term
 
@@ -17,6 +18,8 @@ TERMS: dict[str, Callable[[Setup], Term]] = {
     "solo": Solo,
     "infomax": Infomax,
     "independence": Independence,
+    "infomax-original": OriginalInfomax,
+    "independence-original": OriginalIndependence,
     "factorising": Factorising,
     "moments-of-means": MomentsOfMeans,
     "moments-of-samples": MomentsOfSamples,
