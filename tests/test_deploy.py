@@ -31,9 +31,8 @@ def deploy(hub, *flags, **env):
 def test_an_uploaded_space_works_in_isolation_on_zero_gpu_with_local_and_hub_models(app_models, browser, tmp_path):
     run, space = app_models / "a/icp/seed-0", tmp_path / "space"
     with HubServer(tmp_path) as hub:
-        hub.repos["alice/faces"] = Repo(
-            commits=[{name: (run / name).read_bytes() for name in ("config.json", "model.safetensors")}]
-        )
+        icp.save_for_sharing(icp.load(run), tmp_path / "pushed")
+        hub.repos["alice/faces"] = Repo(commits=[{each.name: each.read_bytes() for each in tmp_path.glob("pushed/*")}])
         done = deploy(hub, "alice/demo", "--zero-gpu", "--models", "alice/faces", app_models / "b")
         assert done.returncode == 0, done.stderr
         repo = hub.repos["spaces/alice/demo"]

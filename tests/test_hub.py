@@ -123,6 +123,45 @@ def test_several_runs_get_suffixes_for_what_sets_them_apart():
     assert ids("out/beta-1/icp/seed-0", "out/beta-2/icp/seed-1") == ["a/b-beta-1-seed-0", "a/b-beta-2-seed-1"]
 
 
+@pytest.fixture(scope="module")
+def suffixed(training, tmp_path_factory):
+    """For each name that is given to --push-to-hub: whether each repository with a model is private, and the end."""
+    cases = {
+        "new": ({}, []),
+        "asked": ({}, ["--public"]),
+        "closed": ({"": Repo(private=True)}, ["--public"]),
+        "open": ({"": Repo()}, []),
+        "mixed": ({"": Repo(private=True), "-baseline": Repo()}, ["--public"]),
+        "earlier": ({"-icp": Repo()}, []),
+        "taken": ({"-baseline": Repo(private=True, commits=[{"pytorch_model.bin": b""}])}, []),
+    }
+    with HubServer(tmp_path_factory.mktemp("hub")) as hub:
+        for name, (repos, _) in cases.items():
+            hub.repos |= {f"alice/{name}{suffix}": repo for suffix, repo in repos.items()}
+        lines = ([*training, "--push-to-hub", f"alice/{name}", *flags] for name, (_, flags) in cases.items())
+        ends = commands(hub, *lines)
+    models = {key: repo.private for key, repo in hub.repos.items() if "config.json" in repo.files}
+    return {
+        name: ({key: private for key, private in models.items() if key.startswith(f"alice/{name}")}, end)
+        for name, end in zip(cases, ends, strict=True)
+    }
+
+
+@pytest.mark.parametrize(("name", "private"), [("new", True), ("asked", False), ("closed", True), ("open", True)])
+def test_suffixed_repositories_are_public_only_if_that_is_asked_and_the_given_name_is(suffixed, name, private):
+    models, end = suffixed[name]
+    assert end.status == 0
+    assert models == {f"alice/{name}-icp": private, f"alice/{name}-baseline": private}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("mixed", "alice/mixed is private"), ("earlier", "add --public"), ("taken", "not an ICP model")]
+)
+def test_a_suffixed_repository_that_is_too_public_or_taken_is_refused_before_training(suffixed, name, cause):
+    models, end = suffixed[name]
+    assert refused(end, cause) and not models and "already complete" not in end.said
+
+
 def test_a_failed_push_has_listed_what_it_reveals_loses_nothing_and_says_how_to_retry(hub, model):
     before = contents(model)
     hub.fail_commits = True

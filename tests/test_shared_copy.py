@@ -17,6 +17,7 @@ from toys import ROOT
 
 import icp
 from icp.base.errors import Caution
+from icp.base.storage import read_tensors
 from icp.data.dataset import OWN_TERMS
 from icp.data.sources import celeba, cifar, dsprites, faces3d, grids
 from icp.model.latents import Direction
@@ -168,7 +169,8 @@ def test_a_published_classifier_keeps_its_classes_and_answers(photos, tmp_path, 
 def left_out(folder, published):
     def names(place):
         config = json.loads((place / "config.json").read_bytes())
-        return {*load_file(place / "model.safetensors"), *config, *config["data"], *config["run"]}
+        tensors, header = read_tensors(place / "model.safetensors", "")
+        return {*tensors, *header, *config, *config["data"], *config["run"]}
 
     return names(folder) - names(published)
 

@@ -121,9 +121,3 @@ def _flat(images: Tensor, side: int) -> Tensor:
     """Rows whose Euclidean distance is the root mean square of the pixels' differences."""
     rows = resized(images.float(), side).flatten(1) - 0.5
     return rows / rows.shape[1] ** 0.5
-
-
-def memorisation(samples: Tensor, held_out: Tensor, training: Tensor) -> Memorisation | None:
-    """`compare`, with the training pictures themselves for the model's drawings of them."""
-    rows = torch.randperm(len(training), generator=torch.Generator().manual_seed(0))[:REDRAWN]
-    return compare(samples.cpu(), training[rows].cpu() / 255, rows, training.cpu())

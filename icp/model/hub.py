@@ -1,32 +1,27 @@
-"""Finding a model's folder, here or on the Hugging Face Hub, and pushing one there."""
+"""Finding a model's folder, here or on the Hugging Face Hub."""
 
 import atexit
 import os
-import shlex
 import shutil
 import tempfile
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, snapshot_download
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalTokenNotFoundError
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import httpx, validate_repo_id
 
-from ..base.errors import UserError, caution
-from ..prior.records import read_prior
+from ..base.errors import UserError
 from . import bundled
 
 REQUIRED_FILES = ("config.json", "model.safetensors")
 PRIOR_FILE = "prior.safetensors"
 PLOT_FILES = ("traversal.png", "information.png", "plane.png", "weights.png", "confusion.png", "spectrum.png")
-# Nothing else ever travels: a run's folder also holds resumable state, logs and whatever its owner put there.
+# Nothing else is downloaded or unzipped: a run's folder also holds resumable state, logs and whatever its owner put there.
 MODEL_FILES = (*REQUIRED_FILES, PRIOR_FILE, "metrics.json", "README.md", *PLOT_FILES)
 FIRST = "icp"  # of the models in a download
 MOST_UNZIPPED = 2**32  # bytes
-
-LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a write token from https://huggingface.co/settings/tokens."
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
@@ -88,66 +83,6 @@ def _unzipped(path: Path) -> Path:
     return folder
 
 
-def check_access(repo_id: str) -> None:
-    """Raise `UserError` unless the user's token may push to `repo_id`. Creates nothing."""
-    _check_id(repo_id)
-    try:
-        account = HfApi().whoami()
-    except LocalTokenNotFoundError as error:
-        raise UserError(f"Pushing to {repo_id} needs a Hugging Face token, and there is none. {LOG_IN}") from error
-    except (OSError, httpx.HTTPError) as error:
-        if http_status(error) in (401, 403):
-            raise UserError(f"The Hub did not accept your token. {LOG_IN}") from error
-        raise UserError(
-            f"Could not reach the Hub to check your token: {reason_of(error)}. "
-            "Check the network and HF_HUB_OFFLINE, or train without pushing and run `icp push` later."
-        ) from error
-
-    token = account.get("auth", {}).get("accessToken", {})
-    namespace, name = repo_id.split("/")
-    if token.get("role") == "read":
-        raise UserError(f"Your Hugging Face token is read-only. {LOG_IN}")
-    owners = [account["name"], *(org["name"] for org in account.get("orgs", []) if org.get("roleInOrg") != "read")]
-    if namespace.lower() not in map(str.lower, owners):
-        raise UserError(
-            f"You are logged in as {account['name']}, who may not write to {namespace}. "
-            f"Push to {account['name']}/{name}, or log in as someone who may."
-        )
-    if token.get("role") == "fineGrained" and not _granted(token, repo_id):
-        raise UserError(f"Your fine-grained token has no permission to write to {repo_id}. {LOG_IN}")
-
-
-def push(folder: str | os.PathLike[str], repo_id: str, *, private: bool = True) -> str:
-    """Upload the `MODEL_FILES` of `folder` in one commit, creating the repository if need be. Returns its URL."""
-    _check_id(repo_id)
-    folder = Path(folder)
-    if missing := _missing(folder):
-        raise UserError(f"{folder} is not a model's folder: it has no {missing}. Give a folder like OUT/METHOD/seed-N.")
-    names = [name for name in MODEL_FILES if (folder / name).is_file()]
-    if PRIOR_FILE in names and read_prior(folder / PRIOR_FILE).private:
-        names.remove(PRIOR_FILE)
-        caution(f"{PRIOR_FILE} is left out, since its samples may be copies of training pictures.")
-    api = HfApi()
-    try:
-        url = api.create_repo(repo_id, private=private, exist_ok=True)
-        repo = api.model_info(repo_id)
-        if private and not repo.private:
-            raise UserError(f"{repo_id} exists and is public. Make it private on the Hub, or choose another name")
-        # An earlier model's figures would pass for this one's. A card may be the owner's own writing, so it stays.
-        stale = {file.rfilename for file in repo.siblings or []} & set(MODEL_FILES) - {*names, "README.md"}
-        additions = [CommitOperationAdd(name, folder / name) for name in names]
-        deletions = [CommitOperationDelete(name) for name in sorted(stale)]
-        api.create_commit(repo_id, [*additions, *deletions], commit_message="Upload an ICP model")
-    except (OSError, ValueError, RuntimeError, httpx.HTTPError) as error:  # a failed large upload is a RuntimeError
-        retry = shlex.join(["icp", "push", str(folder), repo_id, *(["--private"] if private else [])])
-        remedy = f" {LOG_IN}" if http_status(error) in (401, 403) else ""
-        raise UserError(
-            f"Could not push to {repo_id}: {reason_of(error)}.{remedy}\n"
-            f"The local model is untouched. To try again: {retry}"
-        ) from error
-    return str(url)
-
-
 def is_repo_id(name: str) -> bool:
     try:
         validate_repo_id(name)
@@ -156,22 +91,8 @@ def is_repo_id(name: str) -> bool:
     return "/" in name
 
 
-def _check_id(repo_id: str) -> None:
-    if not is_repo_id(repo_id):
-        raise UserError(f"{repo_id!r} is not a Hub id. Write USER/NAME, in letters, digits, '-', '_' and '.'.")
-
-
 def _missing(folder: Path) -> str:
     return " or ".join(name for name in REQUIRED_FILES if not (folder / name).is_file())
-
-
-def _granted(token: dict[str, Any], repo_id: str) -> bool:
-    """Whether a fine-grained token may write to the repository, or to all of its namespace."""
-    targets = (repo_id.lower(), repo_id.lower().split("/")[0])
-    return any(
-        "repo.write" in scope.get("permissions", []) and scope.get("entity", {}).get("name", "").lower() in targets
-        for scope in token.get("fineGrained", {}).get("scoped", [])
-    )
 
 
 def http_status(error: Exception) -> int | None:

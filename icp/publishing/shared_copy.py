@@ -29,7 +29,7 @@ EXAMPLES = 12
 # The tensors of model.safetensors, beside the networks' weights.
 TENSORS = (
     *(f"latents.{name}" for name in ("mean", "std", "low", "high", "effect", "visible", "strength")),
-    *("latents.directions", "latents.examples", "calibration.centres", "calibration.limits", "calibration.exposure"),
+    *("latents.directions", "latents.examples", "calibration.centres", "calibration.exposure"),
 )
 # The records of config.json. Its other keys are the networks' shapes and the run's settings.
 DATA_KEYS = ("name", "description", "terms")
