@@ -106,7 +106,7 @@ def build(registry: ModelRegistry) -> None:
         faces = (
             [[round(f.centre.real), round(f.centre.imag)] for f in photo.faces] if chosen.preprocessing.faces else None
         )
-        return {"image": bytes_uri(file.getvalue(), kind), "faces": faces}
+        return {"image": bytes_uri(file.getvalue(), kind), "faces": faces, "declined": edited.declined}
 
     def sample(
         count: int = 8, attributes: object = None, model: str | None = None, seed: int | None = 0

@@ -10,11 +10,13 @@ import icp
 
 from .edits import Edit
 from .photos import downloads, examples
-from .photos.pictures import from_uri, to_picture
-from .photos.starts import dimension_key, unpacked
+from .photos.pictures import from_uri
+from .photos.starts import dimension_key, view_of
 from .photos.uploads import reading
 from .ui.sliders import ranked
 
+UNEDITED = "There is no edit to save yet. Move a slider first."
+LOSSLESS = 4 * 10**6  # pixels; a larger PNG would be tens of megabytes
 STEPS = 14  # pictures from one end of a GIF to the other
 SWEPT, SWEEP = 8, 9  # dimensions in the sliders' GIF and grid, and pictures of each
 
@@ -23,7 +25,7 @@ def save(model: icp.Model, fields: Mapping[str, Any], upload: bytes | None) -> d
     edit, eased = Edit.of(model, fields), (1 - torch.linspace(0, torch.pi, STEPS).cos()) / 2
     match fields["kind"]:
         case "picture":
-            return downloads.still("edit", edit.picture())
+            return downloads.still("edit", downloads.side_by_side([edit.picture()]))
         case "pair":
             pair = [from_uri(fields["before"]), edit.picture()]
             return downloads.still("before-and-after", downloads.side_by_side(pair))
@@ -33,10 +35,10 @@ def save(model: icp.Model, fields: Mapping[str, Any], upload: bytes | None) -> d
             return _whole_photo(model, source, fields["faces"])
         case "film":
             if not any(edit.moves.values()):
-                raise icp.UserError("There is no edit to show yet. Move a slider first.")
+                raise icp.UserError(UNEDITED)
             return _film("edit", edit.pictures([edit.scaled(share) for share in eased.tolist()]))
         case "morph":
-            return _film("morph", [to_picture(each) for each in edit.morph(unpacked(model, fields["other"]), eased)])
+            return _film("morph", edit.morph(Edit.of(model, fields["other"]), eased))
         case "grid":
             rows = [[(each, "" if n else title) for n, each in enumerate(row)] for title, row in _sweeps(edit).items()]
             return downloads.still("traversal", downloads.sheet(rows))
@@ -47,16 +49,23 @@ def save(model: icp.Model, fields: Mapping[str, Any], upload: bytes | None) -> d
 
 
 def _film(name: str, pictures: Sequence[Image.Image]) -> dict[str, str]:
-    return downloads.there_and_back(name, [downloads.side_by_side([each]) for each in pictures])
+    return downloads.there_and_back(name, [downloads.side_by_side([each], downloads.FILM) for each in pictures])
 
 
 def _whole_photo(model: icp.Model, source: bytes | Image.Image, faces: Sequence[Mapping[str, Any]]) -> dict[str, str]:
-    """With the edit of each of its `faces`."""
+    """With the edit of each of its `faces`, and a `notice` of any that was declined."""
+    if not faces:
+        raise icp.UserError(UNEDITED)
     with reading(model, source) as photo:
-        edits = [(photo.view(fields.get("face")), Edit.of(model, fields)) for fields in faces]
-        drawn = [(view, model.decode(edit.code)[0], edit.drawings([edit.moves])[0]) for view, edit in edits]
+        edits = []
+        for fields in faces:
+            edit = Edit.of(model, fields)
+            edits.append(edit.on_photo(view_of(photo, fields.get("face")), edit.moves))
+        result = photo.edit(edits)
         was_jpeg = isinstance(source, bytes) and source.startswith(b"\xff\xd8")
-        return downloads.still("edited-photo", photo.put_back(drawn), was_jpeg)
+        needs_png = result.has_transparency_data or result.low_bits is not None
+        lossy = (was_jpeg or result.width * result.height > LOSSLESS) and not needs_png
+        return downloads.still("edited-photo", result, lossy) | {"notice": " ".join(result.declined.values())}
 
 
 def _sweeps(edit: Edit) -> dict[str, list[Image.Image]]:
@@ -69,5 +78,5 @@ def _sweeps(edit: Edit) -> dict[str, list[Image.Image]]:
         left, right = each.ends
         amounts = each.sign * (torch.linspace(left, right, SWEEP) - edit.code[each.index])
         rows = [{**edit.moves, dimension_key(each.index): amount} for amount in amounts.tolist()]
-        found[each.title] = [to_picture(image) for image in edit.drawings(rows)]
+        found[each.title] = edit.pictures(rows)
     return found

@@ -72,4 +72,5 @@ def serve(sources: Sequence[str], host: str | None, port: int | None, browser: b
                 "Cannot listen: the port is in use, or the address is not this machine's. Use another --port or --host."
             ) from error
         print(f"The app is at {url} (Ctrl-C stops it).", flush=True)
-        page.block_thread()
+        with explore.preparing(registry):
+            page.block_thread()

@@ -136,6 +136,7 @@ def settled(page):
 def open_tab(page, name):
     page.get_by_role("tab", name=name).click()
     tab = page.locator(f"#{name.lower()}")
+    tab.evaluate("() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))")  # for it to notice
     expect(tab).to_have_attribute("aria-busy", "false")
     return tab
 
@@ -178,6 +179,13 @@ def undo_all(tab):
         await new Promise((resolve) => setTimeout(resolve));
       } while (tab.querySelector("[data-action=undo]").ariaDisabled === "false");
     }""")
+
+
+def mixed(tab):
+    """The pictures of the mix, once they are those of the choices: A, both crossings, and B."""
+    expect(tab).to_have_attribute("aria-busy", "false")
+    expect(tab.locator("[data-slot=crossings]")).to_have_js_property("inert", False)
+    return [each.get_attribute("src") for each in tab.locator(".crossings img").all()]
 
 
 def slider(page, name):

@@ -10,6 +10,8 @@ from app_fixtures import (
     entries,
     group_photo,
     holding,
+    mixed,
+    named,
     open_tab,
     paint,
     pixels,
@@ -124,21 +126,25 @@ def test_the_drag_benchmark_sees_a_slow_network(page, tab):
     assert figures["ms_to_the_first_picture"] > 0 and figures["ms_to_the_true_picture"] >= 300
 
 
-def test_a_crossing_can_be_edited_and_both_pictures_stay(page, tab, model, photo):
+def test_the_mix_has_the_edit_and_a_crossing_can_be_edited_and_found_again(page, tab, model, photo):
     upload(tab.locator(".mix"), photo, tab)
-    expect(tab.locator("[data-slot=crossings]")).to_have_js_property("inert", False)
-    first, second = model.examples[OPENING], model.encode(photo)
-    before = [each.get_attribute("src") for each in tab.locator(".crossings img").all()]
+    first, second = model.examples[OPENING].clone(), model.encode(photo)
+    slider(page, "z2").press("Home")
+    first[0, 2] = -30
+    before = mixed(tab)
     assert same(before[3], model.prepare(photo)[0])
     for name, z, y in (("z of B with y of A", second, first), ("z of A with y of B", first, second)):
         code = torch.cat([z[:, :4], y[:, 4:]], 1)
         tab.get_by_alt_text(name).click()
         assert same(settled(page), model.decode(code)[0])
-    assert [each.get_attribute("src") for each in tab.locator(".crossings img").all()] == before
+    assert mixed(tab) == before
     expect(tab.locator(".gifts")).to_contain_text("y gave")
     slider(page, "z3").press("End")
     code[0, 3] = 30
+    for name in ("Example 2", "A crossing, edited"):
+        tab.locator(".starts").get_by_role("button", name=name).click()
     assert same(settled(page), model.decode(code)[0])
+    expect(tab.locator(".seconds").get_by_role("button", name="A crossing")).to_have_count(1)
 
     show(tab, "z only")
     assert same(settled(page), model.decode(code, "z")[0])
@@ -168,17 +174,20 @@ def test_each_face_of_a_photo_keeps_its_edit_and_all_are_saved(page, tab, tmp_pa
     expect(faces.nth(1)).to_be_focused()
     original = settled(page)
     assert original != first and pixels(original).shape[1] > 100  # the photo, and not the model's 16 px
-    tab.get_by_text("Save", exact=True).click()
-    tab.get_by_text("GIF of my edit").click()
-    expect(tab.get_by_role("alert")).to_contain_text("Move a slider first")
+    for entry in ("GIF of my edit", "Whole photo"):
+        tab.get_by_text("Save", exact=True).click()
+        tab.get_by_text(entry).click()
+        expect(tab.get_by_role("alert")).to_contain_text("Move a slider first")
     slider(page, "smile").press("End")
     expect(tab.get_by_role("alert")).to_be_hidden()
 
     edit = settled(page)
-    assert looks_like(saved(tab, "Picture"), pixels(edit))
+    picture = saved(tab, "Picture")
+    assert looks_like(picture, pixels(edit)) and picture.width >= tab.locator(".picture").bounding_box()["width"]
+    assert looks_like(saved(tab, "GIF of a morph"), pixels(edit))  # the photo, which the model's drawing is not like
     pair = saved(tab, "Before and after")
-    assert looks_like(pair.crop((0, 0, 256, 256)), pixels(original))
-    assert looks_like(pair.crop((256, 0, 512, 256)), pixels(edit))
+    assert looks_like(pair.crop((0, 0, 448, 448)), pixels(original))
+    assert looks_like(pair.crop((448, 0, 896, 448)), pixels(edit))
     film = saved(tab, "GIF of my edit")
     assert not looks_like(film, pixels(edit))
     assert looks_like(film, pixels(original)) and looks_like(film, pixels(edit), 0.5)
@@ -187,6 +196,10 @@ def test_each_face_of_a_photo_keeps_its_edit_and_all_are_saved(page, tab, tmp_pa
     assert settled(page) == first
     slider(page, "smile").press("Home")
     assert changed_halves() == [True, True]
+    tab.get_by_label("Find the face").uncheck()
+    expect(faces).to_have_count(0)
+    assert changed_halves() == [True, True]
+    tab.get_by_label("Find the face").check()
 
     choose(tab, model="beta-vae")  # the photo comes along
     assert settled(page) == first
@@ -206,6 +219,31 @@ def test_each_face_of_a_photo_keeps_its_edit_and_all_are_saved(page, tab, tmp_pa
     compare.get_by_role("button", name="Face 2").press("Enter")
     expect(compare.get_by_alt_text("The input")).to_have_attribute("src", seen)
     expect(compare.get_by_role("button", name="Face 2")).to_be_focused()
+
+
+def test_a_face_that_is_not_found_is_marked_by_its_eyes_and_edited_in_place(page, tab, model, tmp_path):
+    whole = Image.open(paint(tmp_path / "missed.png", 3)).resize((800, 400))
+    whole.save(tmp_path / "missed.png")
+    upload(tab, tmp_path / "missed.png")
+    expect(tab.get_by_role("status")).to_contain_text("No face was found")
+    slider(page, "smile").press("End")
+    tab.get_by_label("Find the face").uncheck()
+    changed = (np.asarray(saved(tab, "Whole photo")) != np.asarray(whole)).any((0, 2))
+    assert changed[400] and not changed[720]
+
+    tab.get_by_role("button", name="Mark a face").click()
+    photo = tab.get_by_alt_text("Your photo")
+    expect(photo).to_be_visible()
+    scale = photo.bounding_box()["width"] / 800
+    for x, y in ((730, 110), (690, 100)):
+        photo.click(position={"x": scale * x, "y": scale * y})
+    tab.get_by_role("button", name="Use this face").click()
+    settled(page)
+    slider(page, "smile").press("End")
+    wanted = icp.Photo(whole, model).place(690 + 100j, 730 + 110j).image[0]
+    assert looks_like(to_picture(torch.tensor(pixels(tab.locator(".original").get_attribute("src")))), wanted)
+    changed = (np.asarray(saved(tab, "Whole photo")) != np.asarray(whole)).any((0, 2))
+    assert changed[720] and not changed[400]
 
 
 def test_of_several_dropped_files_the_page_says_which_it_took(page, tab, photo):
@@ -300,9 +338,10 @@ def test_one_part_three_parts_an_unfinished_run_and_markup_in_its_files(page, ta
     expect(tab.locator("[data-part=u] input:visible")).to_have_count(30)
     expect(tab.locator(".slider b")).to_have_text(MARKUP)
     tab = open_tab(page, "Compare")
-    choose(tab, "onerror")
-    expect(tab).to_contain_text("w alone")
+    expect(tab).to_contain_text("w alone")  # the model came along
+    choose(tab, "a · ")
     tab = open_tab(page, "Inspect")
+    assert named(tab)[0].startswith("a · ")
     expect(tab).to_contain_text(f"{model.metrics['parts']['y']['mse']:.4f}")
     expect(tab.locator("[data-plot=spectrum] img")).to_be_visible()
     expect(tab.locator(".plain").first).to_contain_text(f"Only {model.metrics['images']} test images")

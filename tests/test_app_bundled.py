@@ -1,18 +1,19 @@
 """The app as `make app` starts it: on the bundled models, with no network."""
 
 import os
+import re
 
 import numpy as np
 import pytest
 from app_fixtures import (
     choose,
     entries,
+    holding,
     named,
     open_tab,
     paint,
     pixels,
     same,
-    saved,
     serving,
     settled,
     show,
@@ -34,6 +35,12 @@ CUT_OFF = """menus => menus.map(menu => {
   const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: getComputedStyle(menu).font });
   return pen.measureText(menu.title).width + 30 > menu.clientWidth && menu.title;
 }).filter(Boolean)"""
+BROKEN = """labels => labels.filter(label => {
+  label.textContent = "automobile";
+  const word = document.createRange();
+  word.selectNodeContents(label);
+  return word.getClientRects().length > 1;
+}).map(label => label.parentElement.textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +93,32 @@ def test_it_opens_on_a_face_without_a_smile_and_with_the_sliders_in_view(page, t
         tab.get_by_role("button", name="Reset").click()
 
 
+def test_the_first_drag_of_an_attribute_waits_for_no_server(page, tab):
+    face, blend = settled(page), tab.locator("canvas")
+    with holding(page, "draw"):
+        for _ in range(60):  # the keyboard asks for no strip, so only one that was fetched ahead can show
+            undo_all(tab)
+            page.wait_for_timeout(1000)
+            slider(page, "eyeglasses").press("End")
+            if blend.is_visible():
+                break
+        assert blend.is_visible()
+        dragged = pixels(blend.evaluate("canvas => canvas.toDataURL()"))[:3]
+    true = pixels(settled(page))
+    assert abs(dragged - true).mean() < abs(pixels(face) - true).mean()
+
+
+def test_a_named_dimension_reads_higher_to_the_right(page, tab):
+    named_ones = [each for each in icp.load("bundled:celeba").dimensions if each.name and each.sign < 0]
+    reversed_one = tab.locator(f"[data-index='{max(named_ones, key=lambda each: each.effect).index}']")
+    readings = []
+    for key in ("Home", "End"):
+        reversed_one.press(key)
+        settled(page)
+        readings.append(float(reversed_one.get_attribute("aria-valuetext")))
+    assert readings[0] < 0 < readings[1]
+
+
 def test_an_attribute_starts_at_what_the_sharp_photo_has_and_moves_both_ways(page, tab):
     tab.get_by_role("button", name="Grace Hopper").first.click()
     assert pixels(settled(page)).shape[1] > 256
@@ -101,8 +134,6 @@ def test_an_attribute_starts_at_what_the_sharp_photo_has_and_moves_both_ways(pag
         edit = settled(page)
         assert abs(pixels(edit) - wanted).max() < 0.02
         if not variation:
-            first = saved(tab, "GIF of a morph").convert("RGB").resize((128, 128))
-            assert abs(np.asarray(first).transpose(2, 0, 1) / 255 - pixels(edit)).mean() < 0.02
             tab.get_by_role("button", name="Another").click()
 
 
@@ -145,7 +176,6 @@ def test_every_model_opens_with_named_sliders_in_view_and_a_photo_stays_off_draw
     upload(tab, paint(tmp_path / "mine.png", 0))
     mine = tab.locator(".starts").get_by_role("button", name="mine.png")
     for data, _ in each_model(tab):
-        assert len(entries(tab)) == 2
         expect(tab.locator("[data-index]").first).to_be_in_viewport()
         expect(mine).to_have_attribute("aria-pressed", str("CelebA" in data).lower())
         if "CelebA" not in data:
@@ -160,6 +190,7 @@ def test_every_model_has_its_baseline_beside_it_on_real_pictures(page):
     for data, _ in each_model(tab):
         expect(tab.get_by_alt_text("Reconstruction by β-VAE")).to_be_visible()
         expect(tab.locator(".verdict")).to_contain_text("test set")
+        assert len(re.findall(r"\d+", tab.locator(".verdict .plain").inner_text())) <= 1
         assert ("MIG" in tab.locator(".verdict").inner_text()) == ("CelebA" not in data)
         if "CelebA" not in data:
             name = "dsprites" if "dSprites" in data else "faces3d"
@@ -181,6 +212,7 @@ def test_the_first_releases_classifier_stands_in_and_the_page_and_api_say_why(pa
 
 def test_inspect_answers_plainly_explains_its_figures_and_maps_the_codes(page):
     tab = open_tab(page, "Inspect")
+    choose(tab, "CelebA")
     expect(tab.locator(".plain")).to_contain_text(["The main shapes", "The detail that z leaves out", ""])
     expect(tab.locator(".answer").first).to_contain_text("the mean picture gives")
     assert [card.locator("img").count() for card in tab.locator(".answer").all()] == [4, 4, 4]
@@ -203,3 +235,4 @@ def test_on_a_phone_every_tab_is_in_reach_and_nothing_scrolls_sideways(page):
         assert open_tab(page, name).locator(".table, .card").evaluate_all(wide) == []
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert page.locator("select[name=model]:visible").evaluate_all(CUT_OFF) == []
+        assert page.locator(".bars li > :first-child:visible").evaluate_all(BROKEN) == []

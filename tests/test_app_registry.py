@@ -1,10 +1,11 @@
 import os
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from app_fixtures import editing
-from icp_app import menus, registry
+from icp_app import menus, registry, strips
 from icp_app.cli import main
 from icp_app.deploy import main as deploy
 from icp_app.edits import Edit
@@ -150,6 +151,13 @@ def test_the_verdict_tells_of_mig_and_of_unequal_sizes_and_training(app_models):
         "By MIG, β-VAE separates the known factors better. "
         "This is no even match: ICP has more weights and they differ in steps (3 and 9)."
     )
+
+
+@pytest.mark.parametrize("rest", [-1, -0.97, 0, 0.4, 1])
+def test_a_strip_has_the_rest_and_both_ends_and_no_wide_gap(rest):
+    stops = strips.Slider("key", -1, rest, 1).stops(5)
+    assert rest in stops and (stops[0], stops[-1]) == pytest.approx((-1, 1))
+    assert all(0 < later - earlier <= 0.501 for earlier, later in pairwise(stops))
 
 
 def test_right_means_more_of_a_dimensions_name_and_named_ones_lead(app_models):

@@ -62,6 +62,7 @@ def test_a_hung_request_is_shown_and_given_up_and_the_tab_recovers(page, model):
 @pytest.mark.parametrize(("name", "call"), [("Explore", "encode"), ("Compare", "show")])
 def test_a_slow_upload_is_shown_and_survives_whatever_is_chosen_meanwhile(page, model, tmp_path, name, call):
     tab, paths = open_tab(page, name), [paint(tmp_path / f"slow-{seed}.png", seed) for seed in (1, 2)]
+    choose(tab, "a · ")
     with holding(page, call):
         for path in paths:
             tab.locator("input[type=file]").first.set_input_files(path)

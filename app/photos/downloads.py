@@ -7,23 +7,22 @@ from PIL import Image, ImageDraw, ImageFont
 
 from .pictures import bytes_uri
 
-SHOWN = 256  # pixels: the least side of a picture that is meant for looking at
-LOSSLESS = 4 * 10**6  # pixels; a larger PNG would be tens of megabytes
+SHOWN = 448  # pixels: no saved picture is smaller than the screen shows it
+FILM = 256  # the least side of a GIF, whose file grows with every frame
 WAY_MS, REST_MS = 840, 700
 CELL, CAPTION = 128, 18  # pixels, in a sheet
 
 
 def still(name: str, picture: Image.Image, lossy: bool = False) -> dict[str, str]:
     """An edited photo's own `save` keeps its colour profile and its quality."""
-    lossy = (lossy or picture.width * picture.height > LOSSLESS) and not picture.has_transparency_data
     kind, suffix = ("jpeg", "jpg") if lossy else ("png", "png")
     buffer = io.BytesIO()
     picture.save(buffer, kind)
     return {"name": f"{name}.{suffix}", "content": bytes_uri(buffer.getvalue(), kind)}
 
 
-def side_by_side(pictures: Sequence[Image.Image]) -> Image.Image:
-    side = max(SHOWN, *(picture.height for picture in pictures))
+def side_by_side(pictures: Sequence[Image.Image], least: int = SHOWN) -> Image.Image:
+    side = max(least, *(picture.height for picture in pictures))
     sheet = Image.new("RGB", (side * len(pictures), side))
     for number, picture in enumerate(pictures):
         sheet.paste(picture.resize((side, side), Image.Resampling.BICUBIC), (number * side, 0))

@@ -3,13 +3,15 @@
 import base64
 import io
 
+import numpy as np
+import torch
 from matplotlib import colormaps
 from PIL import Image, ImageOps
 from torch import Tensor
 
 import icp
 
-LARGEST = 512  # pixels, of any model
+LARGEST = 768  # pixels: a close-up for the largest model
 DAMAGED = "The page sent something that the app cannot read. Reload the page."
 FULL_ERROR = 0.5  # one scale for all error maps, so that they can be compared
 
@@ -17,6 +19,11 @@ FULL_ERROR = 0.5  # one scale for all error maps, so that they can be compared
 def to_picture(image: Tensor) -> Image.Image:
     """C×H×W in [0, 1] -> a PIL image."""
     return Image.fromarray((image * 255).round().byte().permute(1, 2, 0).squeeze(2).numpy())
+
+
+def to_tensor(picture: Image.Image) -> Tensor:
+    """A PIL image -> C×H×W in [0, 1]."""
+    return torch.tensor(np.atleast_3d(np.asarray(picture))).permute(2, 0, 1) / 255
 
 
 def bytes_uri(content: bytes, kind: str) -> str:

@@ -3,6 +3,7 @@
 import base64
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,10 +13,11 @@ from torch import Tensor
 import icp
 
 from . import examples
-from .pictures import data_uri, thumbnail
+from .pictures import DAMAGED, data_uri, from_uri, thumbnail
 from .uploads import reading
 
-CLOSEUP = 448  # pixels, at most
+SHARP = 448  # pixels of the model's square in a photo, at most
+Face = int | list[float] | None
 EXAMPLES = 10
 FOREIGN = "These sliders belong to another model. Reload the page."
 DETAIL = "detail"
@@ -25,15 +27,17 @@ DETAIL = "detail"
 class Start:
     """`thumbnail` is what the model saw, or else what it draws. `rests` has each slider's place, by its key.
 
-    If it is from a real picture, `closeup` is that picture within the model's frame, as sharp as the screen needs, and
-    `face` is the number of the face that it shows, if any.
+    If it is from a real picture, `original` is that picture within the model's square, as sharp as the screen needs.
+    `closeup` adds the surroundings, which an edit needs. `face` is the number of the face that it shows, or the x and y
+    of both eyes where the visitor marked them, or None for the centre.
     """
 
     code: str
     thumbnail: str
     rests: dict[str, float]
+    original: str | None = None
     closeup: str | None = None
-    face: int | None = None
+    face: Face = None
 
 
 @dataclass(frozen=True)
@@ -77,14 +81,40 @@ def of_codes(model: icp.Model, codes: Tensor, images: Tensor | None = None) -> l
 
 def of_photo(model: icp.Model, source: bytes | Image.Image) -> Picture:
     with reading(model, source) as photo:
-        faces = [*range(len(photo.faces) if model.preprocessing.faces else 0), None]
-        views = [photo.view(face) for face in faces]
-        sides = [max(model.preprocessing.size, min(CLOSEUP, round(view.frame.width))) for view in views]
-        closeups = [view.frame.cut(photo.picture, side, side) for view, side in zip(views, sides, strict=True)]
-    images = torch.cat([view.image for view in views])
-    found = zip(of_codes(model, model.encode(images), images), closeups, faces, strict=True)
-    starts = [replace(start, closeup=data_uri(closeup, "jpeg", 92), face=face) for start, closeup, face in found]
-    return Picture(thumbnail(closeups[0]), starts)
+        count = len(photo.faces) if model.preprocessing.faces else 0
+        found = [_of_face(model, photo, face) for face in [*range(count), None]]
+    return Picture(thumbnail(from_uri(found[0].original)), found)
+
+
+def of_marked(model: icp.Model, source: bytes, eyes: list[float]) -> Start:
+    with reading(model, source) as photo:
+        return _of_face(model, photo, eyes)
+
+
+def view_of(photo: icp.Photo, face: Face) -> Any:
+    """What the model sees of a `Start`'s face."""
+    match face:
+        case None | int():
+            return photo.view(face)
+        case [left_x, left_y, right_x, right_y]:
+            return photo.place(complex(left_x, left_y), complex(right_x, right_y))
+    raise icp.UserError(DAMAGED)
+
+
+def middle(closeup: Image.Image) -> Image.Image:
+    """The model's square in a close-up."""
+    margin = round(closeup.width * (1 - 1 / icp.Photo.AROUND) / 2)
+    return closeup.crop((margin, margin, closeup.width - margin, closeup.height - margin))
+
+
+def _of_face(model: icp.Model, photo: icp.Photo, face: Face) -> Start:
+    view = view_of(photo, face)
+    side = max(model.preprocessing.size, min(SHARP, view.frame.width))
+    closeup = photo.closeup(view, round(4 * round(side / 4) * icp.Photo.AROUND))  # so that its margins are whole pixels
+    (start,) = of_codes(model, model.encode(view.image), view.image)
+    rests = start.rests | {attribute_key(name): state for name, state in photo.states(view).items()}
+    original = data_uri(middle(closeup), "jpeg", 92)
+    return replace(start, rests=rests, original=original, closeup=data_uri(closeup, "jpeg", 92), face=face)
 
 
 @lru_cache(examples.REMEMBERED)

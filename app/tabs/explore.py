@@ -1,27 +1,32 @@
-"""The Explore tab: move a code's dimensions and watch the image. ui/static/explore.js is its other half."""
+"""The Explore tab: move a code's dimensions and watch the image. The `SCRIPTS` are its other half."""
 
-from dataclasses import asdict
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, replace
 
 import torch
-from PIL import Image
 
 import icp
 
-from .. import saves
+from .. import saves, strips
 from ..edits import Edit
 from ..menus import Menu, draws, option
 from ..photos import starts
-from ..photos.pictures import data_uri
+from ..photos.pictures import data_uri, scaled, thumbnail
+from ..photos.uploads import reading
 from ..registry import ModelRegistry
 from ..ui import editor, mixing, sliders, widgets
 from ..ui.markup import join
 from ..ui.panel import Call, Handlers, Reply, mount, mount_empty
 
 LEAD = "A model turns a picture into a list of numbers. Drag a slider to change them."
-STRIP = 25  # pictures along a slider, for a drag to blend
-COSTLY_STRIP = 9  # where each is put on a photo, or has its detail drawn anew
-LEARNED_STRIP = 5  # for a prior's attribute, which takes long to find, and then only grows along its slider
-SCRIPTS = ["gallery.js", "sliders.js", "stage.js", "explore.js"]
+MARKING = 2400  # pixels of the longer side of a photo in which a face is marked
+SCRIPTS = ["gallery.js", "sliders.js", "stage.js", "pictures.js", "mixing.js", "marking.js", "explore.js"]
+
+
+def preparing(registry: ModelRegistry) -> AbstractContextManager[None]:
+    """Meanwhile, get the edits of the model that the tab opens on ready."""
+    choices = Menu(registry, draws).choices()
+    return strips.preparing(choices[0][0].model) if choices else nullcontext()
 
 
 def build(registry: ModelRegistry) -> Handlers:
@@ -41,7 +46,6 @@ def build(registry: ModelRegistry) -> Handlers:
             "wishes": editor.wishes(model),
             "sliders": join(sliders.attributes(model), sliders.parts(model)),
         }
-        count = max(5, min(STRIP, STRIP * 128**2 // model.preprocessing.size**2))
         return {
             "slots": slots,
             "option": option((entry,)),
@@ -49,23 +53,16 @@ def build(registry: ModelRegistry) -> Handlers:
             "findsFaces": model.preprocessing.faces,
             "unsuited": widgets.unsuited(entry),
             "view": editor.first_view(model),
-            "strip": {"usual": count, "costly": min(count, COSTLY_STRIP), "learned": LEARNED_STRIP},
-            "refits": bool(model.prior),
         }
 
     def draw(call: Call) -> Reply:
         edit = Edit.of(model_of(call), call.fields)
-        return {"picture": data_uri(edit.picture(), "jpeg" if edit.closeup else "png", quality=92)}
+        (shown,) = edit.shown([edit.moves])
+        declined = {starts.attribute_key(name): reason for name, reason in shown.declined.items()}
+        return {"picture": data_uri(shown.picture, "jpeg" if edit.closeup else "png", quality=92), "declined": declined}
 
     def strip(call: Call) -> Reply:
-        """The pictures for several amounts of one slider, one below the other."""
-        edit, key = Edit.of(model_of(call), call.fields), call.fields["slider"]
-        pictures = edit.pictures([{**edit.moves, key: amount} for amount in call.fields["amounts"][: STRIP + 2]])
-        side = pictures[0].width
-        found = Image.new(pictures[0].mode, (side, side * len(pictures)))
-        for number, picture in enumerate(pictures):
-            found.paste(picture, (0, number * side))
-        return {"picture": data_uri(found, "jpeg", quality=88 if edit.closeup else 92)}
+        return strips.answer(model_of(call), call.fields)
 
     def ends(call: Call) -> Reply:
         return {"pictures": sliders.ends(model_of(call), tuple(call.fields["indices"][:16]))}
@@ -79,11 +76,30 @@ def build(registry: ModelRegistry) -> Handlers:
     def encode(call: Call) -> Reply:
         return asdict(starts.of_photo(model_of(call), call.upload or b""))
 
-    def mix(call: Call) -> Reply:
+    def decode(call: Call) -> Reply:
         model = model_of(call)
-        codes = torch.stack([starts.unpacked(model, code) for code in call.fields["codes"][:2]])
-        card, crossings = mixing.crossings(model, codes)
-        return {"slots": {"crossings": card}, "starts": list(map(asdict, starts.of_codes(model, crossings)))}
+        (start,) = starts.of_codes(model, starts.unpacked(model, call.fields["code"])[None])
+        return asdict(starts.Picture(start.thumbnail, [start]))
+
+    def preview(call: Call) -> Reply:
+        """The upright photo, in a format that any browser shows."""
+        with reading(model_of(call), call.upload or b"") as photo:
+            picture = scaled(photo.picture, min(1, MARKING / max(photo.picture.size)))
+            return {"picture": data_uri(picture, "jpeg", quality=80), "size": photo.picture.size}
+
+    def mark(call: Call) -> Reply:
+        return asdict(starts.of_marked(model_of(call), call.upload or b"", call.fields["eyes"]))
+
+    def mix(call: Call) -> Reply:
+        """The crossings of two pictures as they are edited, and the thumbnail of each that is."""
+        model = model_of(call)
+        edits = [replace(Edit.of(model, fields), part=None) for fields in call.fields["pictures"][:2]]
+        card, codes = mixing.crossings(model, torch.stack([edit.edited_code() for edit in edits]))
+        return {
+            "slots": {"crossings": card},
+            "crossings": [{"code": each.code, "thumbnail": each.thumbnail} for each in starts.of_codes(model, codes)],
+            "edited": [thumbnail(edit.picture()) if edit.moves else None for edit in edits],
+        }
 
     def detail(call: Call) -> Reply:
         model = model_of(call)
@@ -92,5 +108,5 @@ def build(registry: ModelRegistry) -> Handlers:
     def save(call: Call) -> Reply:
         return saves.save(model_of(call), call.fields, call.upload)
 
-    handlers = open_model, draw, strip, ends, sample, encode, mix, detail, save
+    handlers = open_model, draw, strip, ends, sample, encode, decode, preview, mark, mix, detail, save
     return mount("explore", LEAD, editor.page(), SCRIPTS, *handlers, menu=menu)

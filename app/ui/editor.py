@@ -24,14 +24,14 @@ def page() -> Html:
     preview = tag("div.preview", _stage(), tag("div.views", tag("div", data_slot="views"), tag("p.note")), _start())
     rest = tag("div.stack.rest", _mix(), tag("div.note.about", data_slot="about"))
     editor = tag("div.editor", tag("div.stack.controls", data_slot="sliders"), preview, rest)
-    return join(tag("div.card.notice.newer", newer, hidden=True), editor)
+    return join(tag("div.card.notice.newer", newer, hidden=True), editor, _marking())
 
 
 def views(model: icp.Model) -> Html:
     """Radio buttons for what the large picture shows. Each has the sentence that says so."""
     size = model.preprocessing.size
     options = {
-        PHOTO: ("Photo", "The real photo, with the model's edit put on it."),
+        PHOTO: ("Photo", "The real photo, whose own pixels carry the edit."),
         DRAWING: ("Model's drawing", f"What the model itself draws, at {size}×{size}."),
     }
     options |= {f"part:{part}": (f"{part} only", f"What {part} draws alone.") for part in lone_parts(model)}
@@ -72,9 +72,29 @@ def _start() -> Html:
         "section.start",
         widgets.face_choice(),
         widgets.thumbs("starts", "Pictures to start from"),
-        tag("div.row", widgets.uploader(), random, widgets.face_switch()),
+        tag("div.row", widgets.uploader(), random, widgets.clear_button("your pictures and edits")),
+        tag("div.row.finding", widgets.face_switch(), tag("button.button", "Mark a face", data_action="mark")),
         tag("p.note", role="status"),
-        widgets.upload_note(),
+        widgets.upload_note("Your pictures and edits stay in this browser, and the server saves none."),
+    )
+
+
+def _marking() -> Html:
+    """Where the visitor marks the eyes of a face that the finder missed. static/marking.js is its other half."""
+    eyes = [tag("button.eye", aria_label=f"{name} eye. The arrow keys move it") for name in ("One", "The other")]
+    photo = tag("div.photo", tag("img", alt="Your photo", draggable="false"), tag("div.outline"), eyes)
+    return tag(
+        "dialog.marking",
+        tag("p", tag("b", "Click one eye, and then the other."), " Drag a mark to move it."),
+        tag("div.scroller", photo),
+        tag(
+            "div.row",
+            tag("button.button.primary", "Use this face", data_action="use-marks"),
+            tag("button.button", "Zoom", data_action="zoom"),
+            tag("button.button", "Turn over", data_action="turn-over", title="If the outline is upside down"),
+            tag("button.button", "Cancel", data_action="cancel-marks"),
+        ),
+        aria_label="Mark a face",
     )
 
 

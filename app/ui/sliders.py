@@ -30,6 +30,12 @@ def attribute_names(model: icp.Model) -> list[str]:
     return sorted(model.attributes, key=lambda name: FIRST.index(name) if name in FIRST else len(FIRST))
 
 
+def leading_attributes(model: icp.Model) -> list[str]:
+    """Those that are not folded away."""
+    names = attribute_names(model)
+    return names[: _unfolded(len(names), MOST_LEADING)]
+
+
 def ranked(model: icp.Model) -> list[Any]:
     """The dimensions that have sliders: those with names, and then the others, each strongest first."""
     return sorted(model.dimensions[: model.detail.start], key=lambda each: (not each.name, -each.effect))
@@ -68,15 +74,27 @@ def ends(model: icp.Model, indices: tuple[int, ...]) -> list[str]:
 
 
 def _attribute(model: icp.Model, name: str) -> Html:
+    """Its slider, and a place for the reason if a photo's edit is declined."""
+    key = attribute_key(name)
+    declined = tag("p.declined", role="status", data_declined=key)
     if not model.prior:
         strength = next(each.strength for each in model.directions if each.name == name)
         hint = f"A linear probe finds it with an AUC of {strength:.2f}"
-        return _slider(tag("b", name), hint, attribute_key(name), -REACH, REACH)
-    own = next(each for each in model.prior.attributes if each.name == name)
-    trials = {"adding it": own.adding, "taking it away": own.removing}
-    worked = ", and ".join(f"{way} worked on {trial.seen:.0%}" for way, trial in trials.items() if trial)
-    hint = f"Of validation pictures, by the model's own classifier, {worked}"
-    return _slider(tag("b", name), hint, attribute_key(name), -1, 1, data_state=True)
+        return join(_slider(tag("b", name), hint, key, -REACH, REACH), declined)
+    return join(_slider(tag("b", name), _rates(model.prior, name), key, -1, 1, data_state=True), declined)
+
+
+def _rates(prior: Any, name: str) -> str:
+    """How often an edit worked. The prior's own classifier guides the edits, so its word alone is not quoted."""
+    if not getattr(prior, "judge", None):
+        return "No separate judge has checked how often this edit works"
+    own = next(each for each in prior.attributes if each.name == name)
+    rates = []
+    for way, trial in (("adding it", own.adding), ("taking it away", own.removing)):
+        if trial:
+            declined = f" ({trial.declined:.0%} were declined)" if trial.declined else ""
+            rates.append(f"{way} worked on {trial.seen:.0%} of {trial.pictures:,}{declined}")
+    return f"On held-out pictures, {', and '.join(rates)}. The judge, {prior.judge}, had no part in the edit"
 
 
 def _detail(model: icp.Model) -> Html | None:
@@ -86,9 +104,12 @@ def _detail(model: icp.Model) -> Html | None:
         return None
     slider = _slider(tag("b", "detail kept"), "0 leaves the sketch alone", DETAIL, 0, 1)
     words = tag("h3", tag("b", part.name), " holds the detail"), tag("p.note", MAP.format(count))
+    on_photo = tag(
+        "p.note.on-photo", "A photo keeps its own, so this slider turns to the model's drawing.", hidden=True
+    )
     return tag(
         f"section.card.detail.{widgets.colour(model, part.name)}",
-        tag("div.stack", *words, _unused(part.name), tag("div.group", tag("div.sliders", slider))),
+        tag("div.stack", *words, _unused(part.name), tag("div.group", tag("div.sliders", slider)), on_photo),
         tag("div", data_slot="detail"),
         data_part=part.name,
     )
@@ -115,8 +136,12 @@ def _unused(part: str) -> Html:
     return tag("p.unused", f"The part that is drawing does not read {part}.", hidden=True)
 
 
+def _unfolded(count: int, leading: int) -> int:
+    return leading if count > leading + 2 else count
+
+
 def _lead(sliders: list[Html], leading: int, rest: str) -> Html:
-    shown = leading if len(sliders) > leading + 2 else len(sliders)
+    shown = _unfolded(len(sliders), leading)
     return join(tag("div.sliders", sliders[:shown]), _fold(sliders[shown:], rest))
 
 
@@ -130,9 +155,11 @@ def _dimension(dimension: Any) -> Html:
     if dimension.name:
         hint += f", and tells {dimension.strength:.0%} of {dimension.name}"
         label = join(tag("b", roles.factor_name(dimension.name)), " ", label)
+    if dimension.sign < 0:
+        hint += f". The slider shows {dimension.label} with its sign reversed, so that right means more"
     left, right = (dimension.sign * end for end in dimension.ends)
     key = dimension_key(dimension.index)
-    slider = _slider(label, hint, key, left, right, data_index=dimension.index, data_sign=dimension.sign)
+    slider = _slider(label, hint, key, left, right, data_index=dimension.index)
     return tag("div.ends", tag("img", alt=""), slider, tag("img", alt=""), data_ends=dimension.index)
 
 

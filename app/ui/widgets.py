@@ -82,8 +82,8 @@ def uploader(selector: str = "label.button.primary", text: str = "Upload a pictu
     return tag(selector, field, text)
 
 
-def upload_note() -> Html:
-    return tag("span.note.limits", f"Or drop or paste one. {LIMITS} The server does not keep it.")
+def upload_note(keeping: str = "The server does not keep it.") -> Html:
+    return tag("span.note.limits", f"Or drop or paste one. {LIMITS} {keeping}")
 
 
 def face_switch() -> Html:

@@ -1,4 +1,4 @@
-// Compare, Classify and Inspect: send the choices to Python's `show`, and display what comes back.
+// Compare and Classify: send the choices to Python's `show`, and display what comes back.
 
 tab = {
   load({ model, picture, face, findFace }) {
@@ -10,7 +10,6 @@ tab = {
     if (!loaded) return;
     fill(loaded.slots);
     follow({ model: shown.model }, sync); // another model stands in, while this one's trunk downloads
-    if (!faceSwitch) return;
     const examples = loaded.examples.map((each, number) => ({ ...each, ...example(number) }));
     drawThumbs(one(".starts"), [...uploads.map((upload) => ({ ...upload, upload })), ...examples], state.picture.id);
     drawFaces(loaded.faces.map((thumbnail) => ({ thumbnail })), loaded.findsFaces, "Choose one:");

@@ -3,13 +3,14 @@
 const uploads = []; // they are no part of the state, so that no undo takes one away
 const faceSwitch = one("input[name=face]");
 const example = (number) => ({ id: `example-${number}`, example: number });
-let made = 0;
+/** It differs from those of earlier visits and of other windows. */
+const pictureId = (kind) => `${kind}-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
 
 /** Keep each upload as a thumbnail, and make the `choices` that follow from it and from the element where it came. */
 function onUpload(choices) {
   onFiles(([file, ...others], place) => {
     if (!state) return complain(`The page is still opening. Choose ${file.name} again in a moment.`);
-    uploads.unshift({ id: `upload-${++made}`, name: file.name, file });
+    uploads.unshift({ id: pictureId("upload"), added: Date.now(), name: file.name, file });
     change(choices(uploads[0], place));
     if (others.length) complain(`Only ${file.name} was taken. This tab takes one picture at a time.`);
   });
@@ -19,6 +20,8 @@ function onUpload(choices) {
 async function askAbout(upload, name, fields) {
   try {
     const reply = await ask(name, fields, { file: upload.file, patience: 2 * PATIENCE });
+    // A chosen file only points at the disk, where it may be moved or changed.
+    if (!upload.thumbnail) upload.file = new File([await upload.file.arrayBuffer()], upload.name);
     upload.thumbnail ??= reply.thumbnail;
     return reply;
   } catch (error) {

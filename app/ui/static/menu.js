@@ -51,7 +51,8 @@ const sharedOption = () => shared.models.map(optionOf).find(Boolean);
 
 async function catchUp() {
   if (!state) return;
-  if (offer.changes) offer = await ask("menu").catch(() => offer);
+  const mayBeNew = offer.changes && shared.models.length && !optionOf(shared.models[0]);
+  if (mayBeNew) offer = await ask("menu").catch(() => offer);
   const option = sharedOption();
   if (option && option !== optionOf(state.model)) {
     agreed = option.model;
@@ -60,8 +61,9 @@ async function catchUp() {
   takeHanded();
 }
 
-/** Start the tab on the shared model, or else the first, with these other choices and any that `tab.resume` gives. */
-async function watchMenu(choices) {
+/** Start the tab on the shared model, or else the first, with these other choices.
+ * If that is the model of the `resumed` choices, those of the last visit, they are taken up too. */
+async function watchMenu(choices, resumed) {
   while (!offer) {
     await attempt(async () => {
       offer = await ask("menu");
@@ -69,8 +71,7 @@ async function watchMenu(choices) {
       const option = sharedOption() ?? offer.options[0];
       agreed = option?.model;
       opening = { ...choices, model: option?.model, save: option?.save };
-      const resumed = await tab.resume?.(opening);
-      go(resumed ?? opening);
+      go(resumed?.model === agreed ? { ...opening, ...resumed } : opening);
       takeHanded();
     });
     if (!offer) await pause(RETRY);
@@ -84,6 +85,6 @@ async function watchMenu(choices) {
   }
 }
 
-onReturn(catchUp);
+onReturn(() => attempt(catchUp));
 dataMenu.addEventListener("change", () => chooseModel(offer.options.find((each) => each.data === dataMenu.value)));
 modelMenu.addEventListener("change", () => chooseModel(optionOf(modelMenu.value)));

@@ -17,8 +17,13 @@ function amountAt(slider, value) {
   return Math.abs(distance) < 1e-6 ? 0 : distance / wayLeft(slider, distance);
 }
 
-function edit(choices, kind) {
-  if (state === shown) change({ edits: { ...state.edits, [loaded.key]: { ...editAt(loaded.key), ...choices } } }, kind);
+/** A photo keeps its own detail, so that slider shows only in a drawing. */
+const needsDrawing = (slider) => slider?.dataset.key === "detail" && loaded.view === "photo";
+
+function edit(choices, slider) {
+  if (state !== shown) return;
+  const edits = { ...state.edits, [loaded.key]: { ...editAt(loaded.key), ...choices } };
+  change({ edits, view: needsDrawing(slider) ? "drawing" : state.view }, slider);
 }
 
 function move(slider, value) {
@@ -31,7 +36,7 @@ function move(slider, value) {
 
 /** Place the thumb, write the value, and colour the track from the resting place to the thumb. */
 function drawSlider(slider) {
-  const { key, low, high, sign = 1 } = slider.dataset;
+  const { key, low, high } = slider.dataset;
   const [rest, amount] = [restOf(slider), editAt(loaded.key).moves[key] ?? 0];
   if (slider.drawn === `${rest} ${amount}`) return;
   slider.drawn = `${rest} ${amount}`;
@@ -39,7 +44,7 @@ function drawSlider(slider) {
   const [min, max] = [Math.min(low, rest, value), Math.max(high, rest, value)]; // an unusual picture lies outside
   set(slider, { min: String(min), max: String(max), value: String(value) });
   const share = (place) => `${(100 * (place - min)) / (max - min || 1)}%`;
-  const text = "state" in slider.dataset ? `${Math.round(50 + 50 * value)}%` : (sign * value).toFixed(2);
+  const text = "state" in slider.dataset ? `${Math.round(50 + 50 * value)}%` : value.toFixed(2);
   slider.previousElementSibling.textContent = slider.ariaValueText = text;
   slider.style.setProperty("--from", share(Math.min(rest, value)));
   slider.style.setProperty("--to", share(Math.max(rest, value)));
@@ -52,6 +57,7 @@ function drawSliders() {
     set(card.querySelector(".group"), { inert: unused });
     set(card.querySelector(".unused"), { hidden: !unused });
   }
+  all(".on-photo").forEach((note) => set(note, { hidden: loaded.view !== "photo" }));
   enable("another", !loaded.part && Object.keys(editAt(loaded.key).moves).some((key) => key.startsWith("attribute:")));
   enable("reset", isEdited(loaded.key));
   followEnds();

@@ -1,20 +1,25 @@
 // Explore's large picture. A slider's pictures are fetched ahead as one strip, so a drag blends the two nearest and
-// waits for no network. When it pauses, the true picture takes their place.
+// waits for no network. When it pauses, the true picture takes their place. While the visitor only looks, the strips of
+// the attributes are fetched, since those take longest.
 
 const HOVER = 120; // milliseconds on a slider that count as the wish to drag it
 const REST = 120; // and those without a move that count as a pause
-const STRIPS = 6; // that are remembered
+const IDLE = 300; // and those after which the visitor is only looking
+const AHEAD = 14; // strips that are fetched then
+const STRIPS = AHEAD + 4; // that are remembered
 const picture = one(".stage .picture");
 const canvas = one(".stage canvas");
 const strips = new Map();
 let hovered = null;
 let hovering = 0;
 let resting = 0;
+let idling = 0;
+let idle = false;
 
-/** All that Python needs to draw the edit that is shown. */
-function position() {
-  const { option, start, key, view, part } = loaded;
-  return { save: option.save, code: start.code, part, closeup: view === "photo" ? start.closeup : null, ...editAt(key) };
+/** All that Python needs to draw a start with its edit, as the screen shows it. By default, the one that is shown. */
+function position({ start, key } = loaded) {
+  const { option, part, showsPhotos } = loaded;
+  return { save: option.save, code: start.code, part, closeup: showsPhotos ? start.closeup : null, ...editAt(key) };
 }
 
 const scene = () => `${loaded.option.save} ${loaded.key} ${loaded.view}`;
@@ -26,50 +31,59 @@ function pictureKey(slider) {
   return JSON.stringify([scene(), others.sort(), variation, slider?.dataset.key]);
 }
 
-function showPicture(src, key) {
-  Object.assign(picture, { src, key, scene: scene() });
+/** `declined` says, by a slider's key, why its edit was not made. */
+function showPicture(src, key, declined = {}) {
+  Object.assign(picture, { src, key, declined, scene: scene() });
+  drawDeclined();
   const uncover = () => {
     if (picture.key !== pictureKey()) return;
     canvas.hidden = true;
     picture.ariaBusy = "false";
+    clearTimeout(idling);
+    idling = setTimeout(becomeIdle, IDLE);
   };
   picture.decode().then(uncover, uncover);
+}
+
+function drawDeclined() {
+  for (const note of all("[data-declined]")) set(note, { textContent: picture.declined?.[note.dataset.declined] ?? "" });
+}
+
+function becomeIdle() {
+  idle = true;
+  followMix();
+  followAhead();
 }
 
 const followPicture = follower(() => {
   const [key, asked] = [pictureKey(), scene()];
   return picture.key !== key && !resting && (async () => {
     const reply = await ask("draw", position());
-    if (asked === scene() && picture.key !== pictureKey()) showPicture(reply.picture, key);
+    if (asked === scene() && picture.key !== pictureKey()) showPicture(reply.picture, key, reply.declined);
   });
 });
 
-/** The values that a strip has pictures for: evenly spaced on each side of the resting place, which is one of them. */
-function stops(slider) {
-  const { strip, view, refits, part } = loaded;
-  const count = "state" in slider.dataset ? strip.learned : view === "photo" || (refits && !part) ? strip.costly : strip.usual;
-  const rest = restOf(slider);
-  const side = (end) => {
-    const steps = Math.ceil(((count - 1) * Math.abs(end - rest)) / (slider.max - slider.min || 1) - 1e-3);
-    return Array.from({ length: steps }, (_, step) => rest + ((step + 1) / steps) * (end - rest));
-  };
-  return [...side(Number(slider.min)).reverse(), rest, ...side(Number(slider.max))];
+/** One that is only fetched `ahead` may be put off by a busy server. */
+async function fetchStrip(slider, ahead) {
+  const key = pictureKey(slider);
+  const range = { key: slider.dataset.key, low: Number(slider.min), rest: restOf(slider), high: Number(slider.max) };
+  const { later, values, picture: sheet } = await ask("strip", { ...position(), slider: range, ahead });
+  if (later) return pause(RETRY);
+  strips.set(key, { values, image: await createImageBitmap(await (await fetch(sheet)).blob()) });
+  if (strips.size > STRIPS) strips.delete(strips.keys().next().value);
 }
 
 const followStrip = follower(() => {
   const slider = hovered?.isConnected && hovered;
-  const key = slider && pictureKey(slider);
-  return slider && !strips.has(key) && (async () => {
-    const values = stops(slider);
-    const fields = { ...position(), slider: slider.dataset.key, amounts: values.map((value) => amountAt(slider, value)) };
-    try {
-      const image = await createImageBitmap(await (await fetch((await ask("strip", fields)).picture)).blob());
-      strips.set(key, { values, image });
-      if (strips.size > STRIPS) strips.delete(strips.keys().next().value);
-    } catch {
-      hovered = null; // the drag asks for each picture instead, and says what is wrong
-    }
-  });
+  // After a failure the drag asks for each picture instead, and says what is wrong.
+  return slider && !strips.has(pictureKey(slider)) && (() => fetchStrip(slider, false).catch(() => (hovered = null)));
+});
+
+const followAhead = follower(() => {
+  if (!idle || state !== shown || loaded.part || !inView() || document.hidden) return null;
+  const likely = all("input[data-state]").filter((each) => !each.closest("details:not([open])")).slice(0, AHEAD);
+  const slider = likely.find((each) => !strips.has(pictureKey(each)));
+  return slider && (() => fetchStrip(slider, true).catch(() => (idle = false)));
 });
 
 function blend({ values, image }, value) {
@@ -85,15 +99,22 @@ function blend({ values, image }, value) {
 
 function drawStage() {
   const { start, view } = loaded;
-  const [key, original] = [pictureKey(), start.closeup ?? start.thumbnail];
+  const [key, original] = [pictureKey(), start.original ?? start.thumbnail];
   if (one(".original").shows !== original) one(".original").src = one(".original").shows = original;
-  if (picture.wanted === key) return followPicture();
+  drawDeclined();
+  if (picture.wanted === key) {
+    followPicture();
+    followAhead();
+    return;
+  }
   set(picture, { wanted: key, ariaBusy: "true" });
   clearTimeout(resting);
+  clearTimeout(idling);
   resting = 0;
+  idle = false;
   const strip = moving?.isConnected && strips.get(pictureKey(moving));
   if (!isEdited(loaded.key) && view === (start.closeup ? "photo" : "drawing")) showPicture(original, key);
-  else if (picture.key === key) showPicture(picture.src, key);
+  else if (picture.key === key) showPicture(picture.src, key, picture.declined);
   else if (strip && picture.scene === scene()) {
     blend(strip, moving.valueAsNumber);
     resting = setTimeout(() => ((resting = 0), followPicture()), REST);
@@ -104,7 +125,7 @@ function drawStage() {
   }
 }
 
-const fetchAhead = (slider) => state === shown && ((hovered = slider), followStrip());
+const fetchAhead = (slider) => state === shown && !needsDrawing(slider) && ((hovered = slider), followStrip());
 on("pointerdown", SLIDER, (slider, event) => event.pointerType !== "touch" && fetchAhead(slider));
 on("pointermove", SLIDER, (slider) => finger?.does === "drag" && fetchAhead(slider));
 on("pointerover", SLIDER, (slider, event) => {
@@ -114,3 +135,5 @@ on("pointerout", SLIDER, (_, event) => {
   clearTimeout(hovering);
   if (!event.buttons) hovered = null;
 });
+onReturn(followAhead);
+document.addEventListener("visibilitychange", followAhead);

@@ -6,6 +6,7 @@ const database = new Promise((resolve, reject) => {
   request.onsuccess = () => resolve(request.result);
   request.onerror = () => reject(request.error);
 });
+database.catch(() => {}); // `keep` says so, once there is something to lose
 
 /** Do `use` with the stored entries in one transaction, and give what it returns once that is complete. */
 async function transact(mode, use) {
