@@ -20,7 +20,7 @@ from playwright.sync_api import expect
 
 import icp
 from icp.model.files import write_model
-from icp.model.latents import Latents
+from icp.model.latents import Dimension, Direction, Latents
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -54,7 +54,10 @@ def editing(model):
     loaded, config = icp.load(model), json.loads((model / "config.json").read_text())
     config["latents"] = asdict(loaded.latents)
     yield config
-    loaded.latents = Latents.from_json(config["latents"])
+    latents = config["latents"]
+    dimensions = [Dimension(**each) for each in latents["dimensions"]]
+    directions = [Direction(**each) for each in latents["directions"]]
+    loaded.latents = Latents(dimensions, directions, latents["examples"])
     write_model(loaded, model)
     (model / "config.json").write_text(json.dumps(config | {"latents": loaded.latents.stored()[0]}))
 
