@@ -39,28 +39,28 @@ class Recall(TypedDict):
 
 
 class Scores(TypedDict, total=False):
-    """What `evaluate` gives, for the whole and under `parts` for each part. docs/format.md defines every key."""
+    """What `evaluate` gives, for the whole and under `parts` for each part. `FIGURES` explains the plain numbers."""
 
     data: str
     split: str
     images: int
-    seen: int
+    seen: int  # of those images, the ones that the model learned from, where it can tell
     cautions: list[str]
     accuracy: float
     balanced_accuracy: float
-    commonest_class: float
+    commonest_class: float  # the accuracy of always naming it
     recall: dict[str, Recall]
     calibration_error: float
     familiar: float
-    rescored: int
-    outliers: int
+    rescored: int  # after `add-outliers`, the model's own images that `familiar` is of
+    outliers: int  # and the outliers that were scored
     outliers_familiar: float
     outliers_sure: float
     views_matched: float
     linear_probe: float
     knn: float
-    probed: int
-    confusion: list[list[int]]
+    probed: int  # the images on which the probes were scored
+    confusion: list[list[int]]  # with the truth down and the answer across
     mse: float
     mean_picture_mse: float
     ssim: float
@@ -75,8 +75,8 @@ class Scores(TypedDict, total=False):
     factor_vae_score: float
     beta_vae_score: float
     information: Information
-    kept: float
-    dependence: float
+    kept: float  # for the whole, the first part's
+    dependence: float  # for the whole, the mean of the parts'
     effective_rank: float
     active_dimensions: int
     singular_values: list[float]

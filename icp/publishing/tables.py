@@ -29,19 +29,6 @@ def scored(name: str, scores: Scores) -> str:
     return f"{name}, scored on {scores['images']:,} images ({split} of {scores['data']}):"
 
 
-def brief_table(scores: Scores) -> str:
-    """The few figures that say whether a model does its task, and any collapse, which would explain a poor one."""
-    shown = [each for each in FIGURES.values() if each.better and each.key in scores]
-    rows = [
-        [each.heading, each.show(scores, brief=True), each.better, f"{each.meaning} {each.scale}"] for each in shown
-    ]
-    notes = [plain(note) for note in scores.get("cautions", []) if not note.startswith(TOO_FEW) or "MIG" in note]
-    if "commonest_class" in scores:
-        baseline = f"Always naming the commonest class would have an accuracy of {scores['commonest_class']:.1%}."
-        notes = [baseline, *_recall_table(scores.get("recall", {})), *notes]
-    return "\n\n".join([table(["figure", "value", "better", "meaning"], rows), *notes])
-
-
 def scores_table(scores: Scores) -> str:
     """A column for the whole representation and, if it has several parts, one for each."""
     columns: dict[str, Mapping[str, object]] = {
