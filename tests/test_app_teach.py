@@ -4,15 +4,17 @@ import multiprocessing
 import os
 import threading
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 
+import numpy as np
 import pytest
-from app_fixtures import MARKUP, holding, open_tab, serving, upload, visiting
+from app_fixtures import MARKUP, holding, open_tab, pixels, serving, upload, visiting
 from gradio_client import Client, handle_file
 from hub_server import HubServer, Repo
 from icp_app import teach_worker
-from icp_app.photos.examples import photo
 from icp_app.registry import BUNDLED
+from PIL import Image
 from playwright.sync_api import expect
 from toys import draw_discs
 
@@ -32,6 +34,14 @@ def served(tmp_path_factory):
         hub.repos[trunk], hub.gate = Repo(commits=[files]), threading.Event()
         with serving(env=hub.env(TMPDIR=str(scratch))) as url:
             yield url, hub.gate, scratch
+            hub.gate.set()  # or a failed test would leave a download waiting for ever
+
+
+@pytest.fixture(scope="module")
+def stranger(tmp_path_factory):
+    path = tmp_path_factory.mktemp("stranger") / "stranger.png"
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (60, 80, 3), np.uint8)).save(path)
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -40,28 +50,43 @@ def page(browser, served):
         yield page
 
 
-def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_a_rocket_is_none_of_these(page, served):
+@contextmanager
+def on_a_phone(page):
+    wide = page.viewport_size
+    page.set_viewport_size({"width": 360, "height": 640})
+    yield
+    page.set_viewport_size(wide)
+
+
+def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_noise_is_none_of_these(page, served, stranger):
     tab = open_tab(page, "Classify")
     expect(tab.locator("progress")).to_be_visible()
-    expect(tab.locator(".known")).to_contain_text("cannot tell")  # the first release's model stands in
+    expect(tab.locator(".known")).to_contain_text("cannot tell")  # a model with no trunk stands in
+    with on_a_phone(page):
+        label = tab.locator(".bars li:first-child > span").first
+        label.evaluate("label => label.textContent = 'automobile'")
+        lines = "label => { const r = new Range(); r.selectNodeContents(label); return r.getClientRects().length; }"
+        assert label.evaluate(lines) == 1
     served[1].set()
     expect(tab.locator(".notice")).to_be_hidden()
+    expect(tab.locator(".known")).to_contain_text("10 classes")
     expect(tab.locator(".bars li").first).to_contain_text("cat")
     expect(tab.locator(".none")).to_have_count(0)
-    expect(tab.locator(".doubt")).to_have_count(4)
-    tab.get_by_title("A rocket").click()
-    expect(tab.locator(".none")).to_have_count(4)  # both models, and both parts
-    expect(tab.locator(".known")).to_contain_text("pictures of other things for its own, and gives")
+    maps = [each.get_attribute("src") for each in tab.locator(".evidence").all()]
+    assert len(set(maps)) == 4 and pixels(maps[0]).shape[1:] == (300, 451)  # the whole photo, for each model and part
+    upload(tab, stranger)
+    expect(tab.locator(".none")).to_have_count(4)
     expect(tab.locator(".stranger > .bars").first.locator("li")).to_have_count(5)
 
 
-def test_the_api_adds_whether_the_picture_is_familiar(served, tmp_path):
+def test_the_api_gives_the_pages_answer(served, stranger):
     served[1].set()
-    photo("A cup of coffee").picture.save(tmp_path / "coffee.png")
-    client, coffee = Client(served[0], verbose=False, analytics_enabled=False), handle_file(tmp_path / "coffee.png")
-    label, details = client.predict(coffee, api_name="/classify")
-    assert details["none"] > 0.5 and details["familiar"] is False and details["notice"] is None and label["confidences"]
-    assert client.predict(coffee, "ICP and Baseline · CIFAR-10, 32 px", api_name="/classify")[1]["familiar"] is None
+    client, picture = Client(served[0], verbose=False, analytics_enabled=False), handle_file(stranger)
+    label, details = client.predict(picture, api_name="/classify")
+    assert label["label"] == details["answer"] == "none of these"
+    assert details["familiar"] is False and details["notice"] is None
+    label, details = client.predict(picture, "bundled:cifar10", api_name="/classify")
+    assert details["familiar"] is None and label["label"] == details["answer"] != "none of these"
 
 
 def test_a_visitor_teaches_corrects_renames_and_downloads_their_classes(page, served, tmp_path):
@@ -114,14 +139,50 @@ def test_a_visitor_teaches_corrects_renames_and_downloads_their_classes(page, se
     model = icp.load(tmp_path / "mine.zip")
     assert model.labels == names and model.classify(first[5]).argmax() == 0
     left = {path.name for path in served[2].rglob("*") if path.suffix in (".png", ".safetensors", ".zip", ".json")}
-    assert left <= {"coffee.png"}  # which the API was sent, and which is swept a little later
+    assert left <= {"stranger.png"}  # which the API was sent, and which is swept a little later
 
     tab.locator(".thumb").first.click()
     expect(tab.locator(".trial")).to_be_hidden()  # the models no longer match the classes
     tab.get_by_role("button", name="Undo").click()
     expect(tab.locator(".thumb")).to_have_count(11)
-    expect(tab.locator(".bars")).to_have_count(4)
-    assert not page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+    expect(tab.locator(".evidence")).to_have_count(4)
+
+    with on_a_phone(page):
+        upload(tab.locator(".trial"), first[5], tab)
+        expect(best.first).to_have_text(names[0])
+        expect(best.first).to_be_in_viewport(ratio=1)
+    tried = tab.get_by_alt_text("What the model saw").get_attribute("src")
+    tab.get_by_role("button", name="Undo").click()  # it undoes the correction, and not the trial
+    expect(tab.locator(".thumb")).to_have_count(10)
+    expect(tab).to_have_attribute("aria-busy", "false")
+    expect(tab.get_by_alt_text("What the model saw")).to_have_attribute("src", tried)
+
+
+def test_classes_are_numbered_in_turn_and_kept_across_a_reload_until_they_are_cleared(page, discs):
+    def reloaded():
+        page.wait_for_function("dispatchEvent(new Event('beforeunload', {cancelable: true}))")  # all is stored
+        page.reload()
+        open_tab(page, "Teach")
+
+    tab = open_tab(page, "Teach")
+    cards = tab.locator(".class-card")
+    tab.get_by_role("button", name="Clear").click()
+    expect(tab.locator(".thumb")).to_have_count(0)
+    cards.first.locator(".name").fill("red")
+    upload(cards.first, sorted((discs / "red").iterdir())[:3], tab)
+    tab.get_by_role("button", name="Add a class").click()
+    expect(cards.nth(2).locator(".name")).to_have_attribute("placeholder", "Class 3")
+    upload(cards.nth(2), discs / "blue/0.png", tab)
+    reloaded()
+    expect(cards.first.locator(".name")).to_have_value("red")
+    expect(cards.first.locator(".thumb")).to_have_count(3)
+    expect(cards.last.locator(".thumb")).to_have_count(1)
+    expect(tab.get_by_role("status")).to_contain_text("kept in this browser")
+    tab.get_by_role("button", name="Clear").click()
+    expect(tab.locator(".thumb")).to_have_count(0)
+    reloaded()
+    expect(cards).to_have_count(2)
+    expect(tab.locator(".thumb")).to_have_count(0)
 
 
 def test_a_worker_that_died_as_it_started_is_replaced(monkeypatch):

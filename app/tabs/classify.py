@@ -8,14 +8,15 @@ from ..photos.uploads import Sight
 from ..registry import ModelRegistry
 from ..trunks import obstacle
 from ..ui import widgets
+from ..ui.answer_cards import MAPS, answer_cards, seen_picture
 from ..ui.markup import Html, join, tag
 from ..ui.panel import Call, Handlers, Reply, mount, mount_empty
-from ..ui.verdicts import card, part_cards, seen_picture, verdicts
 
 LEAD = (
-    "Give the models a picture and they name it, or say that it is none of their classes. "
-    "Each part of the code also has a classifier of its own, so you can see what it would say alone."
+    "Give the models a picture and they name it, or say that it is none of their classes, and show where they looked. "
+    "Each part of the code also answers alone."
 )
+MOST_LISTED = 20  # classes; more are folded away
 INSTEAD = " Meanwhile, a model that needs no download answers."
 WEIGHTS = "The classifier's weights", "Absolute values, as in the paper's Figure 2. A line divides the parts."
 
@@ -43,17 +44,29 @@ def build(registry: ModelRegistry) -> Handlers:
 
 
 def _result(pair: Pair, sight: Sight) -> Html:
-    model, found = pair[0].model, verdicts([entry.model for entry in pair], sight.image)
-    pictures = tag("div.duo", widgets.framing(sight), seen_picture(sight.image))
-    known = f"It knows these {len(model.labels)} classes: {', '.join(map(str, model.labels))}. {_mistakes(model)}"
-    alone = part_cards(found[0])
+    model = pair[0].model
+    wholes, parts = answer_cards([entry.model for entry in pair], sight)
+    given = tag(
+        "section.card.input",
+        tag("h3", "Input"),
+        tag("div.duo", widgets.framing(sight), seen_picture(sight.image)),
+        tag("p.note", MAPS),
+    )
+    weights = widgets.plot(pair[0], "weights", *WEIGHTS)
     return join(
-        tag("div.trio", tag("section.card.input", tag("h3", "Input"), pictures), [card(each) for each in found]),
-        tag("p.known", known),
-        tag("h2", f"What each part of {model.title} would say") if alone else None,
-        tag("div.columns", tag("div.halves", alone) if alone else None, widgets.plot(pair[0], "weights", *WEIGHTS)),
+        tag("div.trio", given, wholes),
+        tag("h2", f"What each part of {model.title} looks at, and would say alone") if parts else None,
+        tag("div.columns", tag("div.halves", parts) if parts else None, weights),
+        tag("div.known", _classes(model), tag("p", _mistakes(model))),
         widgets.terms(pair[0]),
     )
+
+
+def _classes(model: icp.Model) -> Html:
+    names = ", ".join(model.labels)
+    if len(model.labels) <= MOST_LISTED:
+        return tag("p", f"It knows these {len(model.labels)} classes: {names}.")
+    return tag("details", tag("summary", f"It knows these {len(model.labels):,} classes"), tag("p", names))
 
 
 def _mistakes(model: icp.Model) -> str:

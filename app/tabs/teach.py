@@ -1,4 +1,4 @@
-"""The Teach tab: a visitor's own classes, learned in seconds. Their pictures and models live in their page alone."""
+"""The Teach tab: a visitor's own classes, learned in seconds. Their pictures and models live in their browser alone."""
 
 import base64
 import unicodedata
@@ -8,20 +8,20 @@ import icp
 
 from .. import teach_worker
 from ..photos.pictures import DAMAGED, data_uri, from_uri
-from ..photos.uploads import LIMITS, shrink
+from ..photos.uploads import LIMITS, see, shrink
 from ..registry import ModelRegistry
 from ..trunks import obstacle
 from ..ui import widgets
+from ..ui.answer_cards import MAPS, answer_cards, seen_picture
 from ..ui.markup import Html, join, tag
 from ..ui.panel import Call, Handlers, Reply, mount, mount_empty
-from ..ui.verdicts import card, part_cards, seen_picture, verdicts
 
 CLASSES, PICTURES, NAME, SIDE = (2, 10), (2, 20), 40, 128
 LEAD = "Name some classes, give each a few pictures, and ICP learns them in seconds. Then try it on a new picture."
 TERMS = (
     f"{CLASSES[0]} to {CLASSES[1]} classes, with {PICTURES[0]} to {PICTURES[1]} pictures each. Five varied ones work "
-    f"well. {LIMITS} Your pictures, names and models stay in this page. The server keeps none of them, and they are "
-    "gone when you leave."
+    f"well. {LIMITS} Your classes stay in this browser until you press Clear. The server keeps none of your "
+    "pictures, names or models."
 )
 
 
@@ -56,11 +56,12 @@ def build(registry: ModelRegistry) -> Handlers:
 
     def guess(call: Call) -> Reply:
         models = _models(call)
-        image = models[0].prepare(icp.read_image(_picture(call.fields.get("picture"))))
-        found = verdicts(models, image)
-        given = tag("section.card.input", tag("h3", "Input"), tag("div.duo", seen_picture(image)))
-        result = tag("div.trio", given, [card(each) for each in found])
-        return {"slots": {"result": result, "parts": tag("div.halves", part_cards(found[0]))}}
+        sight = see(models[0], _picture(call.fields.get("picture")), find_face=False)
+        wholes, parts = answer_cards(models, sight)
+        given = tag(
+            "section.card.input", tag("h3", "Input"), tag("div.duo", seen_picture(sight.image)), tag("p.note", MAPS)
+        )
+        return {"slots": {"result": tag("div.trio", given, wholes), "parts": tag("div.halves", parts)}}
 
     def named(call: Call) -> Reply:
         models, names = _models(call), _names(call.fields.get("names"))
@@ -101,6 +102,7 @@ def _body() -> Html:
             tag("button.button", "Add a class", data_action="more"),
             tag("button.button.primary", "Learn", data_action="learn"),
             widgets.history(),
+            widgets.clear_button("your classes"),
             tag("span.note", role="status"),
         ),
         tag(

@@ -6,26 +6,41 @@ const mostPictures = Number(cards.dataset.pictures.split(",")[1]);
 const learned = new Map(); // the signed zip of the models, by `lesson`
 const arriving = new Set(); // pictures on their way to a class
 let learning = false;
-let made = 0;
+let tried = null; // the picture on trial. It is no part of the state, so that Undo leaves it alone
+let revealed = null; // the last one whose answer was scrolled into view
 
-const newClass = () => ({ id: ++made, name: "", pictures: [] });
+/** One that no other visit or window has used. */
+const newId = () => `${Date.now()}-${Math.random().toString(36).slice(2)}`;
+
+/** `classes` and one more, whose number is the lowest that is free. */
+function withNewClass(classes) {
+  let number = 1;
+  while (classes.some((each) => each.number === number || nameOf(each) === `Class ${number}`)) number++;
+  return [...classes, { id: newId(), number, name: "", pictures: [] }];
+}
+
+const withFewest = (classes) => (classes.length < fewestClasses ? withFewest(withNewClass(classes)) : classes);
+const inUse = (classes) => classes.filter(({ name, pictures }) => name.trim() || pictures.length);
 const classOf = (target) => state.classes.find(({ id }) => id === target.closest?.(".class-card")?.classId);
 const filled = (classes) => classes.filter(({ pictures }) => pictures.length);
-const nameOf = ({ id, name }) => name.trim() || `Class ${id}`;
+const nameOf = ({ number, name }) => name.trim() || `Class ${number}`;
 /** All that the models depend on. Names are no part of it. */
 const lesson = (classes) => filled(classes).map(({ id, pictures }) => `${id}:${pictures.map((each) => each.id)}`).join(" ");
 const models = (classes = state.classes) => learned.get(lesson(classes));
 const alter = (id, choices, kind) =>
   change({ classes: state.classes.map((each) => (each.id === id ? { ...each, ...choices } : each)) }, kind);
 
-async function load({ classes, tried }) {
-  const known = models(classes);
-  if (!known || !tried) return { slots: { result: "", parts: "" } };
-  return once(`${known.signature} ${tried.id}`, () => ask("guess", { ...known, picture: tried.src }, { patience: 2 * PATIENCE }));
+async function load(wanted) {
+  const known = models(wanted.classes);
+  const picture = tried;
+  if (!known || !picture) return { slots: { result: "", parts: "" } };
+  const guess = () => ask("guess", { ...known, picture: picture.src }, { patience: 2 * PATIENCE });
+  const reply = await once(`${known.signature} ${picture.id}`, guess);
+  return picture === tried ? { ...reply, picture } : load(wanted);
 }
 
-function drawClass(card, { id, name, pictures }) {
-  set(card.querySelector(".name"), { value: name, placeholder: `Class ${id}` });
+function drawClass(card, { number, name, pictures }) {
+  set(card.querySelector(".name"), { value: name, placeholder: `Class ${number}` });
   set(card.querySelector("[data-action=remove]"), { hidden: state.classes.length <= fewestClasses });
   if (card.pictures === pictures) return;
   card.pictures = pictures;
@@ -63,13 +78,19 @@ function drawAnswer() {
     choices.replaceChildren(...asked.map(() => make("button", { className: "button" })));
   }
   asked.forEach((each, number) => set(choices.children[number], { textContent: nameOf(each), classId: each.id }));
-  set(one(".correction"), { hidden: !loaded.slots.result || state.tried !== shown.tried || !models() });
+  set(one(".correction"), { hidden: loaded.picture !== tried || !models() });
+  if (loaded.picture && loaded.picture !== revealed) {
+    revealed = loaded.picture;
+    one(".answered").scrollIntoView({ block: "nearest" });
+  }
 }
 
 function status() {
   if (learning) return arriving.size ? "Waiting for the pictures…" : "Learning…";
   if (models()) return `Learned ${filled(state.classes).length} classes.`;
-  return learned.size ? "The pictures have changed. Press Learn again, or Undo." : "";
+  if (!filled(state.classes).length) return "";
+  if (learned.size) return "The pictures have changed. Press Learn again, or Undo.";
+  return filled(opening.classes).length ? "Your classes were kept in this browser. Press Learn to try them." : "";
 }
 
 function draw() {
@@ -88,12 +109,13 @@ function draw() {
   set(one(".trial"), { hidden: !models() });
   enable("more", classes.length < mostClasses);
   enable("learn", !learning);
+  keep(Object.fromEntries(inUse(classes).map((each) => [each.id, each])));
   if (loaded) drawAnswer();
 }
 
 async function shrunk(file) {
   const src = (await ask("add", {}, { file })).picture;
-  return { id: ++made, src, name: file.name };
+  return { id: newId(), src, name: file.name };
 }
 
 /** A file that is refused does not stop the others. */
@@ -129,8 +151,7 @@ async function learn() {
       while (arriving.size) await Promise.all(arriving);
       redraw();
       const { classes } = state;
-      const used = classes.filter(({ name, pictures }) => name.trim() || pictures.length);
-      const sent = used.map((each) => ({ name: nameOf(each), pictures: each.pictures.map(({ src }) => src) }));
+      const sent = inUse(classes).map((each) => ({ name: nameOf(each), pictures: each.pictures.map(({ src }) => src) }));
       learned.set(lesson(classes), await ask("learn", { classes: sent }, { patience: 10 * PATIENCE }));
     } while (arriving.size || !models());
   } finally {
@@ -141,7 +162,7 @@ async function learn() {
 
 /** Put the picture that was tried into this class, and into no other. */
 async function correct(id) {
-  const { classes, tried } = state;
+  const { classes } = state;
   const others = ({ pictures }) => pictures.filter(({ src }) => src !== tried.src);
   const target = classes.find((each) => each.id === id);
   if (others(target).length >= mostPictures) {
@@ -150,6 +171,12 @@ async function correct(id) {
   one("[data-action=learn]").focus({ preventScroll: true });
   change({ classes: classes.map((each) => ({ ...each, pictures: [...others(each), ...(each === target ? [tried] : [])] })) });
   if (!learning) await learn();
+}
+
+async function tryPicture(file) {
+  complain("");
+  tried = await shrunk(file);
+  await sync();
 }
 
 async function save() {
@@ -169,7 +196,7 @@ tab = { load, draw };
 onFiles((files, place) => {
   const target = classOf(place);
   if (target) receive(target.id, files);
-  else if (models()) attempt(async () => change({ tried: await shrunk(files[0]) }));
+  else if (models()) attempt(() => tryPicture(files[0]));
   else complain("Put pictures on a class. To try one, press Learn first.");
 });
 on("input", ".name", (field) => alter(classOf(field).id, { name: field.value }, field));
@@ -186,13 +213,16 @@ onAction("remove", (button, event) => {
   change({ classes: state.classes.filter((each) => each !== gone) });
 });
 onAction("more", () => {
-  change({ classes: [...state.classes, newClass()] });
+  change({ classes: withNewClass(state.classes) });
   redraw();
   cards.lastElementChild.querySelector(".name").focus();
+});
+onAction("clear", () => {
+  tried = null;
+  change({ classes: withFewest([]) });
 });
 onAction("learn", () => attempt(learn, "Learning…"));
 onAction("download", () => attempt(save));
 on("click", ".correction button", ({ classId }) => attempt(() => correct(classId), "Learning…"));
-window.addEventListener("beforeunload", (event) => filled(state.classes).length && event.preventDefault());
-go({ classes: Array.from({ length: fewestClasses }, newClass), tried: null });
+attempt(async () => go({ classes: withFewest(Object.values(await recall()).sort((a, b) => a.number - b.number)) }));
 attempt(prepare);
