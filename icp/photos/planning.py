@@ -15,8 +15,7 @@ from ..base.remembering import Remembered
 from ..model import editing
 from ..model.core import Model
 from ..prior.editing import Step
-from . import attempts
-from .redrawing import redrawn
+from . import attempts, shifting
 from .scene import Retouch, Scene, to_array
 
 MOST = 100  # times an edit
@@ -92,5 +91,6 @@ def _in_order(model: Model, amounts: Mapping[str, float]) -> list[tuple[str, Ste
 def _shifted(model: Model, scene: Scene, vector: Tensor) -> Retouch:
     """Only the sketches are compared, since the photo brings its own detail."""
     codes, decoder = model.encode(attempts.seen_by(model, scene)), editing.decoder_of(model)
-    before, after = decoder.sketch(torch.cat([codes, codes + vector])[:, : model.detail.start].to(model.device))
-    return redrawn(scene, to_array(before.clamp(0, 1)), to_array(after.clamp(0, 1)))
+    way = codes + torch.linspace(0, 1, shifting.STEPS + 1)[:, None] * vector
+    sketches = decoder.sketch(way[:, : model.detail.start].to(model.device))
+    return shifting.shifted(scene, [to_array(each.clamp(0, 1)) for each in sketches])
