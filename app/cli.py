@@ -29,7 +29,7 @@ def app(
 
     Args:
         models: Model folders, folders to search at any depth, or Hub ids. They come before the bundled models.
-        data: A folder or archive of your own pictures, for Inspect to map. They never leave this machine.
+        data: A folder or archive of your own pictures, to map and to try. They never leave this machine.
         port: By default the first free one from 7860.
         host: The address to listen on. By default 127.0.0.1, which only this machine can reach.
         open: Open the page in a browser.

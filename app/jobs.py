@@ -52,13 +52,13 @@ class Jobs(Generic[Result]):
         self._jobs: dict[Hashable, _Job] = {}
         self._lock = threading.Lock()
 
-    def result(self, key: Hashable, work: Callable[[Report], Result]) -> Result:
+    def result(self, key: Hashable, work: Callable[[Report], Result], patience: float | None = None) -> Result:
         """What `work` gives, done once for each key. It raises `Unfinished` until then. A failure is not kept."""
         with self._lock:
             job = self._jobs.pop(key, None) or _Job(work)
             job.asked = time.monotonic()
             self._jobs = dict([*self._jobs.items(), (key, job)][-self._most :])
-        job.thread.join(PATIENCE)
+        job.thread.join(patience or PATIENCE)
         if job.thread.is_alive():
             raise Unfinished(*job.progress)
         if job.error is None:

@@ -107,10 +107,11 @@ class Entry:
 class ModelRegistry:
     """The models that `sources` name, and then the bundled ones. A source is a folder to search, or a Hub id.
 
-    If `patient`, a run that has not saved yet is waited for.
+    If `patient`, a run that has not saved yet is waited for. `data` has the user's own pictures.
     """
 
-    def __init__(self, sources: Sequence[str], patient: bool = False) -> None:
+    def __init__(self, sources: Sequence[str], patient: bool = False, data: Path | None = None) -> None:
+        self.data = data
         self._groups: dict[Path | str, dict[Path | str, Entry]] = {}
         self._refused: dict[Path, str] = {}
         self._in_use: dict[str, Entry] = {}

@@ -20,8 +20,8 @@ TABS = {"Explore": explore, "Compare": compare, "Classify": classify, "Teach": t
 SYSTEM_FONTS = ["ui-sans-serif", "system-ui", "Segoe UI", "Roboto", "Helvetica Neue", "sans-serif"]
 
 
-def build(registry: ModelRegistry, data: Path | None = None) -> tuple[gr.Blocks, Handlers]:
-    """The page, and the functions that its scripts call. `data` has the user's own pictures, for Inspect."""
+def build(registry: ModelRegistry) -> tuple[gr.Blocks, Handlers]:
+    """The page, and the functions that its scripts call."""
     header = tag(
         "header",
         tag("h1", "Information Competing Process"),
@@ -29,7 +29,7 @@ def build(registry: ModelRegistry, data: Path | None = None) -> tuple[gr.Blocks,
     )
     model = registry.entries()[0].model
     first = "Explore" if model.draws else "Classify" if model.classifies else "Inspect"
-    if data:
+    if registry.data:
         first = "Inspect"
     handlers: Handlers = {}
     with gr.Blocks(title="Information Competing Process", analytics_enabled=False, fill_width=True) as page:
@@ -37,18 +37,18 @@ def build(registry: ModelRegistry, data: Path | None = None) -> tuple[gr.Blocks,
         with gr.Tabs(selected=first):
             for name, tab in TABS.items():
                 with gr.Tab(name, id=name):
-                    handlers |= inspection.build(registry, data) if tab is inspection else tab.build(registry)
+                    handlers |= tab.build(registry)
         api.build(registry)
     return page, handlers
 
 
 def serve(sources: Sequence[str], host: str | None, port: int | None, browser: bool, data: Path | None = None) -> None:
-    registry = ModelRegistry(sources, patient=True)
+    registry = ModelRegistry(sources, patient=True, data=data)
     # A request is one small image. More threads would only compete with other requests, and with the browser.
     torch.set_num_threads(1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `docker stop` also removes the uploads
     with uploads.scratch_folder():
-        page, handlers = build(registry, data)
+        page, handlers = build(registry)
         try:
             _, url, _ = page.launch(
                 server_name=host,

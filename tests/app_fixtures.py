@@ -208,10 +208,10 @@ def saved(tab, entry):
 
 
 @contextmanager
-def holding(page, name):
-    """The page's calls of one function, which wait in this list until the block ends."""
+def holding(page, name, refuse=False):
+    """The page's calls of one function, which wait in this list until the block ends, or else fail."""
     held, pattern = [], f"**/tabs/*/{name}"
-    page.route(pattern, lambda route: held.append(route))
+    page.route(pattern, lambda route: route.abort() if refuse else held.append(route))
     try:
         yield held
     finally:

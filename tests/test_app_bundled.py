@@ -61,7 +61,8 @@ def page(browser, url):
 def tab(page):
     undo_all(tab := open_tab(page, "Explore"))
     settled(page)
-    return tab
+    with holding(page, "strip", refuse=True):  # each pause would cost the server seconds
+        yield tab
 
 
 def each_model(tab):
@@ -93,7 +94,8 @@ def test_it_opens_on_a_face_without_a_smile_and_with_the_sliders_in_view(page, t
         tab.get_by_role("button", name="Reset").click()
 
 
-def test_the_first_drag_of_an_attribute_waits_for_no_server(page, tab):
+def test_the_first_drag_of_an_attribute_waits_for_no_server(page):
+    undo_all(tab := open_tab(page, "Explore"))
     face, blend = settled(page), tab.locator("canvas")
     with holding(page, "draw"):
         for _ in range(60):  # the keyboard asks for no strip, so only one that was fetched ahead can show

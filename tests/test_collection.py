@@ -144,6 +144,15 @@ def test_past_the_limit_names_and_labels_stay_with_their_pictures(model, folder,
     assert some.labels["label"] == [collection.labels["label"][row] for row in rows]
 
 
+def test_held_out_pictures_are_those_that_the_model_did_not_learn_from(folder):
+    model = icp.load(MODEL)
+    data = icp.data.load("folder", folder, size=32)
+    model.learned_from = np.delete(data.keys, data.files.index("blue/noise.png"))
+    found = icp.Collection.held_out(model, folder)
+    assert list(found) == ["blue/noise.png"]
+    assert np.array_equal(found["blue/noise.png"], Image.open(folder / "blue/noise.png"))
+
+
 def test_a_tables_columns_are_labels_too(model, folder, tmp_path):
     lines = ["file_name,size,worn"]
     for number in range(24):

@@ -16,6 +16,7 @@ from icp_app.registry import BUNDLED
 from icp_app.ui import findings
 from PIL import Image
 from playwright.sync_api import expect
+from proxy import NGINX, proxying
 from toys import COLOURS, draw_discs
 
 import icp
@@ -197,16 +198,26 @@ def test_the_lists_keep_names_as_text_and_a_picture_opens_in_other_tabs(visit, a
     expect(tab.locator("aside .name")).to_contain_text(MARKUP)
     assert visit.locator("img[src=x]").count() == 0
     name = tab.locator("aside .name").inner_text().rpartition("/")[2]
-    for other in ("Classify", "Explore"):
-        mapped(open_tab(visit, "Inspect")).get_by_text(f"Open in {other}").click()
+    for other in ("Classify", "Compare", "Explore"):
+        mapped(open_tab(visit, "Inspect")).get_by_label(f"Open in {other}").click()
         chosen = visit.locator(f"#{other.lower()} .starts [aria-pressed=true]")
         expect(chosen).to_have_attribute("title", name)
         expect(chosen.locator("img")).to_be_visible()
 
 
-def ask(app, name, headers=None, **fields):
+def test_compare_offers_the_users_own_pictures_for_the_users_own_models(visit, app):
+    tab = open_tab(visit, "Compare")
+    choose(tab, "sharp")
+    wanted = [name.encode(errors="replace").decode() for name in app.collection.names]
+    offered = tab.locator(".starts .thumb").evaluate_all("all => all.map(each => each.title)")
+    assert len(set(offered) & set(wanted)) == 8
+    choose(tab, "Faces (CelebA)")
+    expect(tab.get_by_role("button", name="Grace Hopper")).to_be_visible()
+
+
+def ask(app, name, headers=None, tab="inspect", **fields):
     while True:
-        reply = httpx.post(f"{app.url}tabs/inspect/{name}", json=fields, headers=headers, timeout=PATIENCE).json()
+        reply = httpx.post(f"{app.url}tabs/{tab}/{name}", json=fields, headers=headers, timeout=PATIENCE).json()
         if "doing" not in reply:
             return reply
 
@@ -222,7 +233,15 @@ def test_a_visitor_from_elsewhere_gets_none_of_the_pictures(app, header):
         assert "only to a browser on the machine" in reply["error"]
     shown = ask(app, "show", elsewhere)
     assert not shown["map"]["hasYours"] and "holiday" not in json.dumps(shown)
+    assert not any(".png" in each["name"] for each in ask(app, "show", elsewhere, tab="compare")["examples"])
     assert "holiday" not in httpx.get(f"{app.url}config").text
+
+
+@pytest.mark.skipif(not NGINX, reason="needs nginx")
+def test_a_proxy_on_this_machine_that_adds_no_header_gets_none_of_the_pictures(app, tmp_path):
+    with proxying(tmp_path, f"location / {{ proxy_pass {app.url}; }}") as url:
+        reply = httpx.post(f"{url}tabs/inspect/show", json={}, verify=False, timeout=PATIENCE).json()
+    assert not reply["map"]["hasYours"]
 
 
 @pytest.mark.parametrize(
@@ -279,7 +298,7 @@ def test_a_classifier_is_judged_by_mean_recall_and_alike_shares_get_alike_words(
 
 def test_it_claims_no_independence_against_a_caution_and_estimates_no_error(visit):
     tab = inspecting(visit, "doubtful")
-    expect(tab.locator(".independence .plain")).to_have_text("These figures cannot tell.")
+    expect(tab.locator(".independence .plain")).to_have_text("These metrics cannot tell.")
     expect(tab.locator(".independence")).to_contain_text(CAUTION)
     expect(tab.locator(".answers")).not_to_contain_text("mean picture")
 

@@ -21,13 +21,14 @@ from ..photos.pictures import DAMAGED, data_uri
 from ..photos.uploads import MAX_BYTES
 from ..registry import Entry, Gone, ModelRegistry
 from ..ui import atlas
-from ..ui.markup import join
+from ..ui.markup import join, text
 from ..ui.panel import Call, Handler, Reply
 
 KEPT = 3  # maps of the user's pictures, each of which may take 150 MB
 NEIGHBOURS = 12
 MOST_THUMBNAILS = atlas.SHEET_COLUMNS**2  # in one call
 LARGEST_THUMBNAIL = 128  # pixels
+READING = "Reading the pictures, which happens once. For a large folder, the terminal shows how far it is"
 NOT_LOCAL = "The pictures of --data are shown only to a browser on the machine that runs the app."
 
 
@@ -43,9 +44,9 @@ class Map:
 
 
 class Maps:
-    def __init__(self, registry: ModelRegistry, data: Path | None) -> None:
+    def __init__(self, registry: ModelRegistry) -> None:
         self.registry = registry
-        self.data = data
+        self.data = registry.data
         self._private: Jobs[Map] = Jobs(KEPT)
         self._public: Jobs[Map] = Jobs(examples.REMEMBERED)
         self._by_token: WeakValueDictionary[str, Map] = WeakValueDictionary()
@@ -101,15 +102,17 @@ class Maps:
         part = _part(call)
         neighbours = collection.neighbours(row, part, NEIGHBOURS)
         models = [entry.model for entry in self.registry.entries()]
-        tabs = {"Explore": any(each.draws for each in models), "Classify": any(each.classifies for each in models)}
-        card = atlas.chosen(collection, row, part, neighbours, [name for name, works in tabs.items() if works])
+        tabs = ["Explore", "Compare"] if any(each.draws for each in models) else []
+        if any(each.classifies for each in models):
+            tabs.append("Classify")
+        card = atlas.chosen(collection, row, part, neighbours, tabs)
         return {"slots": {"chosen": card}, "neighbours": list(neighbours)}
 
     def picture_file(self, call: Call) -> Reply:
         """What another tab opens: the picture's own file if it has one, or else what the model saw of it."""
         collection = self._map(call).collection
         row = _row(collection, call.fields.get("row"))
-        name = atlas.text(Path(collection.names[row]).name)
+        name = text(Path(collection.names[row]).name)
         path = collection.file(row)
         try:
             if path and path.stat().st_size <= MAX_BYTES:
@@ -133,9 +136,9 @@ def _open(model: icp.Model, data: Path | None, report: Report) -> Map:
         report(f"Downloading {model.trunk.needs}", None)
         model.trunk.fetch()
     if data:
-        report("Reading the pictures", None)
+        report(READING, None)
         collection = icp.Collection(model, data, progress=partial(report, "Encoding the pictures"))
-        kind = f"pictures from {atlas.text(data.resolve().name)}"
+        kind = f"pictures from {text(data.resolve().name)}"
         report("Looking for odd pictures and near copies", None)
         lists = atlas.lists(collection)
     else:
@@ -144,7 +147,7 @@ def _open(model: icp.Model, data: Path | None, report: Report) -> Map:
     slots = {"mapped": atlas.summary(collection, kind), "layouts": atlas.layouts(model), "lists": lists}
     opening = {
         "slots": slots,
-        "names": [atlas.text(name) for name in collection.names],
+        "names": [text(name) for name in collection.names],
         "labels": atlas.colourings(collection),
         "sharpest": min(LARGEST_THUMBNAIL, collection.images([0]).shape[-1]),
         "sheetColumns": atlas.SHEET_COLUMNS,

@@ -8,7 +8,7 @@ from torch.distributions import Normal, kl_divergence
 import icp
 
 from ..menus import Menu, Pair, draws, option
-from ..photos import examples
+from ..photos import examples, own
 from ..photos.pictures import FULL_ERROR, data_uri, error_map
 from ..photos.uploads import Sight
 from ..registry import ModelRegistry
@@ -26,6 +26,7 @@ LEGEND = (
     f"Error maps run from black, for no error, to pale yellow, for {FULL_ERROR} or more. Lower MSE and higher SSIM are "
     f"better. KL is how much a bottleneck keeps of an image, so a part without one has none. {NATS}"
 )
+UNLIKE = "This photo may be unlike all that the model learned from. For a fair look, upload a picture of that kind."
 MIG = " MIG is 1 when each known factor has one dimension to itself, and 0 when none has. It needs many images."
 
 
@@ -55,21 +56,29 @@ def build(registry: ModelRegistry) -> Handlers:
     def show(call: Call) -> Reply:
         pair = menu.choose(call.fields.get("model"))
         model = pair[0].model
-        offered = examples.real(model)
+        own_pictures = own.offered(pair[0], registry.data, call)
+        offered = own_pictures or examples.real(model)
         sight = widgets.chosen_sight(model, call, offered)
-        slots = {"about": widgets.about(pair), "result": _result(pair, sight, example=call.upload is None)}
+        result = _result(pair, sight, example=call.upload is None, is_own=bool(own_pictures))
+        slots = {"about": widgets.about(pair), "result": result}
         return {"slots": slots, "option": option(pair)} | widgets.picker(model, offered, sight)
 
     return mount("compare", LEAD, widgets.photo_form(), ["gallery.js", "form.js"], show, menu=menu)
 
 
-def _result(pair: Pair, sight: Sight, example: bool) -> Html:
+def _result(pair: Pair, sight: Sight, example: bool, is_own: bool) -> Html:
+    """`is_own` says whether the examples are the user's own pictures."""
     model, image = pair[0].model, sight.image
     size = model.preprocessing.size
     picture = tag("img.picture", src=data_uri(image[0]), alt="The input")
     origin = widgets.framing(sight)
-    if example and examples.held_out(model):
+    notice = None if example else widgets.unsuited(pair[0])
+    if example and is_own:
+        origin = join(origin, tag("p.note", "One of your pictures that was held out of training."))
+    elif example and examples.held_out(model):
         origin = tag("p.note", "A real image from the test split, which no model drew or learned from.")
+    elif example and not model.preprocessing.faces:
+        notice = UNLIKE
     given = tag("section.card.input", tag("h3", "Input ", tag("small", f"{size}×{size}")), picture, origin)
     found = [reconstruct(entry.model, image) for entry in pair]
     cards = [_card(entry.model, image, each) for entry, each in zip(pair, found, strict=True)]
@@ -79,7 +88,7 @@ def _result(pair: Pair, sight: Sight, example: bool) -> Html:
     )
     sentence, remarks = verdict([entry.model for entry in pair], [each.scores for each in found])
     return join(
-        tag("p.card.notice", reason) if not example and (reason := widgets.unsuited(pair[0])) else None,
+        tag("p.card.notice", notice) if notice else None,
         tag("div.verdict", tag("p.plain", sentence), tag("p", remarks)),
         tag("div.trio.pictures", given, cards),
         tag("p.note", LEGEND, MIG if any("mig" in entry.model.metrics for entry in pair) else None),

@@ -1,6 +1,4 @@
-"""The Inspect tab: a map of a model's pictures, and what each of its parts learned, from its stored figures."""
-
-from pathlib import Path
+"""The Inspect tab: a map of a model's pictures, and what each of its parts learned, from its stored metrics."""
 
 import icp
 
@@ -38,10 +36,9 @@ PLOTS = {
 }
 
 
-def build(registry: ModelRegistry, data: Path | None = None) -> Handlers:
-    """`data` has the user's own pictures, for the map."""
+def build(registry: ModelRegistry) -> Handlers:
     menu = Menu(registry, lambda model: True)
-    maps = Maps(registry, data)
+    maps = Maps(registry)
 
     def show(call: Call) -> Reply:
         (entry,) = menu.choose(call.fields.get("model"))
@@ -56,7 +53,7 @@ def build(registry: ModelRegistry, data: Path | None = None) -> Handlers:
         return {"slots": slots, "option": option((entry,)), "map": maps.offer(entry, call)}
 
     opening = [tag("div", data_slot="findings"), atlas.card()]
-    if data:
+    if registry.data:
         opening.reverse()
     body = tag("div.stack", opening, widgets.form())
     return mount("inspect", LEAD, body, ["map.js", "inspect.js"], show, *maps.handlers, menu=menu)
@@ -91,7 +88,7 @@ def _figures(model: icp.Model) -> Html | None:
     header = ["", "Whole", *(widgets.part_name(model, part) for part in parts)]
     basis = tag("small", f"{model.metrics.get('images', 0):,} images of the {model.metrics.get('split')} split")
     cautions = [tag("p.note", each) for each in model.metrics.get("cautions", [])]
-    return tag("section.card.figures", tag("h3", "Figures ", basis), widgets.table(header, rows), cautions)
+    return tag("section.card.figures", tag("h3", "Metrics ", basis), widgets.table(header, rows), cautions)
 
 
 def _cell(model: icp.Model, part: str | None, key: str) -> Html:

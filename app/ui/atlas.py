@@ -11,7 +11,7 @@ import icp
 
 from ..photos.pictures import data_uri, to_picture
 from . import roles, widgets
-from .markup import Html, join, tag
+from .markup import Html, join, tag, text
 
 SHEET_COLUMNS = 32
 AT_ONCE = 64  # images at the model's size
@@ -21,6 +21,7 @@ ICON = 64  # a picture of this size or less is shown pixel for pixel
 ODDEST = 24
 MOST_GROUPS = 60  # of near copies
 MOST_COPIES = 6  # pictures that are shown of a group
+MOST_NAMED = 2  # and those that are named
 MOST_LABELS = 4  # that are written under the chosen picture
 KEYS = "A map of the pictures. The arrow keys pan it, plus and minus zoom it, and Enter chooses the middle picture."
 
@@ -54,11 +55,6 @@ def card() -> Html:
         tag("div.columns", data_slot="lists"),
         aria_busy="true",
     )
-
-
-def text(name: object) -> str:
-    """A file's name may hold bytes that are no text, which a reply cannot carry."""
-    return str(name).encode(errors="replace").decode()
 
 
 def summary(collection: icp.Collection, kind: str) -> Html:
@@ -115,12 +111,12 @@ def chosen(
     known = [(heading, column[row]) for heading, column in collection.labels.items() if column[row] is not None]
     labels = [tag("small", text(f"{heading}: {value}")) for heading, value in known[:MOST_LABELS]]
     about = tag("div.about-picture", tag("b.name", text(collection.names[row])), labels)
-    buttons = [tag("button.button", f"Open in {name}", data_open=name) for name in tabs]
+    buttons = [tag("button.button", name, data_open=name, aria_label=f"Open in {name}") for name in tabs]
     title = ["Its neighbours by ", widgets.part_name(collection.model, part)] if part else "Its neighbours"
     thumbs = [_thumb(collection, other, f", at a distance of {distance:.2f}") for other, distance in neighbours.items()]
     return join(
         tag("div.duo", _preview(collection, row), about),
-        tag("div.row", buttons),
+        tag("div", tag("h4", "Open it in"), tag("div.row", buttons)) if buttons else None,
         tag("div", tag("h4", title), tag("div.neighbours", thumbs)) if neighbours else None,
     )
 
@@ -146,9 +142,9 @@ def _copies(collection: icp.Collection) -> Html:
         note += f" These are the {MOST_GROUPS} largest."
     items = []
     for rows in groups[:MOST_GROUPS]:
-        names = [text(collection.names[row]) for row in rows[:MOST_COPIES]]
-        if len(rows) > MOST_COPIES:
-            names.append(f"{len(rows) - MOST_COPIES:,} more")
+        names = [text(collection.names[row]) for row in rows[:MOST_NAMED]]
+        if len(rows) > MOST_NAMED:
+            names.append(f"{len(rows) - MOST_NAMED:,} more")
         thumbs = [_thumb(collection, row) for row in rows[:MOST_COPIES]]
         items.append(tag("li", tag("div.thumbs", thumbs), tag("small", roles.listed(names))))
     return tag("div.copies", tag("h4", "Near copies"), tag("p.note", note), tag("ul", items) if items else None)

@@ -68,14 +68,15 @@ def _stage() -> Html:
 
 def _start() -> Html:
     random = tag("div.random", tag("button.button", "Random", data_action="random"), tag("div", data_slot="wishes"))
+    upload = widgets.uploader(text=join("Upload", tag("span.wide", " a picture")))
     return tag(
         "section.start",
         widgets.face_choice(),
         widgets.thumbs("starts", "Pictures to start from"),
-        tag("div.row", widgets.uploader(), random, widgets.clear_button("your pictures and edits")),
+        tag("div.row", upload, random, widgets.clear_button("your pictures and edits")),
         tag("div.row.finding", widgets.face_switch(), tag("button.button", "Mark a face", data_action="mark")),
-        tag("p.note", role="status"),
         widgets.upload_note("Your pictures and edits stay in this browser, and the server saves none."),
+        tag("p.note", role="status"),
     )
 
 

@@ -48,8 +48,8 @@ def _cautions(model: icp.Model, about: str) -> list[str]:
 
 def _unscored(model: icp.Model) -> str:
     if is_finished(model):
-        return "It has no figures, since no picture was held out to test it."
-    return "The run is unfinished, so there are no figures for this yet."
+        return "It has no metrics, since no picture was held out to test it."
+    return "The run is unfinished, so there are no metrics for this yet."
 
 
 def _capital(words: str) -> str:
@@ -164,7 +164,7 @@ def _independence(model: icp.Model, images: Tensor, source: str) -> Html:
         evidence = "The test split was too small for that." if model.metrics else _unscored(model)
     elif doubts and min(predicted.values()) < MOSTLY_INDEPENDENT:
         # A weak probe reads too low, and a collapsed part has nothing to predict. Only an overlap can then be believed.
-        answer = tag("p.plain", "These figures cannot tell.")
+        answer = tag("p.plain", "These metrics cannot tell.")
     else:
         answer = _plain(model, overlap(predicted))
     picture = None

@@ -9,6 +9,11 @@ class Html(str):
     """Markup that is already safe."""
 
 
+def text(name: object) -> str:
+    """A file's name may hold bytes that are no text, which a reply cannot carry."""
+    return str(name).encode(errors="replace").decode()
+
+
 def join(*children: object) -> Html:
     """Lists are flattened, and None is left out."""
     return Html("".join(map(_child, children)))

@@ -104,6 +104,8 @@ def route(handlers: Mapping[str, Handler]) -> Route:
 def _is_local(request: Request) -> bool:
     if not request.client or any(name in request.headers for name in FORWARDING):
         return False
+    if request.scope["http_version"] == "1.0":  # no browser speaks it, but nginx does unless it is told otherwise
+        return False
     origin = request.headers.get("origin", str(request.url))
     return {request.client.host, request.url.hostname, urlsplit(origin).hostname} <= LOOPBACK
 

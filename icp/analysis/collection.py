@@ -9,20 +9,22 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from ..base.errors import UserError, check_number
-from ..base.inputs import Images, to_float
+from ..base.inputs import Images, to_float, to_picture
 from ..data import Dataset
 from ..data.near_copies import groups_of
 from ..model.core import Model
 from . import layout, similarity
-from .data_loading import open_data
+from .data_loading import open_data, unseen_rows
 from .naming import readable
 from .passes import encode_rows, spread
 
 MOST = 20_000  # pictures
 AT_ONCE = 256
+LARGEST = 1024  # pixels, of a held-out picture
 
 Column = Sequence[str | int | None]
 Progress = Callable[[float], None]
@@ -72,6 +74,21 @@ class Collection:
             self.labels["likeliest class"] = [model.labels[each] for each in model.solve(self.codes).argmax(1)]
         self._whitened = {part.name: similarity.whiten(self.codes[:, model.span(part.name)]) for part in model.parts}
 
+    @staticmethod
+    def held_out(model: Model, path: str | os.PathLike[str], count: int = 8) -> dict[str, Image.Image]:
+        """By name, up to `count` pictures that the model is not known to have learned from. It encodes none."""
+        check_number("count", count, 1, whole=True)
+        data = open_data(model, path, labelled=False)
+        found = {}
+        for row in spread(unseen_rows(model, data, np.arange(len(data))), count).tolist():
+            name = data.files[row] if data.files else f"Picture {row + 1}"
+            if file := _file(Path(path).expanduser(), name):
+                found[name] = model.preprocessing.read(file)
+                found[name].thumbnail((LARGEST, LARGEST))
+            else:
+                found[name] = to_picture(to_float(data.batch(np.array([row])))[0]).convert("RGB")
+        return found
+
     def __len__(self) -> int:
         return len(self._rows)
 
@@ -84,11 +101,7 @@ class Collection:
 
     def file(self, row: int) -> Path | None:
         """The picture's own file, unless it has none or is packed in an archive."""
-        name = Path(self.names[row])
-        if self._folder is None or name.is_absolute() or ".." in name.parts:
-            return None
-        path = self._folder / name
-        return path if os.path.isfile(path) else None
+        return _file(self._folder, self.names[row]) if self._folder else None
 
     def layout(self, part: str | None = None, progress: Progress = _unwatched) -> np.ndarray:
         """N×2: a column and a row of its own for each picture, on a map where alike ones lie close together."""
@@ -135,6 +148,12 @@ class Collection:
 
     def _parts(self, part: str | None) -> list[Tensor]:
         return [self._whitened[name] for name in similarity.part_names(self.model, part)]
+
+
+def _file(folder: Path, name: str) -> Path | None:
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        return None
+    return folder / name if os.path.isfile(folder / name) else None
 
 
 def _opened(model: Model, path: str | os.PathLike[str]) -> Dataset:

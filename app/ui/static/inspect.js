@@ -19,9 +19,7 @@ function showWait({ doing = "", share = null, failed = false } = {}) {
   set(one(".waiting"), { hidden: !doing });
   set(one(".waiting p"), { textContent: doing && !failed ? `${doing}…` : doing });
   set(one("[data-action=retry]"), { hidden: !failed });
-  set(meter, { hidden: failed });
-  if (share === null) meter.removeAttribute("value");
-  else meter.value = share;
+  set(meter, { hidden: share === null, value: share ?? 0 });
 }
 
 /** Do `work` for the open map, which is busy meanwhile. What goes wrong is said on the map. */
@@ -139,6 +137,8 @@ function drawLegend() {
       entry.append(value, make("small", { textContent: colouring.ordered ? "" : colouring.counts[place] }));
       return entry;
     });
+    const isLong = !colouring?.ordered && entries?.length > PALETTE.length; // so that a name can be found
+    if (isLong) entries.sort((one, other) => one.firstChild.data.localeCompare(other.firstChild.data));
     legend.replaceChildren(...(entries ?? []));
   }
   for (const entry of legend.children) set(entry, { ariaPressed: String(entry.place === map.only) });
