@@ -17,8 +17,8 @@ from .photos.uploads import Sight, reading, see
 from .registry import Entry, ModelRegistry
 from .tabs.compare import reconstruct
 from .trunks import obstacle
+from .ui.answer_cards import verdicts
 from .ui.figures import lone_parts
-from .ui.verdicts import verdicts
 
 MOST_SAMPLES = 64
 MOST_SEED = 2**64 - 1
@@ -58,25 +58,27 @@ class Captions:
 
 
 def build(registry: ModelRegistry) -> None:
-    classifiers, decoders = (
-        Captions(Menu(registry, classifies, paired=True)),
-        Captions(Menu(registry, draws, paired=True)),
-    )
-
-    editors, samplers = Captions(Menu(registry, _edits)), Captions(Menu(registry, draws))
+    classifiers = Captions(Menu(registry, classifies, paired=True))
+    decoders = Captions(Menu(registry, draws, paired=True))
+    editors = Captions(Menu(registry, _edits))
+    samplers = Captions(Menu(registry, draws))
 
     def classify(image: bytes | None, model: str | None = None) -> tuple[dict[str, float], dict[str, Any]]:
         """Class probabilities from the first model; then whether it is familiar, and each model's and part's answer."""
         name, notice = _available(classifiers.now(), model)
         pair, sight = _open(classifiers, name, image, find_face=True)
         found = verdicts([entry.model for entry in pair], sight.image)
-        answers = [
-            {"title": each.model.title, "probabilities": each.ranking, "parts": each.parts, "familiar": each.familiar}
-            | {"none": each.none}
-            for each in found
-        ]
-        details = {"input": data_uri(sight.image[0]), "models": answers, "familiar": found[0].familiar}
-        return found[0].ranking, details | {"none": found[0].none, "model": name, "notice": notice}
+        first = found[0].whole
+        details = {
+            "answer": first.label,
+            "familiar": first.familiar,
+            "none": first.none,
+            "input": data_uri(sight.image[0]),
+            "model": name,
+            "notice": notice,
+            "models": [each.as_json() for each in found],
+        }
+        return first.probabilities, details
 
     def compare(image: bytes | None, model: str | None = None, find_face: bool = True) -> dict[str, Any]:
         """Each model's reconstruction, as a PNG data URI, with its MSE, SSIM and KL; then each part's alone."""

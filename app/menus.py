@@ -13,7 +13,14 @@ from .photos.examples import takes_photos
 from .registry import Entry, Gone, ModelRegistry
 
 Pair = tuple[Entry, ...]  # a model of several parts and its baseline, or either alone
-DATA = {"celeba": "Faces (CelebA)", "faces3d": "3D Faces", "dsprites": "dSprites", "cifar10": "CIFAR-10"}
+# By the name of a data set, or else of a bundle
+DATA = {
+    "celeba": "Faces (CelebA)",
+    "faces3d": "3D Faces",
+    "dsprites": "dSprites",
+    "cifar10": "CIFAR-10",
+    "everyday": "Everyday things",
+}
 MATCHED = ("preset", "backbone", "steps", "seed", "beta")  # what a pair should share, the most important first
 
 
@@ -73,7 +80,7 @@ def option(pair: Pair) -> dict[str, Any]:
 
 
 def data_name(entry: Entry) -> str:
-    return DATA.get(entry.model.info["data"]["name"], entry.data)
+    return DATA.get(entry.model.info["data"]["name"]) or DATA.get(entry.bundle or "", entry.data)
 
 
 def _bundled_name(pair: Pair) -> str:

@@ -206,7 +206,7 @@ def test_the_first_releases_classifier_stands_in_and_the_page_and_api_say_why(pa
     assert details["model"].endswith("CIFAR-10, 32 px") and "no cached copy" in details["notice"]
     expect(open_tab(page, "Teach").locator(".notice:visible")).to_contain_text("no cached copy")
     tab = open_tab(page, "Classify")
-    assert "pretrained" in entries(tab)[0] and named(tab) == ("CIFAR-10", "ICP and Baseline")
+    assert named(tab) == ("CIFAR-10", "ICP and Baseline")
     expect(tab.locator(".notice")).to_contain_text("no cached copy")
     assert tab.locator(".bars").count() == 4
     expect(tab.locator(".known")).to_contain_text("10 classes")

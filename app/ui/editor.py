@@ -43,7 +43,8 @@ def views(model: icp.Model) -> Html:
 
 
 def first_view(model: icp.Model) -> str:
-    """Of a picture that is no photo. Attributes need the whole code."""
+    """Of a picture that is no photo. Where y repeats z, moving one part alone gives the joint decoder codes that it
+    never saw, so z's own drawing comes first. Attributes need the whole code, though."""
     return f"part:{model.slider_part}" if model.slider_part and not model.attributes else DRAWING
 
 
