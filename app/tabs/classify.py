@@ -3,7 +3,7 @@
 import icp
 
 from ..menus import Menu, Pair, classifies, option, self_contained
-from ..photos import examples
+from ..photos import examples, own
 from ..photos.uploads import Sight
 from ..registry import ModelRegistry
 from ..trunks import obstacle
@@ -30,7 +30,8 @@ def build(registry: ModelRegistry) -> Handlers:
         wanted = menu.choose(call.fields.get("model"))
         download = obstacle(wanted[0].model)
         pair = self_contained(menu.choices()) if download else wanted
-        offered = [examples.photo(name) for name in examples.THINGS]
+        things = [examples.photo(name) for name in examples.THINGS]
+        offered = own.offered(wanted[0], registry.data, call) or things
         notice = widgets.waiting(wanted[0].model, download, INSTEAD if pair else "") if download else None
         shown = pair or wanted
         sight = widgets.chosen_sight(pair[0].model, call, offered) if pair else None
