@@ -72,12 +72,12 @@ def _start() -> Html:
     upload = widgets.uploader(text=join("Upload", tag("span.wide", " a picture")))
     return tag(
         "section.start",
+        tag("p.caution", role="status"),
+        tag("div.row.finding", widgets.face_switch(), tag("button.button", "Mark a face", data_action="mark")),
         widgets.face_choice(),
         widgets.thumbs("starts", "Pictures to start from"),
         tag("div.row", upload, random, widgets.clear_button("your pictures and edits")),
-        tag("div.row.finding", widgets.face_switch(), tag("button.button", "Mark a face", data_action="mark")),
         widgets.upload_note("Your pictures and edits stay in this browser, and the server saves none."),
-        tag("p.note", role="status"),
     )
 
 

@@ -142,9 +142,11 @@ def _probed(model: icp.Model, part: str) -> tuple[str, str, Html]:
     bars = widgets.bars({name: icp.FIGURES[key].read(scores(model, whose)) or 0 for name, whose in columns.items()})
     matched = scores(model, part).get("views_matched", model.metrics["views_matched"])
     assert isinstance(matched, float)
-    how = "usually" if matched > 0.7 else "sometimes" if matched > 0.2 else "seldom"
-    answer = f"what {how} finds a picture again once it is cropped and recoloured"
-    return answer, f"It does so for {matched:.0%} of the views. The bars: {icp.FIGURES[key].meaning.lower()}", bars
+    how_much = "much" if matched > 0.7 else "something" if matched > 0.2 else "little"
+    evidence = f"It finds the right picture for {matched:.0%} of the cropped, recoloured views."
+    if key == "linear_probe":
+        evidence += f" The bars: {icp.FIGURES[key].meaning.lower()}"
+    return f"{how_much} that survives cropping and recolouring", evidence, bars
 
 
 def _independence(model: icp.Model, images: Tensor, source: str) -> Html:

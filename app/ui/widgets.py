@@ -57,7 +57,9 @@ def state(model: icp.Model) -> str:
 
 
 def size(model: icp.Model) -> str:
-    return f"{model.width:,} numbers, {model.info['run']['parameters'] / 1e6:.2g} M weights"
+    weights = model.info["run"]["parameters"]
+    count = f"{weights / 1e6:.1f} M" if weights >= 1e6 else f"{weights:,}"
+    return f"{model.width:,} numbers, {count} weights"
 
 
 def waiting(model: icp.Model, download: Download, instead: str = "") -> Html:

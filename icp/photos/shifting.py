@@ -23,6 +23,7 @@ DARK = 0.12  # is added before a ratio is taken, so that noise in a shadow does 
 BLACK, WHITE = -0.04, 1.3  # what a change of light tends to. They lie beyond 0 and 1, so that those can change too
 LIGHT = 5.0  # the spread of the finest change that counts as light or colour
 EDGE = 0.08  # a change of light may end at an edge of the photo that has this contrast
+UNLIKE = (0.1, 0.2)  # where the photo is this far from the drawing, it has something else, which is not drawn over
 UNEXPLAINED = (0.08, 0.15)  # a remaining difference up to the first is dropped, and from the second it is drawn
 
 
@@ -35,7 +36,8 @@ def shifted(scene: Scene, drawings: Sequence[np.ndarray]) -> Retouch:
 
     light = _to_odds(blurred(after, LIGHT)) - _to_odds(blurred(before, LIGHT))
     unexplained = blurred(largest(np.abs(after - _relit(before, light))), 1.5)
-    new = ramp(blurred(dilated(unexplained, 2), 1.5), *UNEXPLAINED)[..., None]
+    unlike = ramp(largest(np.abs(blurred(seen - before, LIGHT))), *UNLIKE)
+    new = (ramp(blurred(dilated(unexplained, 2), 1.5), *UNEXPLAINED) * (1 - unlike))[..., None]
     missed = blurred(_relit(seen, light) - _relit(before, light), LIGHT)
     drawn = after + (1 - new) * missed
     if drawings[0].shape[2] == 1:  # a grey model leaves the photo its colours

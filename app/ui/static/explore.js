@@ -14,13 +14,13 @@ async function load(wanted) {
 }
 
 function status() {
-  const { start, faces, findsFaces, unsuited } = loaded;
+  const { faces, findsFaces, unsuited } = loaded;
   if (shown.picture.file && unsuited) return unsuited;
   if (shown.picture.file && findsFaces && shown.findFace && !faces.length) {
     return "No face was found, so the centre is used. If there is one, press “Mark a face”.";
   }
   if (unsuited && ownUploads().length) return `${unsuited} Yours are kept among the pictures.`;
-  return start.closeup ? "" : "The model drew this picture itself.";
+  return "";
 }
 
 const followDetail = follower(() => {
