@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from playwright.sync_api import Browser, Error, Playwright, sync_playwright
 
@@ -15,6 +17,20 @@ PLAYWRIGHT = [sys.executable, "-m", "playwright", "install", "chromium"]
 def launch(playwright: Playwright) -> Browser:
     """One on the PATH, or else Playwright's own."""
     return playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, PROGRAMS)), None))
+
+
+@contextmanager
+def serving(*flags: str) -> Iterator[str]:
+    """The URL of `icp-app FLAGS`."""
+    with subprocess.Popen([sys.executable, "-m", "icp_app", *flags], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            urls = [word for word in server.stdout.readline().split() if word.startswith("http")]
+            if not urls:
+                raise SystemExit("The app did not start.")
+            yield urls[0]
+        finally:
+            server.terminate()
 
 
 def works() -> bool:

@@ -1,12 +1,11 @@
 """Dragging a slider of the app in Chromium. Run: python -m benchmarks.drag [MODELS]"""
 
-import subprocess
 import sys
 import time
 
 from playwright.sync_api import Page, sync_playwright
 
-from .browser import launch
+from .browser import launch, serving
 
 SECONDS = 6
 POINTER_RATE = 60  # moves a second, as a mouse gives
@@ -23,23 +22,17 @@ WATCH = """() => {
 
 def measure(models: str | None = None) -> dict[int, dict[str, float]]:
     """The figures of `drag` for each delay, on the first model that the app opens."""
-    command = [sys.executable, "-m", "icp_app", *(["--models", models] if models else [])]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, sync_playwright() as playwright:
-        try:
-            assert server.stdout
-            urls = [word for word in server.stdout.readline().split() if word.startswith("http")]
-            if not urls:
-                raise SystemExit("The app did not start.")
-            browser, found = launch(playwright), {}
-            for delay in DELAYS:
-                with browser.new_page() as page:
-                    page.goto(urls[0])
-                    page.wait_for_selector(SETTLED)
-                    page.wait_for_timeout(4000)  # Gradio's loading animation runs on, unseen, for some seconds
-                    found[delay] = drag(page, SECONDS, delay)
-            return found
-        finally:
-            server.terminate()
+    flags = ["--models", models] if models else []
+    found = {}
+    with serving(*flags) as url, sync_playwright() as playwright:
+        browser = launch(playwright)
+        for delay in DELAYS:
+            with browser.new_page() as page:
+                page.goto(url)
+                page.wait_for_selector(SETTLED)
+                page.wait_for_timeout(4000)  # Gradio's loading animation runs on, unseen, for some seconds
+                found[delay] = drag(page, SECONDS, delay)
+    return found
 
 
 def drag(page: Page, seconds: float, delay: int = 0) -> dict[str, float]:

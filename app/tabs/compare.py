@@ -18,10 +18,7 @@ from ..ui.judging import verdict
 from ..ui.markup import Html, join, tag
 from ..ui.panel import Call, Handlers, Reply, mount, mount_empty
 
-LEAD = (
-    "Each model squeezes the same picture into a short list of numbers and draws it again. "
-    "See what survives, and what each part holds on its own."
-)
+LEAD = "Each model squeezes the same picture into a short list of numbers, and draws it again."
 LEGEND = (
     f"Error maps run from black, for no error, to pale yellow, for {FULL_ERROR} or more. Lower MSE and higher SSIM are "
     f"better. KL is how much a bottleneck keeps of an image, so a part without one has none. {NATS}"
