@@ -43,12 +43,13 @@ def share(marks):
 @pytest.fixture(scope="module")
 def confounded(tmp_path_factory):
     """Big discs are red, and small ones blue, in 85% of the rows."""
-    folder, random, rows = tmp_path_factory.mktemp("confounded"), np.random.default_rng(0), ["file_name,Big,colour"]
+    folder, random, rows = tmp_path_factory.mktemp("confounded"), np.random.default_rng(0), ["file_name,Big,colour,split"]
     for number in range(600):
         big = number % 2 == 0
         red = big == (random.random() < 0.85)
         disc(big, red, random).save(folder / f"{number}.png")
-        rows.append(f"{number}.png,{'yes' if big else 'no'},{'red' if red else 'blue'}")
+        split = "train" if number < 500 else "validation" if number < 570 else "test"  # many are near copies
+        rows.append(f"{number}.png,{'yes' if big else 'no'},{'red' if red else 'blue'},{split}")
     (folder / "metadata.csv").write_text("\n".join(rows))
     return folder
 
@@ -84,7 +85,7 @@ def test_an_edit_changes_its_own_attribute_and_not_one_that_goes_with_it(model, 
 def test_an_edit_sets_a_state(model):
     codes = model.encode(discs_of(big=False, red=False))
     assert (model.states(codes)["big"] == -1).all() and (model.states(codes)["colour: blue"] == 1).all()
-    for change in ({}, {"big": 0}, {"big": -1}, {"BIG": -1, "blue": 1}, torch.zeros(model.width)):
+    for change in ({}, {"big": 0}, {"big": -1}, {"BIG": -1, "blue": 1}, {"no_big": 1}, torch.zeros(model.width)):
         assert torch.allclose(model.edit(codes, change), model.decode(codes), atol=1e-6)
 
 
@@ -103,7 +104,10 @@ def test_edits_combine_and_a_row_of_amounts_is_the_same_as_one_at_a_time(model):
 def test_samples_have_the_asked_attributes_and_their_detail(model):
     codes = model.sample(24, seed=0, attributes={"big": 1, "colour: red": -1})
     pictures = model.decode(codes)
-    assert share(is_big(pictures) & ~is_red(pictures)) >= 0.8 and codes[:, model.detail].std(0).min() > 0
+    assert (is_big(pictures) & ~is_red(pictures)).all() and codes[:, model.detail].std(0).min() > 0
+    assert (model.states(codes)["big"] > 0.8).all() and (model.states(codes)["colour: red"] < -0.8).all()
+    with pytest.warns(Caution, match="2 of the 2 samples lack"):
+        model.sample(2, seed=0, attributes={"red": 1, "blue": 1})
     assert torch.equal(model.sample(3, seed=1), model.sample(3, seed=1)) and model.sample(0).shape == (0, model.width)
     assert 0.2 < share(is_red(model.decode(model.sample(48, seed=2)))) < 0.8
     assert torch.allclose(model.examples, model.sample(12, seed=0), atol=1e-3)
@@ -177,7 +181,17 @@ def test_a_prior_can_be_added_to_a_finished_model(discs, tmp_path):
     assert fewer.attributes == added.attributes[1:] and "--without" in (tmp_path / "fewer/README.md").read_text()
     with pytest.raises(icp.UserError, match="Did you mean 'red'"):
         icp.add_prior(plain, tmp_path / "other", discs, without=["redd"])
-    with pytest.raises(icp.UserError, match="not empty"):
-        icp.add_prior(plain, tmp_path / "new", discs)
-    with pytest.raises(icp.UserError, match="no labels"):
-        icp.add_prior(plain, tmp_path / "other", discs / "red")
+
+
+def test_pictures_without_labels_get_a_prior_whose_samples_have_detail(discs, tmp_path):
+    for number, path in enumerate(discs.glob("*/*")):
+        (tmp_path / "flat").mkdir(exist_ok=True)
+        shutil.copy(path, tmp_path / "flat" / f"{number}{path.suffix}")
+    icp.train("folder", data=tmp_path / "flat", out=tmp_path / "run", steps=4, prior_steps=4, **SMALL_RUN)
+    model = icp.load(tmp_path / "run/icp/seed-0")
+    codes = model.sample(8, seed=0)
+    assert model.attributes == [] and model.states(codes) == {} and codes[:, model.detail].std(0).min() > 0
+    shift = torch.zeros(model.width).index_fill(0, torch.tensor(0), 1)
+    assert not torch.equal(model.edit(codes, shift), model.decode(codes))
+    with pytest.raises(icp.UserError, match="no attribute"):
+        model.sample(1, attributes={"red": 1})

@@ -8,17 +8,19 @@ import torch
 from torch import Tensor
 
 from ..base import inputs
-from ..base.errors import LARGEST, UserError, check_number, nearest
+from ..base.errors import LARGEST, UserError, caution, check_number, nearest
 from ..base.memory import check_fits
 from ..networks import residual
 from ..prior.combining import edited
 from ..prior.editing import Editor
 from ..prior.prior import Decoder
+from ..prior.sampling import sample_with
 
 if TYPE_CHECKING:
     from .core import Model
 
 NO_PRIOR = "A model learns that from labelled pictures, at the end of its run or with `icp add-prior`."
+NEGATION = "no "
 
 
 def decoder_of(model: "Model") -> Decoder:
@@ -111,7 +113,10 @@ def sample(model: "Model", count: int, seed: int | None, attributes: Mapping[str
         labels[:, names.index(name)] = amount.sign()
     noise, editor = torch.tensor(generator.standard_normal(shape), dtype=torch.float32), editor_of(model)
     chunks = ((labels[rows].to(model.device), noise[rows].to(model.device)) for rows in _chunks(model, count))
-    return torch.cat([editor.prior.sample(editor.decoder, *chunk).cpu() for chunk in chunks])
+    samples = [sample_with(editor, *chunk) for chunk in chunks]
+    if missed := sum(each.missed for each in samples):
+        caution(f"{missed:,} of the {count:,} samples lack something that was asked for. The data hardly shows it.")
+    return torch.cat([each.codes.cpu() for each in samples])
 
 
 def editor_of(model: "Model", variation: int = 0) -> Editor:
@@ -130,10 +135,11 @@ def _amounts(model: "Model", change: Mapping[str, Any]) -> dict[str, Tensor]:
     """By each attribute's own name, as 1 or N numbers."""
     found = {}
     for given, amount in change.items():
-        if (name := attribute_named(model, given)) in found:
+        name, sign = _signed_name(model, given)
+        if name in found:
             raise UserError(f"The attribute {name!r} is given twice.")
         try:
-            found[name] = torch.as_tensor(amount, dtype=torch.float32).cpu().flatten()
+            found[name] = sign * torch.as_tensor(amount, dtype=torch.float32).cpu().flatten()
         except (TypeError, ValueError, OverflowError, RuntimeError):
             found[name] = torch.tensor([torch.nan])
         if not (found[name].abs() <= LARGEST).all():
@@ -141,22 +147,30 @@ def _amounts(model: "Model", change: Mapping[str, Any]) -> dict[str, Tensor]:
     return found
 
 
+def _signed_name(model: "Model", given: object) -> tuple[str, int]:
+    """The name "no beard" is the opposite of "beard"."""
+    known, wanted = {_plain(name): name for name in model.attributes}, _plain(given)
+    if wanted not in known and wanted.removeprefix(NEGATION) in known:
+        return known[wanted.removeprefix(NEGATION)], -1
+    return attribute_named(model, given), 1
+
+
+def _plain(name: object) -> str:
+    return " ".join(str(name).replace("_", " ").replace(":", ": ").casefold().split())
+
+
 def attribute_named(model: "Model", given: object) -> str:
     """Letter case and underscores do not matter, and a category's value will do alone if no other has it."""
-
-    def plain(name: object) -> str:
-        return " ".join(str(name).replace("_", " ").replace(":", ": ").casefold().split())
-
     names = model.attributes
     for same in (
         [name for name in names if name == given],
-        [name for name in names if plain(name) == plain(given)],
-        [name for name in names if plain(name).partition(": ")[2] == plain(given)],
+        [name for name in names if _plain(name) == _plain(given)],
+        [name for name in names if _plain(name).partition(": ")[2] == _plain(given)],
     ):
         if len(same) == 1:
             return same[0]
     for each in model.prior.attributes if model.prior else ():
-        if each.fault and plain(each.name) == plain(given):
+        if each.fault and _plain(each.name) == _plain(given):
             raise UserError(f"This model does not offer {each.name!r}: {each.fault}.")
     if not names:
         raise UserError(f"This model has no attribute {given!r}, nor any other to edit. {NO_PRIOR}")

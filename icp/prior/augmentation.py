@@ -9,7 +9,9 @@ from .labels import resized
 from .reader import SIDE
 
 
-def random_views(count: int, spans: tuple[float, float], shift: float, tilt: float, generator: torch.Generator) -> Tensor:
+def random_views(
+    count: int, spans: tuple[float, float], shift: float, tilt: float, generator: torch.Generator
+) -> Tensor:
     """N×128×128×2: random views, which span a share of the picture's side between `spans`. Half are mirrored."""
     span, x, y, angle, mirror = torch.rand(5, count, generator=generator)
     span = spans[0] * (spans[1] / spans[0]) ** span

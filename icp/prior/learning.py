@@ -1,4 +1,4 @@
-"""Training a prior on the codes of labelled pictures."""
+"""Training a prior on the codes of pictures, and on any labels that they have."""
 
 from dataclasses import dataclass
 
@@ -34,6 +34,8 @@ def measure(prior: Prior, examples: Examples) -> None:
     variance[: prior.layout.numbers] += examples.stds.square().mean(0)
     prior.mean.copy_(examples.codes.mean(0))
     prior.std.copy_(variance.sqrt().clamp(min=1e-4))
+    if not prior.layout.attributes:
+        return
     prior.ties.copy_(labels.tied(examples.labels))
     prior.regions.copy_(labels.regions(examples.labels.cpu(), examples.pictures.cpu(), prior.ties.cpu()))
 
@@ -51,16 +53,21 @@ class Losses:
         self.chances = (MOST_REPEATS * shares).clamp(max=0.3) * (1 - shares).pow(4) + 1e-12
 
     def __call__(self, generator: torch.Generator) -> dict[str, Tensor]:
-        losses = {"code": self._code(generator), "classifier": self._classifier(generator)}
-        return losses | ({"detail": self._detail(generator)} if self.prior.detail else {})
+        losses = {"code": self._code(generator)}
+        if self.prior.layout.attributes:
+            losses["classifier"] = self._classifier(generator)
+        if self.prior.detail:
+            losses["detail"] = self._detail(generator)
+        return losses
 
     def _code(self, generator: torch.Generator) -> Tensor:
         prior, examples = self.prior, self.examples
         rows, given = self._draw(CODE_BATCH, generator)
         numbers, stds = prior.layout.numbers, examples.stds[rows]
         codes = examples.codes[rows, :numbers] + stds * torch.randn(stds.shape, device=rows.device, generator=generator)
-        chosen = torch.randint(len(prior.regions), rows.shape, device=rows.device, generator=generator)
-        regions = torch.where(_uniform(rows, generator)[:, None, None] < NO_CONTEXT, 1.0, prior.regions[chosen])
+        known = prior.regions if prior.layout.attributes else prior.regions.new_ones(1, *prior.regions.shape[1:])
+        chosen = torch.randint(len(known), rows.shape, device=rows.device, generator=generator)
+        regions = torch.where(_uniform(rows, generator)[:, None, None] < NO_CONTEXT, 1.0, known[chosen])
         regions = regions * (0.7 + 2 * _uniform(rows, generator).square())[:, None, None]  # a little narrower or wider
         sketches = labels.resized(examples.sketches[rows] / 255, CONTEXT)
         sketches += SKETCH_NOISE * torch.randn(sketches.shape, device=rows.device, generator=generator)
@@ -85,6 +92,8 @@ class Losses:
         """
         truth = self.examples.labels
         rows = torch.randint(len(truth), (count,), device=truth.device, generator=generator)
+        if not self.prior.layout.attributes:
+            return rows, truth[rows].float()
         label = torch.multinomial(self.chances, count, replacement=True, generator=generator)
         by_label = (_uniform(rows, generator) < BY_LABEL) & (self.counts[label] > 0)
         place = (_uniform(rows, generator) * self.counts[label]).long()

@@ -168,7 +168,7 @@ def _pixel_masks(coarse: Tensor, settled: Tensor, pictures: Tensor, features: Te
 
 
 def _by_colour(masks: Tensor, rest: Tensor, pictures: Tensor) -> Tensor:
-    """N×1×H×W: the log odds that each pixel's colour gives for its picture's mask against the rest, from two histograms."""
+    """N×1×H×W: each pixel's log odds for its picture's mask against the rest, by two histograms of colours."""
     red, green, blue = pictures.sqrt().unbind(1)
     axes = torch.stack([(red + green + blue) / 3, 0.25 + 2 * (red - green), 0.3 + 2 * (green - blue)])
     levels = (axes * BINS).long().clamp(0, BINS - 1).flatten(2)

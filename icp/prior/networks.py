@@ -4,6 +4,7 @@ Labels are N×A: +1 where a picture has an attribute, −1 where it has not, and
 """
 
 import math
+import warnings
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +23,13 @@ def _zeroed(layer: nn.Linear | nn.Conv2d) -> nn.Linear | nn.Conv2d:
     return layer
 
 
+def _of_labels(attributes: int, outputs: int, bias: bool = True) -> nn.Linear:
+    """A layer on `_signs`. Data without labels gives it no inputs, of which torch would warn."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Initializing zero-element tensors")
+        return nn.Linear(2 * attributes, outputs, bias)
+
+
 def _signs(labels: Tensor) -> Tensor:
     return torch.cat([labels.relu(), labels.neg().relu()], 1)
 
@@ -31,7 +39,7 @@ class Condition(nn.Module):
 
     def __init__(self, attributes: int, width: int) -> None:
         super().__init__()
-        self.time, self.labels = nn.Linear(2 * WAVES, width), nn.Linear(2 * attributes, width)
+        self.time, self.labels = nn.Linear(2 * WAVES, width), _of_labels(attributes, width)
         self.mix = nn.Sequential(nn.SiLU(), nn.Linear(width, width), nn.SiLU())
 
     def forward(self, times: Tensor, labels: Tensor) -> Tensor:
@@ -57,7 +65,7 @@ class CodeNetwork(nn.Module):
     def __init__(self, numbers: int, attributes: int, channels: int, width: int, depth: int) -> None:
         super().__init__()
         self.condition = Condition(attributes, width // 3)
-        self.lift, self.labels = nn.Linear(numbers, width), nn.Linear(2 * attributes, width, bias=False)
+        self.lift, self.labels = nn.Linear(numbers, width), _of_labels(attributes, width, bias=False)
         self.context = nn.Linear((channels + 1) * CONTEXT**2, width, bias=False)
         self.blocks = nn.ModuleList(DenseBlock(width, width // 3) for _ in range(depth))
         self.out = _zeroed(nn.Linear(width, numbers))
@@ -96,7 +104,7 @@ class DetailNetwork(nn.Module):
         self.condition = Condition(attributes, wide)
         self.lift = nn.Conv2d(numbers + 4 * channels, width, 3, padding=1)
         self.place = nn.Parameter(torch.zeros(side**2 * width))
-        self.where = nn.Sequential(nn.Linear(2 * attributes, 16 * half**2), ToGrid(half), nn.Conv2d(16, wide, 1))
+        self.where = nn.Sequential(_of_labels(attributes, 16 * half**2), ToGrid(half), nn.Conv2d(16, wide, 1))
         self.before = nn.ModuleList(MapBlock(width, wide) for _ in range(math.ceil(depth / 4)))
         self.down, self.up = nn.Conv2d(width, wide, 3, 2, 1), nn.ConvTranspose2d(wide, width, 2, 2)
         self.middle = nn.ModuleList(MapBlock(wide, wide, mirror=number % 2 == 1) for number in range(depth))
@@ -125,6 +133,9 @@ class Classifier(nn.Module):
     def __init__(self, attributes: int, size: int, channels: int, width: int) -> None:
         super().__init__()
         self.side = min(SEEN, 16 * math.ceil(size / 16))
+        self.layers = nn.Sequential()
+        if not attributes:
+            return
         self.layers = nn.Sequential(
             *(nn.Conv2d(channels, width, 4, 4), nn.SiLU(), nn.Conv2d(width, width, 3, padding=1), nn.SiLU()),
             *(nn.Conv2d(width, 2 * width, 3, 2, 1), nn.SiLU(), nn.Conv2d(2 * width, 2 * width, 3, 2, 1), nn.SiLU()),
@@ -136,4 +147,6 @@ class Classifier(nn.Module):
                 nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, images: Tensor) -> Tensor:
+        if not self.layers:
+            return images.new_zeros(len(images), 0)
         return self.layers((average_to(images, self.side) * 4 - 2).contiguous(memory_format=torch.channels_last))

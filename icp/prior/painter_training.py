@@ -103,7 +103,9 @@ class Discriminator(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, levels: list[Tensor], subject: int) -> list[Tensor]:
-        return [head(maps)[:, 2 * subject : 2 * subject + 2].float() for head, maps in zip(self.heads, levels, strict=True)]
+        return [
+            head(maps)[:, 2 * subject : 2 * subject + 2].float() for head, maps in zip(self.heads, levels, strict=True)
+        ]
 
 
 class PainterTraining(nn.Module):

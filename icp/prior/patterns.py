@@ -193,7 +193,7 @@ class Finder:
         return {sign: self._even(mean + (sign - labels[:, attribute].float().mean()) * effect) for sign in (-1, 1)}
 
     def _movement(self, before: Tensor, after: Tensor, attribute: int) -> tuple[Tensor, float]:
-        """A movement's values between two mean log pictures, and the share of their difference that its flow explains."""
+        """A movement's values between two mean log pictures, and the share of their change that its flow explains."""
         region = filters.blurred(self.regions[attribute].numpy(), 2)
         flow = filters.blurred(filters.optical_flow(_outlines(after, 3), _outlines(before, 3), 5), 1.5)
         flow *= region[..., None]

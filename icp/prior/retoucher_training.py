@@ -52,7 +52,9 @@ def learn_retoucher(
 
     aucs = calibrate(retoucher, prior, validation)
     measure_subject(retoucher, training.pictures[masked], found)
-    wanted = [bool(each) for each in torch.tensor(editable) & retoucher.trusted & ((aucs > TELLS) | (found.surface_of >= 0))]
+    wanted = [
+        bool(each) for each in torch.tensor(editable) & retoucher.trusted & ((aucs > TELLS) | (found.surface_of >= 0))
+    ]
     aligned = align(retoucher, training, draw_rows(training.labels, min(MOST_ALIGNED, 4 * steps)))
     retoucher.patterns = find_patterns(retoucher, aligned, prior.regions.cpu(), found.surface_of, wanted, mirror)
     return Retoucher.restored(*retoucher.stored())  # rounded as its file will be

@@ -10,9 +10,10 @@ HEADER = ["attribute", "told, AUC", "added", "taken away", "other labels changed
 
 def prior_sections(prior: TrainedPrior) -> list[str]:
     training, offered = prior.training, [each for each in prior.attributes if not each.fault]
+    given = " given the labels" if prior.attributes else ""
     sections = [
         "## Edits and samples",
-        f"A prior learned the distribution of the codes given the labels of {plain(training.data)}: "
+        f"A prior learned the distribution of the codes{given} of {plain(training.data)}: "
         f"{training.steps:,} steps, seed {training.seed}, {training.seconds:.0f} s on {plain(training.hardware)}.",
         *([textwrap.indent(training.command, "    ")] if training.command else []),
     ]

@@ -1,4 +1,4 @@
-"""From a finished model and its labelled data to a prior that has been tried and checked."""
+"""From a finished model and its data to a prior that has been tried and checked."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from ..data import Dataset
 from ..data.attributes import Attributes, attribute_table
 from ..data.progress import notify
 from ..model.core import Model
-from ..model.editing import decoder_of
+from ..model.editing import NEGATION, decoder_of
 from ..model.files import weights_mark
 from ..networks.residual import ResidualDecoder
 from ..prior.editing import Editor
@@ -32,7 +32,7 @@ from .checkpoint import Checkpoint
 from .machine import Machine
 from .prior_trainer import PriorTrainer, prior_schedule
 
-FEWEST_PICTURES, MOST_PICTURES, MOST_HELD_OUT = 512, 40_000, 2_000
+FEWEST_PICTURES, MOST_PICTURES, MOST_HELD_OUT = 256, 40_000, 2_000
 EXAMPLES = 12
 WIDEST = 192  # it learns from codes and not from pixels, so it has less use for width than its model
 
@@ -49,8 +49,8 @@ class PriorJob:
 
 
 def prior_steps(config: TrainConfig, data: Dataset) -> int:
-    """Those of a run's last stage, or 0 if it has none."""
-    if config.prior_length and _rarer(attribute_table(data), data).any():
+    """Those of a run's last stage, or 0 if it has none. Data of known factors is for metrics, and needs none."""
+    if data.factors is None or _rarer(attribute_table(data), data).any():
         return config.prior_length
     return 0
 
@@ -61,14 +61,18 @@ def prior_owner(model: Model, data: Dataset, steps: int) -> dict[str, Any]:
 
 
 def learnable(data: Dataset) -> Attributes:
-    """The labels that training has both values of. Of very many, the commonest."""
+    """The labels that training has both values of. Of very many, the commonest. "No beard" is learned as "beard"."""
     table = attribute_table(data)
     rarer = _rarer(table, data)
     kept = np.sort(np.argsort(-rarer, kind="stable")[: min(MOST_ATTRIBUTES, np.count_nonzero(rarer))])
     if np.count_nonzero(rarer) > MOST_ATTRIBUTES:
         caution(f"Edits are learned for the {MOST_ATTRIBUTES} commonest of the data's {len(rarer):,} attributes.")
-    names, editable = ([column[number] for number in kept] for column in (table.names, table.editable))
-    return Attributes(names, table.values[:, kept], editable)  # type: ignore[arg-type]
+    names, values = [table.names[number] for number in kept], table.values[:, kept]
+    for number, name in enumerate(names):
+        if name.startswith(NEGATION) and name.removeprefix(NEGATION) not in table.names:
+            names[number] = name.removeprefix(NEGATION)
+            values[:, number] *= -1
+    return Attributes(names, values, [table.editable[number] for number in kept])
 
 
 def _rarer(table: Attributes, data: Dataset) -> np.ndarray:
@@ -85,7 +89,7 @@ def pictures_for(width: int, steps: int) -> tuple[int, int]:
 
 def tried_on(steps: int) -> int:
     """How many pictures each edit is tried on."""
-    return min(24, 8 + steps // 200)
+    return min(24, 2 + steps // 30)
 
 
 def learn_prior(model: Model, data: Dataset, machine: Machine, job: PriorJob) -> TrainedPrior:
@@ -113,7 +117,7 @@ def learn_prior(model: Model, data: Dataset, machine: Machine, job: PriorJob) ->
     prior.load_state_dict(trainer.kept)
     for parameter in prior.eval().parameters():
         parameter.data = parameter.data.half().float()
-    prior.ties &= torch.tensor(table.editable, device=machine.device)  # no edit lets go of the others
+    prior.ties &= torch.tensor(table.editable, dtype=torch.bool, device=machine.device)  # no edit lets go of the others
 
     codes, labels = training.codes[:1], 0 * training.labels[:1]
     if validation:
@@ -126,7 +130,8 @@ def learn_prior(model: Model, data: Dataset, machine: Machine, job: PriorJob) ->
     record = Training(owner["model"], data.description, taken, seed, round(progress.seconds, 1), machine.describe())
     model.prior = TrainedPrior(prior, attributes, record)
     _check_samples(model, model.prior, training)
-    notify(summary(model.prior))
+    if attributes:
+        notify(summary(model.prior))
     return model.prior
 
 
@@ -185,7 +190,7 @@ def new_prior(model: Model, attributes: int) -> Prior:
 
 
 def _check_samples(model: Model, prior: TrainedPrior, training: Examples) -> None:
-    count = min(128, 32 + prior.training.steps // 10)
+    count = min(128, 16 + prior.training.steps // 5)
     samples = model.sample(count, seed=0)
     prior.memorisation = check_copies(model, samples, training.codes, training.pictures)
     if prior.private:
