@@ -11,6 +11,7 @@ SHOWN = 448  # pixels: no saved picture is smaller than the screen shows it
 FILM = 256  # the least side of a GIF, whose file grows with every frame
 WAY_MS, REST_MS = 840, 700
 CELL, CAPTION = 128, 18  # pixels, in a sheet
+SAMPLED = 64  # pixels along each side of a frame, from which its colours are chosen. All of them would take seconds
 
 
 def still(name: str, picture: Image.Image, lossy: bool = False) -> dict[str, str]:
@@ -43,9 +44,13 @@ def sheet(rows: Sequence[Sequence[tuple[Image.Image, str]]]) -> Image.Image:
 
 def there_and_back(name: str, pictures: Sequence[Image.Image]) -> dict[str, str]:
     """A GIF that rests at both ends."""
-    frames = [picture.quantize() for picture in pictures]
+    frames = [picture.quantize(palette=_palette(picture), dither=Image.Dither.NONE) for picture in pictures]
     first, *rest = frames + frames[-2:0:-1]
     times = [REST_MS, *[WAY_MS // len(frames)] * (len(frames) - 2)] * 2
     buffer = io.BytesIO()
     first.save(buffer, "gif", save_all=True, append_images=rest, duration=times, loop=0, optimize=False)
     return {"name": f"{name}.gif", "content": bytes_uri(buffer.getvalue(), "gif")}
+
+
+def _palette(picture: Image.Image) -> Image.Image:
+    return picture.resize((SAMPLED, SAMPLED), Image.Resampling.NEAREST).quantize()
