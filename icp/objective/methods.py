@@ -28,6 +28,7 @@ class Method:
     tuned: str = "beta"  # the setting that a study tries several values of
     source: str = field(default=HU, compare=False)  # who published it, or nothing if it is this library's own
     standard: bool = False  # whether it stays the standard variant, whatever its preset is made for
+    debiased: bool = False  # whether its training ends with `training.debiasing`, which needs a frozen trunk
 
     @property
     def competition(self) -> bool:
@@ -64,6 +65,7 @@ METHODS = {
     "icp": Method("ICP", PAIR, EQUATION_3),
     "icp-standard": Method("Standard ICP", PAIR, EQUATION_3, standard=True),
     "icp-tc": Method("ICP-TC", (("z", "z", "bottleneck-tc"), ("y", "y", "infomax")), EQUATION_3, source=""),
+    "icp-debiased": Method("ICP-debiased", PAIR, EQUATION_3, source="", debiased=True),
 }
 
 
@@ -79,6 +81,10 @@ def terms_of(method: str) -> tuple[str, ...]:
 
 def stays_standard(method: object) -> bool:
     return isinstance(method, str) and method in METHODS and METHODS[method].standard
+
+
+def is_debiased(method: str) -> bool:
+    return method in METHODS and METHODS[method].debiased
 
 
 def weighs_kl(terms: Collection[str], constraints: Collection[str]) -> bool:
