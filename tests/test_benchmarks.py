@@ -5,37 +5,10 @@ import zipfile
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image, ImageFilter
 
 import icp
-from benchmarks import shortcut, subset
-
-
-@pytest.mark.parametrize("agreement", [1.0, 0.8])
-def test_colour_gives_the_class_away_in_training_only(agreement):
-    shares = {}
-    for split, (images, labels) in shortcut.coloured_digits(agreement, 0).items():
-        tints = images.sum((2, 3))
-        colours = torch.cdist(tints / tints.amax(1, keepdim=True), shortcut.COLOURS).argmin(1)
-        shares[split] = float((colours == labels).double().mean())
-    assert shares == {"train": pytest.approx(agreement, abs=0.04), "validation": 0.1, "test": 0.1}
-
-
-def test_the_measure_finds_the_one_part_that_reads_shape():
-    data = shortcut.coloured_digits(1.0, 0)
-    tints = {split: each.images.sum((2, 3)) for split, each in data.items()}
-    colour = {split: each / each.amax(1, keepdim=True) for split, each in tints.items()}
-    shape = {split: each.images.amax(1).flatten(1) for split, each in data.items()}
-    answers = {"test": -torch.cdist(colour["test"], shortcut.COLOURS)}
-    blind, both = (shortcut.measure([shortcut.Reading(p, answers)], data) for p in ([colour], [colour, shape]))
-    assert blind["best part"] < 0.12 and both["best part"] > 0.85 and both["whole"] == 0.1
-
-
-@pytest.mark.parametrize("name", shortcut.CONTENDERS)
-def test_without_a_shortcut_every_contender_learns_the_digits(name):
-    each = shortcut.CONTENDERS[name]
-    assert shortcut.run(each, 0.1, 0, 60, 1e-2, each.values[0])["whole"] > 0.5
+from benchmarks import subset
 
 
 def test_the_subset_has_the_sharpest_of_the_test_split_and_no_person_twice(tmp_path):

@@ -11,7 +11,6 @@ from icp.base.datasets import DATASETS
 from icp.base.errors import Caution
 from icp.config.options import FLAGS, KEYS
 from icp.config.presets import presets_of, recipe_of
-from icp.objective.methods import METHODS
 
 ODD = [-1, 0, 0.5, 1e40, 10**22, 10**400, math.nan, -math.inf, "3", [1, 2, 3], object()]
 
@@ -33,9 +32,8 @@ def first_step(tmp_path, monkeypatch):
 def test_no_default_rewards_total_correlation():
     for recipe, task in ((name, task) for name in DATASETS for task in recipe_of(name).tasks):
         for preset in presets_of(recipe, task):
-            for each in plan(recipe, data="photos", preset=preset, task=task, method=tuple(METHODS)):
-                if "tc" in each.config.method:
-                    assert each.config.beta > each.config.kl_weight > 0, each.command
+            for each in plan(recipe, data="photos", preset=preset, task=task, method=("icp-tc", "beta-tcvae")):
+                assert each.config.beta > each.config.kl_weight > 0, each.command
 
 
 def test_a_low_beta_of_the_users_does_not_reward_it_either_and_is_noticed():

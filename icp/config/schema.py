@@ -8,7 +8,7 @@ from typing import Any
 
 from ..base.errors import UserError
 from ..base.setting import declared, setting
-from ..objective.methods import METHODS, stays_standard
+from ..objective.methods import METHODS, is_debiased, stays_standard
 from ..objective.parts import Part, parse_parts
 from . import settings as groups
 
@@ -62,6 +62,8 @@ class TrainConfig(
                 "--freeze is for classifying on a pretrained backbone. Use it with cifar10, cifar100 or "
                 "`folder --classify`, and with no --backbone or one from the Hub, such as timm/resnet18.a1_in1k."
             )
+        if is_debiased(self.method) and not self.freeze:
+            raise UserError(f"{self.method} classifies on a frozen trunk. Add --freeze, and --classify for a folder.")
         if self.freeze and (self.mirror or self.shift or self.rotate or self.erase or self.encoder):
             raise UserError(
                 "A frozen trunk's features are computed once, so it takes no augmentation or other encoder."

@@ -34,6 +34,7 @@ class RunRecord(TypedDict):
     origin: NotRequired[str]  # a sentence on the model that it started from
     validated: NotRequired[bool]  # False if it had no validation images, so that its checks were on training ones
     outliers: NotRequired[str]  # a sentence on the pictures of other things that it was shown afterwards
+    shortcut: NotRequired[str]  # sentences on what ICP-debiased found
     resplit: NotRequired[str]  # a sentence on its held-out pictures, if its data was split anew in mid-run
     labels: NotRequired[str]  # a sentence on how many labels it used, if some training images had none
 

@@ -11,8 +11,11 @@ from ..model.core import Model
 from ..model.files import weights_mark, write_model
 from ..model.loading import load
 from ..networks.residual import ResidualEncoder
+from ..objective.methods import is_debiased
 from ..publishing.saved import write_results
+from .batches import visible_labels
 from .checkpoint import Checkpoint
+from .debiasing import debias, show_shortcut
 from .prior_stage import PriorJob, learn_prior, prior_steps
 from .run import Run
 
@@ -32,6 +35,7 @@ def finish(run: Run, prior_seconds: float | None = None) -> Model:
         write_model(model, folder)
     notify(f"Scoring {folder}")
     model.metrics = score(model, run.placed, run.data.scored_split, thrifty=True)
+    show_shortcut(model, run.placed, folder)
     write_results(model, folder)
     return model
 
@@ -42,8 +46,10 @@ def settle(run: Run) -> Model:
     if config.align and model.draws and isinstance(model.encoder, ResidualEncoder):
         rows = spread(run.data.splits["train"], affordable(model, MOST_ALIGNED))
         align(model.encoder, image_batches(model, run.placed, rows), config.mirror)
-        if config.half_weights:
-            model.half().float()
+    if is_debiased(config.method):
+        debias(model, run.placed, visible_labels(run.data, config))
+    if config.half_weights:
+        model.half().float()
     bf16 = run.machine.bf16 and not model.draws and is_costly(model)  # for ranges and centres, which are no figures
     model.latents = latents.measure(model, run.placed, detailed_examples=config.detailed_examples, bf16=bf16)
     if model.classifies:
