@@ -13,8 +13,12 @@ from PIL import Image, ImageDraw
 
 import icp
 from icp.base import pages
+from icp.config.request import make_request
+from icp.config.resolve import Circumstances
 from icp.data import load, overview
 from icp.data.augmentations import harmful
+from icp.data.overviews import Overview
+from icp.training.planning import plan_runs
 
 RANDOM = np.random.default_rng(0)
 BLOCKS = RANDOM.integers(0, 256, (12, 4, 4, 3), np.uint8).repeat(4, 1).repeat(4, 2)
@@ -192,3 +196,23 @@ def test_shifting_is_harmful_where_the_place_is_the_label():
         image[top : top + 6, 13:19] = 255
     data = load("folder", (images, labels), size=32, classes=True)
     assert list(harmful(data, mirror=True, shift=0.125)) == ["shift"]
+
+
+@pytest.mark.parametrize(
+    ("count", "side", "typed", "expected"),
+    [
+        (1_074, 32, {}, (32, 28, 272, 1_200, 2 / 32)),
+        (1_074, 32, {"batch_size": 32, "z_width": 9}, (32, 9, 272, 2_300, 2 / 32)),
+        (50, 900, {}, (128, 112, 1_088, 600, 2 / 128)),
+        (50, 900, {"image_size": 64, "steps": 7}, (64, 56, 544, 7, 2 / 64)),
+        (90_000, 900, {}, (128, 112, 1_088, 4_000, 0)),
+        (50, 32, {"preset": "paper"}, (128, 32, 32, 1_500_000, 0)),
+    ],
+)
+def test_size_code_and_length_follow_the_pictures_and_flags_win(tmp_path, count, side, typed, expected):
+    request = make_request("folder", {"data": "photos", "out": tmp_path, **typed})
+    plans = plan_runs(request, Circumstances(pictures=lambda: Overview(count, side, side, side)))
+    found = {
+        (run.image_size, run.z_width, run.y_width, run.steps, run.shift) for run in (each.config for each in plans)
+    }
+    assert len(plans) == 2 and found == {expected}

@@ -14,7 +14,9 @@ def test_one_table_has_icp_beside_its_baseline(discs, tmp_path, capsys):
     said = capsys.readouterr().err
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in said.splitlines() if line.startswith("|")]
     assert rows[0] == ["", "MSE (lower is better)", "SSIM (higher is better)"]
-    assert rows[2:] == [[each.full_name, f"{each.metrics['mse']:.4f}", f"{each.metrics['ssim']:.3f}"] for each in models]
+    assert rows[2:] == [
+        [each.full_name, f"{each.metrics['mse']:.4f}", f"{each.metrics['ssim']:.3f}"] for each in models
+    ]
     assert said.endswith(f"icp-app --models '{out}' --data {discs}\n")
     assert f"{out}/icp/seed-0/contact-sheet.png shows" in said and (out / "icp/seed-0/contact-sheet.png").exists()
 

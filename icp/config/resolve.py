@@ -13,7 +13,7 @@ from typing import Any
 from ..base.errors import UserError, caution
 from ..data.overviews import Overview
 from . import inheritance
-from .from_data import view_for
+from .from_data import run_for, view_for
 from .presets import presets_of, recipe_of
 from .presets.preset import LEAST_DETAIL, Preset
 from .request import Request, Typed
@@ -44,9 +44,13 @@ def new_config(
     name, preset, why = _choose_preset(request, given, circumstances)
     given["preset"] = name
     from_data: dict[str, Any] = {}
-    reading = ""
+    notes = []
     if circumstances.pictures:
-        from_data, reading = view_for(circumstances.pictures(), preset.config, given)
+        pictures = circumstances.pictures()
+        view, reading = view_for(pictures, preset.config, given)
+        run, sizing = run_for(pictures, view["image_size"], preset.config, given)
+        from_data = view | run
+        notes = [reading, sizing]
 
     size = given.get("image_size", from_data.get("image_size"))
     defaults = preset.at_size(size).for_method(typed["method"])
@@ -60,7 +64,7 @@ def new_config(
             f"The {name} preset is made for the {preset.variant} variant, but this run's method and settings call for "
             f"the {config.variant} one."
         )
-    return config, tuple(filter(None, [reading, why]))
+    return config, tuple(filter(None, [*notes, why]))
 
 
 def resumed_config(saved: TrainConfig, typed: Typed, *, extend: bool, past_last_step: bool) -> TrainConfig:

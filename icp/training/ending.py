@@ -65,7 +65,9 @@ def _notes(models: Mapping[str, Model]) -> list[str]:
         cautions = [each for each in model.metrics.get("cautions", []) if not each.startswith(TOO_FEW) or "MIG" in each]
         for note in filter(None, [*cautions, model.info["run"].get("shortcut")]):
             whose.setdefault(str(note), []).append(name)
-    return [plain(note if len(names) == len(models) else f"{', '.join(names)}: {note}") for note, names in whose.items()]
+    return [
+        plain(note if len(names) == len(models) else f"{', '.join(names)}: {note}") for note, names in whose.items()
+    ]
 
 
 def _write_sheet(job: Job, plans: Sequence[Plan], models: Mapping[str, Model]) -> Path:
