@@ -15,7 +15,8 @@ from forked import Forked
 from hub_server import WRITE_TOKEN, HubServer
 from toys import ROOT, draw_discs
 
-from icp.cli.flags import Flags, options_of
+from icp.cli.flags import Flags, typed_flags
+from icp.config.request import make_request
 
 FILES = ROOT / "docs/gpus"
 SAVES_SLOWLY = """trap 'sleep 0.2; echo saved; exit 143' TERM
@@ -59,7 +60,7 @@ def test_the_hubs_client_takes_the_job_with_its_token_as_a_secret(tmp_path):
     (job,) = hub.jobs
     words = job["command"]
     assert job["secrets"] == {"HF_TOKEN": WRITE_TOKEN} and "git+file:///icp" in words[: words.index("icp")]
-    asked = options_of(tyro.cli(Flags, args=words[words.index("celeba") + 1 :]))
+    asked = make_request("celeba", typed_flags(tyro.cli(Flags, args=words[words.index("celeba") + 1 :])))
     assert (asked.max_time, asked.push_to_hub, asked.seed) == ("1h", "alice/faces", (1,))
     assert asked.device == "cuda"
     assert job["timeoutSeconds"] > 3_600
