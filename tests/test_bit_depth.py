@@ -81,7 +81,7 @@ def test_a_data_set_has_one_range_which_the_model_keeps(tmp_path, capsys, option
     peaks = np.linspace(200, 4095, 12).round()
     for number, peak in enumerate(peaks):
         (tmp_path / f"{number:02}.png").write_bytes(imagecodecs.png_encode(spanning(GREY, 0, peak, "uint16")))
-    found = icp.data.load("folder", tmp_path, size=16, **options).batch(np.arange(12))
+    found = icp.data.load("folder", tmp_path, size=16, channels=1, **options).batch(np.arange(12))
     assert found.amax((1, 2, 3)).tolist() == pytest.approx(255 * peaks / white, abs=0.6)
     assert ("--pixel-range" in capsys.readouterr().err) == (not options)
     small = {"preset": "quick", "method": "beta-vae", "image_size": 16, "steps": 1}

@@ -87,6 +87,6 @@ def test_every_edit_is_applied_or_refused(autoencoder, few, tmp_path, capsys):
 def test_an_old_models_classes_of_one_name_are_added(classifier, few, capsys):
     model = icp.load(classifier)
     model.labels[:] = ["crane", "dog", "crane"]
-    classifying.classify(model, [few / "a.png"], None, True, False)
+    classifying.classify(model, [few / "a.png"], None, True, False, None, None)
     (shares,) = json.loads(capsys.readouterr().out).values()
     assert sum(shares.values()) == pytest.approx(1) and shares.keys() == {"crane", "dog"}

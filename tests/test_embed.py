@@ -33,7 +33,7 @@ def test_a_resumed_run_has_the_state_of_an_unbroken_one(discs, tmp_path, pretext
     start = {name: tensor.clone() for name, tensor in whole.learner.named_parameters()}
     for _ in range(2):
         whole.advance()
-    whole.save(with_model=False)
+    whole.save_state()
     resumed = run("a")
     for each in (whole, resumed) * 2:
         each.advance()
@@ -97,7 +97,7 @@ def test_each_kind_of_collapse_has_its_name():
 
 def test_a_collapse_in_training_is_named_once_and_stays_with_the_run(discs, tmp_path):
     run = make_run(discs, tmp_path, Machine.start(), steps=1, **SMALL)
-    run._rows = run.data.splits["train"]
+    run._checked_rows = run.data.splits["train"]
     run.advance()
     head = run.model.encoder[-1]
     head.weight.data[-8:] = -head.passing[-8:]

@@ -17,7 +17,7 @@ from icp.cli import main
 
 
 def pictures(model, count):
-    view = model.preprocessing
+    view = model.view
     blocks = torch.rand(count, view.channels, 4, 4, generator=torch.Generator().manual_seed(count))
     return torch.nn.functional.interpolate(blocks, view.size, mode="bilinear")
 

@@ -147,7 +147,7 @@ def test_arrays_and_datasets_read_as_the_folder_does(discs):
 
 def test_probes_are_fitted_on_the_training_split_and_scored_on_the_rest(autoencoder, classifier, discs, tmp_path):
     model = icp.load(autoencoder)
-    found = icp.evaluate(model, discs)
+    found = icp.evaluate(model, discs, "all")
     assert found["images"] == 120 and 6 <= found["probed"] <= 60 and min(found["linear_probe"], found["knn"]) > 0.8
     assert all({"linear_probe", "knn"} <= part.keys() for part in found["parts"].values())
     assert "knn" not in icp.evaluate(model, discs, "train") and "knn" not in icp.evaluate(model, discs / "red")

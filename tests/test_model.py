@@ -71,7 +71,7 @@ def test_a_traversal_frame_differs_from_its_base_in_one_coordinate(autoencoder):
 
 def test_evaluate_agrees_with_a_direct_calculation(autoencoder, discs):
     model, paths = icp.load(autoencoder), sorted(discs.rglob("*.png"))
-    found, images, (mean, std) = icp.evaluate(model, discs), model.prepare(paths), model.posterior(paths)
+    found, images, (mean, std) = icp.evaluate(model, discs, "all"), model.prepare(paths), model.posterior(paths)
     assert found["images"] == len(paths)
     for scores, part in ((found, None), (found["parts"]["y"], "y")):
         decoded = model.decode(mean, part)

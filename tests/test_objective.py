@@ -96,8 +96,8 @@ def gradients(**weights):
     features = torch.randn(16, 8, requires_grad=True)
     objective(features, torch.rand(16, 3, 8, 8))[0].backward()
     found = dict(zip(("z mean", "z spread", "y"), features.grad.split([3, 3, 2], 1), strict=True))
-    for name in ("solvers", "critics", "predictors"):
-        found[name] = torch.cat([parameter.grad.flatten() for parameter in getattr(objective, name).parameters()])
+    for name, path in {"solvers": "solvers", "critics": "terms.infomax", "predictors": "terms.independence"}.items():
+        found[name] = torch.cat([each.grad.flatten() for each in objective.get_submodule(path).parameters()])
     return found
 
 

@@ -38,7 +38,7 @@ def test_faces_and_folders_have_a_detail_map_by_default_and_the_rival_has_the_sa
         ours, rival = (each.config for each in plan(recipe, data="photos"))
         assert (ours.backbone, ours.image_size, ours.detail) == ("gated", 128, 1088)
         assert sum(part.width for part in ours.parts) == rival.parts[0].width <= 1200
-        assert ours.differences(rival) == ["beta", "method"]
+        assert sorted(ours.differences(rival)) == ["beta", "method"]
 
 
 @pytest.mark.parametrize("options", [{"y_width": 4}, {"backbone": "lean"}, {"preset": "quick"}])
@@ -173,7 +173,7 @@ def _stem(resnet, images):
 
 
 def test_without_the_download_it_says_so_first_and_the_way_that_it_names_works(discs, tmp_path):
-    words = ["train", "folder", "--data", discs, "--out", tmp_path / "runs", "--image-size", 32, "--steps", 1]
+    words = ["train", "folder", "--data", discs, "--out", tmp_path / "runs", "--image-size", 48, "--steps", 1]
     with HubServer(tmp_path / "hub") as hub:
         offline = hub.env(HF_HUB_OFFLINE="1")
     refused = run_icp(*words, env=offline)

@@ -2,6 +2,7 @@
 
 import math
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from toys import make_run, plan
 import icp
 from benchmarks.correlation import CASES
 from icp.config.schema import TrainConfig
+from icp.migrations import migrate_config
 from icp.objective import correlation
 from icp.objective.codes import Batch, Codes, Posterior
 from icp.objective.methods import METHODS
@@ -100,13 +102,10 @@ def test_an_older_run_keeps_its_estimator_and_its_batches():
     older = {
         name: value for name, value in each.config.to_json().items() if name not in ("correlation", "labelled_share")
     }
-    now, then = each.config, TrainConfig.from_json(older)
-    assert (now.correlation, now.labelled_share, then.correlation, then.labelled_share) == (
-        "moments",
-        0.25,
-        "mixture",
-        0,
-    )
+    migrated = migrate_config({"format_version": 3, "training": older | {"competition": True}, "data": {}}, Path())
+    then = TrainConfig.from_json(migrated["training"])
+    assert (each.config.correlation, each.config.labelled_share) == ("moments", 0.25)
+    assert (then.correlation, then.labelled_share) == ("mixture", 0)
 
 
 def test_the_squeeze_moves_geometrically_and_weighs_only_the_bottleneck():
@@ -168,7 +167,7 @@ def test_a_resumed_run_has_the_state_of_an_unbroken_one(discs, tmp_path, method)
     whole = make_run(discs, tmp_path, Machine.start(), settings, method=method, z_width=3)
     for _ in range(3):
         whole.advance()
-    whole.save(with_model=False)
+    whole.save_state()
     resumed = make_run(discs, tmp_path, Machine.start(), settings, method=method, z_width=3)
     for each in (whole, resumed) * 2:
         each.advance()

@@ -83,7 +83,7 @@ def test_an_unlabelled_folder_is_learned_from_and_is_no_class(discs, tmp_path, c
     said = f"Training sees {train} labels, and 40 images without. Validation uses {validation} more labels"
     assert said in capsys.readouterr().err and said in (tmp_path / "out/baseline/seed-0/README.md").read_text()
     assert model.labels == ["green", "red"] and len(model.learned_from) == train + 40
-    assert icp.evaluate(model, data)["images"] == 80
+    assert icp.evaluate(model, data, "all")["images"] == 80
 
 
 def test_semi_with_every_image_labelled_is_refused(discs, tmp_path):

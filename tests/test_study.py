@@ -55,7 +55,7 @@ def test_a_study_tunes_equally_on_validation_data_resumes_and_reports_every_seed
     first = {path: path.stat().st_mtime_ns for path in out.rglob("model.safetensors")}
     main([*words, "--seed", "0", "1"])
     assert len(first) == 4 and all(path.stat().st_mtime_ns == written for path, written in first.items())
-    data = icp.data.load("folder", tmp_path / "bars.npz", size=8)
+    data = icp.data.load("folder", tmp_path / "bars.npz", size=8, channels=1)
     for method, setting in (("icp", "beta"), ("annealed-vae", "capacity")):
         best = max(
             sorted(out.glob(f"{setting}-*/{method}")), key=lambda run: validation_mig(icp.load(run / "seed-0"), data)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from ..base.errors import UserError, caution
 from ..objective.methods import METHODS, terms_of, weighs_kl
 from .options import KEYS
+from .presets.cifar import BACKBONE_WIDTHS
 from .request import Request
 from .schema import TrainConfig
 
@@ -23,6 +24,11 @@ def _weighs_kl(run: TrainConfig) -> bool:
     return weighs_kl(terms_of(run.method), [part.constraint for part in run.parts])
 
 
+def _has_original_form(run: TrainConfig) -> bool:
+    has_critics = run.competition or _has_part("infomax")(run)
+    return bool(has_critics) or run.backbone in ("paper64", "paper128", *BACKBONE_WIDTHS)
+
+
 # Settings, what they are for, and whether a run has that. Every run uses the others, or refuses them itself.
 _USES: list[tuple[tuple[str, ...], str, Use]] = [
     (("z_width",), "a method with a part z", _has_width("z")),
@@ -34,6 +40,7 @@ _USES: list[tuple[tuple[str, ...], str, Use]] = [
     (("capacity",), "annealed-vae", lambda run: "capacity" in terms_of(run.method)),
     (("squeeze",), "a bottleneck without a capacity", lambda run: "capacity" not in terms_of(run.method)),
     (("discriminator",), "factor-vae", lambda run: "factorising" in terms_of(run.method)),
+    (("original",), "a method with critics, or the paper's networks", _has_original_form),
     (("gamma",), "competing parts", lambda run: run.competition),
     (("parting",), "two competing parts without a detail map", lambda run: run.can_part),
     (("drops",), "the schedule `steps`", lambda run: run.schedule == "steps"),

@@ -15,11 +15,10 @@ from ..model.loading import load
 from ..publishing.contact_sheet import COLUMNS, contact_sheet
 from ..publishing.plots import png
 from ..publishing.tables import plain, table
-from .folders import COMPLETE
+from .folders import COMPLETE, SHEET
 from .job import Job
 from .planning import Plan
 
-SHEET = "contact-sheet.png"
 MOST_ON_SHEET = 4  # models
 
 

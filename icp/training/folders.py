@@ -20,6 +20,8 @@ from .checkpoint import PRIOR_STATE, REMEDY, STATE, Checkpoint
 HARMLESS = {"state", "logs", ".DS_Store", "Thumbs.db"}  # what a folder may hold before a run's first save
 EARLIER = "earlier"
 COMPLETE = "metrics.json"  # it is written last
+SHEET = "contact-sheet.png"
+RESULTS = (*MODEL_FILES, SHEET)
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def _acquire(lock: FileLock, path: Path) -> None:
 def keep_copy(folder: Path, steps: int, *, with_state: bool = False) -> Path:
     """Copy the model to `earlier/`. After a kill it can all be done again."""
     kept = folder / EARLIER / f"steps-{steps}"
-    names = [Path(name) for name in MODEL_FILES if name != COMPLETE]
+    names = [Path(name) for name in RESULTS if name != COMPLETE]
     if with_state:
         names.append(STATE)
     for name in [*names, Path(COMPLETE)]:
@@ -108,7 +110,7 @@ def reopen(folder: Path, steps: int) -> None:
     """Before `--extend`: copy the model away, and only then mark the run as unfinished."""
     kept = keep_copy(folder, steps)
     (folder / COMPLETE).unlink(missing_ok=True)
-    for name in set(MODEL_FILES) - set(REQUIRED_FILES):
+    for name in set(RESULTS) - set(REQUIRED_FILES):
         if (folder / name).is_file() and (kept / name).read_bytes() == (folder / name).read_bytes():
             (folder / name).unlink()
     (folder / PRIOR_STATE).unlink(missing_ok=True)

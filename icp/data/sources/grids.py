@@ -96,7 +96,7 @@ def load_mpi(path: Path | None, preprocessing: Preprocessing) -> Dataset:
         except (KeyError, ValueError) as error:
             raise UserError(f"{file} is damaged, or is not an official MPI3D file: {error}.") from error
 
-    variant = "complex" if COMPLEX.search(file.name) else None  # an earlier release cached it as "real"
+    variant = "complex" if COMPLEX.search(file.name) else None  # the name alone tells it from the other real set
     return cached("mpi3d", preprocessing, build, path=file, watched=[file], variant=variant)
 
 
