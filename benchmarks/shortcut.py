@@ -2,10 +2,10 @@
 
     python -m benchmarks.shortcut CELEBA identity_CelebA.txt
 
-Every contender reads the same frozen features. Each has three trials of one setting, on a seed of their own, and keeps
-for all tasks the value with the best worst group on average. So none is told a task's groups, or whether it has a
-shortcut, except "true groups", which trains on them. That and JTT (Liu et al., 2021) are the same ridge regression as
-ICP-debiased's y, with other weights. JTT's give the mistakes of a first regression as much weight as its right answers.
+Every contender reads the same frozen features. Each has three trials of one setting, on a seed of their own and every
+second task, and keeps for all tasks the value with the best worst group on average. So none is told a task's groups, or
+whether it has a shortcut, except "true groups", which trains on them. That and JTT (Liu et al., 2021) are the same
+ridge regression as ICP-debiased's y. JTT gives the mistakes of a first regression as much weight as its right answers.
 """
 
 import copy
@@ -52,7 +52,6 @@ TRIALS = {
     "ICP-debiased": (0.5, 2.0, 8.0),  # the decay, as for the true groups
     "true groups": (0.5, 2.0, 8.0),
 }
-PRESET_NOISE = 0.5
 TUNING_SEED, SEEDS = 100, range(5)
 
 Found = dict[tuple[str, float], np.ndarray]  # by contender and value, the test accuracy of each group
@@ -77,16 +76,18 @@ def contest(data: Dataset, groups: np.ndarray, seed: int, trials: Mapping[str, t
         with TemporaryDirectory() as folder:
             return trained(method, data, seed, noise, machine, Path(folder))
 
+    first_stage = network("icp", trials["ICP"][0])
+
     def answers(model: icp.Model) -> Tensor:
         return model.solve(model.read([inputs_of(model, data, test)])[0])
 
     def debiased(decay: float) -> Tensor:
         """`--method icp-debiased` is ICP's run and then this stage, so the run is shared."""
-        model = copy.deepcopy(network("icp", PRESET_NOISE))
+        model = copy.deepcopy(first_stage)
         debias(model, data, np.where(np.isin(np.arange(len(data)), train), data.labels, -1), decay)
         return answers(model)
 
-    features, unseen = (inputs_of(network("icp", PRESET_NOISE), data, rows) for rows in (train, test))
+    features, unseen = (inputs_of(first_stage, data, rows) for rows in (train, test))
     labels = torch.from_numpy(data.labels[train])
 
     def regression(known: Tensor, decay: float) -> Tensor:
@@ -112,7 +113,8 @@ def contest(data: Dataset, groups: np.ndarray, seed: int, trials: Mapping[str, t
 
 
 def tuned(faces: Faces) -> dict[str, tuple[float, ...]]:
-    results = [contest(faces.data, faces.pose(task, TUNING_SEED), TUNING_SEED, TRIALS) for task in TASKS.values()]
+    tasks = list(TASKS.values())[::2]
+    results = [contest(faces.data, faces.pose(task, TUNING_SEED), TUNING_SEED, TRIALS) for task in tasks]
     chosen = {}
     for name, values in TRIALS.items():
         worst = {value: statistics.fmean(each[name, value].min() for each in results) for value in values}

@@ -1,9 +1,9 @@
 """Where in a picture the evidence for a classifier's answer lies.
 
-A place's evidence is its activation times the gradient of the answer's logit, summed over channels and over the last
-two layers. In a transformer the activations are attention's values, which makes this the attention that a patch gets,
-weighed by its gradient (Chefer et al., 2021). In a convolutional network they are the feature maps (Draelos and Carin's
-HiResCAM, 2020). One backward pass through those layers gives a map.
+In a transformer, a patch's evidence is its final token, read as the classifier reads the whole picture's. That is a
+class activation map (Zhou et al., 2016). In a convolutional network, a place's evidence is its activation times the
+gradient of the answer's logit, summed over the channels of the last two layers (Draelos and Carin's HiResCAM, 2020).
+`python -m benchmarks.saliency` measures how faithful the maps are.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +21,9 @@ from ..objective.codes import split
 from .core import Model
 
 AT_ONCE = 4  # pictures, since the backward pass keeps every layer's activations
-LAYERS = 2  # the last so many
+LAYERS = 2  # the last so many, of a convolutional network
+BLUR = (0.25, 0.5, 0.25)  # over patches, since a transformer uses a few stray ones for other things
+CONTRAST = 3  # a power, since attention spreads some of the evidence to every patch
 FEWEST_PLACES = 4  # along a feature map's side
 
 Question = tuple[Model, str | None]  # a classifier, and one of its parts or None for the whole
@@ -73,7 +75,7 @@ def _maps(questions: Sequence[Question], images: Tensor) -> Tensor:
         )
         evidence = torch.zeros_like(images[:, :1])
         for layer, gradient in zip(layers, gradients, strict=True):
-            places = layer.as_map(layer.activations.detach() * gradient).sum(1)
+            places = layer.evidence(layer.activations.detach(), gradient)
             evidence += F.interpolate(places[:, None], images.shape[2:], mode="bicubic")
         maps.append(_stretched(evidence[:, 0]))
     return torch.stack(maps).cpu()
@@ -95,17 +97,25 @@ def _stretched(evidence: Tensor) -> Tensor:
     return evidence / evidence.amax((1, 2), keepdim=True).clamp(min=1e-12)
 
 
+def _feature_map(activations: Tensor, gradient: Tensor) -> Tensor:
+    """N×channels×h×w -> N×h×w."""
+    return (activations * gradient).sum(1)
+
+
+def _patches(tokens: Tensor, gradient: Tensor) -> Tensor:
+    """N×tokens×width -> N×h×w. The first tokens, such as the class token, lie nowhere in the picture."""
+    side = isqrt(tokens.shape[1])
+    scores = (tokens[:, -(side**2) :] @ gradient.sum(1)[:, :, None]).view(-1, 1, side, side)
+    blur = torch.tensor(BLUR, device=scores.device)
+    scores = F.conv2d(F.pad(scores, (1, 1, 1, 1), mode="replicate"), blur.outer(blur)[None, None])[:, 0]
+    return _stretched(scores - scores.amin((1, 2), keepdim=True)) ** CONTRAST
+
+
 class _Layer(NamedTuple):
-    """`as_map` turns a tensor of the shape of the `activations` into N×channels×h×w."""
+    """`evidence` makes an N×h×w map of the `activations` and their gradient."""
 
     activations: Tensor
-    as_map: Callable[[Tensor], Tensor] = Tensor.contiguous
-
-
-def _patches(values: Tensor) -> Tensor:
-    """N×heads×tokens×width -> N×heads×h×w. The first tokens, such as the class token, lie nowhere in the picture."""
-    side = isqrt(values.shape[2])
-    return values[:, :, -(side**2) :].sum(3).unflatten(2, (side, side))
+    evidence: Callable[[Tensor, Tensor], Tensor] = _feature_map
 
 
 class _Recorder(TorchFunctionMode):
@@ -117,17 +127,17 @@ class _Recorder(TorchFunctionMode):
         self.passes: list[list[_Layer]] = [[]]  # each part may have a network, and a trunk may look twice
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = function(*args, **(kwargs or {}))
         if function is F.conv2d and args[0].shape[1] <= 3:
             self.passes.append([])
-        elif function is F.conv2d and args[0].shape[-1] >= FEWEST_PLACES:
-            self._note(_Layer(args[0]))
-        elif function is F.scaled_dot_product_attention and len(args) > 2:
-            self._note(_Layer(args[2], _patches))
-        return function(*args, **(kwargs or {}))
+        elif function is F.conv2d and args[0].shape[-1] >= FEWEST_PLACES and self._is_of_images(args[0]):
+            self.passes[-1] = [*self.passes[-1], _Layer(args[0])][-LAYERS:]
+        elif function is F.layer_norm and result.ndim == 3 and self._is_of_images(result):
+            self.passes[-1] = [_Layer(result, _patches)]
+        return result
 
-    def _note(self, layer: _Layer) -> None:
-        if layer.activations.requires_grad and layer.activations.ndim == 4 and len(layer.activations) == self.count:
-            self.passes[-1].append(layer)
+    def _is_of_images(self, activations: Tensor) -> bool:
+        return activations.requires_grad and len(activations) == self.count
 
     def last_layers(self) -> list[_Layer]:
-        return [layer for layers in self.passes for layer in layers[-LAYERS:]]
+        return [layer for layers in self.passes for layer in layers]
