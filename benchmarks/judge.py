@@ -1,66 +1,88 @@
-"""A judge of faces that has no part in training or tuning: logistic regressions on a frozen network's features."""
+"""A judge of faces that has no part in any edit: logistic regressions on the features of SigLIP (Zhai et al., 2023)."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import timm
 import torch
+from safetensors import safe_open
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from timm.layers import resample_abs_pos_embed
 from torch import Tensor
 from torch.nn import functional as F
 
 from icp.data import Dataset
-from icp.data.attributes import attribute_table
+from icp.networks import pretrained
 from icp.training.machine import has_bf16
+from icp.training.prior_stage import learnable
 
-Trunk = Literal["dinov2", "resnet50"]
-SIDE = 112  # of the pictures that DINOv2 sees; the ResNet sees them as they are
-AT_RANDOM, EXAMPLES = 2_000, 400  # training photos, and those with each attribute among all that it learns from
+NAME, REPOSITORY = "SigLIP", "google/siglip-base-patch16-224"
+SIDE = 160  # of the pictures that it sees
+AT_RANDOM, EXAMPLES = 500, 150  # training photos, and those with each attribute among all that it learns from
+RENAMED = {
+    "embeddings.patch_embedding": "patch_embed.proj",
+    "encoder.layers": "blocks",
+    "self_attn.out_proj": "attn.proj",
+    "layer_norm": "norm",
+    "post_layernorm": "norm",
+    "head.attention.out_proj": "attn_pool.proj",
+    "head.layernorm": "attn_pool.norm",
+    "head.mlp": "attn_pool.mlp",
+    "head.probe": "attn_pool.latent",
+}
 
 
 def resnet50() -> torch.nn.Module:
     return timm.create_model("hf-hub:timm/resnet50.a1_in1k", True).eval()
 
 
+def siglip() -> torch.nn.Module:
+    """Its image tower in timm's layout, which saves installing transformers."""
+    weights = {}
+    with safe_open(pretrained.download(REPOSITORY, pretrained.WEIGHTS), "pt") as file:
+        for key in file.keys():  # noqa: SIM118
+            if (name := key.removeprefix("vision_model.")) != key:
+                for old, new in RENAMED.items():
+                    name = name.replace(old, new)
+                weights[name] = file.get_tensor(key)
+    places = weights.pop("embeddings.position_embedding.weight")[None]
+    weights["pos_embed"] = resample_abs_pos_embed(places, [SIDE // 16] * 2, num_prefix_tokens=0)
+    for kind in ("weight", "bias"):
+        for block in range(12):
+            parts = [weights.pop(f"blocks.{block}.self_attn.{each}_proj.{kind}") for each in "qkv"]
+            weights[f"blocks.{block}.attn.qkv.{kind}"] = torch.cat(parts)
+        query, rest = weights.pop(f"head.attention.in_proj_{kind}").tensor_split([768])
+        weights |= {f"attn_pool.q.{kind}": query, f"attn_pool.kv.{kind}": rest}
+    with torch.device("meta"):
+        network = timm.create_model("vit_base_patch16_siglip_224", img_size=SIDE, num_classes=0)
+    network.load_state_dict(weights, assign=True)
+    return network.eval()
+
+
 class Judge:
     """It learns each of the named attributes from real training photos, with balanced classes."""
 
-    def __init__(self, data: Dataset, trunk: Trunk, names: Sequence[str]) -> None:
-        self.tokens = trunk == "dinov2"
-        if self.tokens:
-            self.trunk = timm.create_model("hf-hub:timm/vit_small_patch14_dinov2.lvd142m", True, img_size=SIDE).eval()
-        else:
-            self.trunk = resnet50()
-        table, train = attribute_table(data), np.random.default_rng(0).permutation(data.splits["train"])
+    def __init__(self, data: Dataset, names: Sequence[str]) -> None:
+        self.precision = torch.bfloat16 if has_bf16(torch.device("cpu")) else torch.float32
+        self.trunk = siglip().to(self.precision)
+        table, train = learnable(data), np.random.default_rng(0).permutation(data.splits["train"])
         self.has = dict(zip(table.names, table.values.T > 0, strict=True))
         rows = np.unique(np.concatenate([train[:AT_RANDOM], *(train[self.has[n][train]][:EXAMPLES] for n in names)]))
-        self.photos = self.features(data.batch(rows) / 255)
+        features = self.features(data.batch(rows) / 255)
+        self.real = {name: features[self.has[name][rows]] for name in names}
         self.probes = {
             name: make_pipeline(
                 StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced", max_iter=500)
-            ).fit(self.photos, self.has[name][rows])
+            ).fit(features, self.has[name][rows])
             for name in names
         }
 
     @torch.no_grad()
     def features(self, images: Tensor) -> np.ndarray:
-        found = []
-        for chunk in images.split(32):
-            seen = F.interpolate(chunk, SIDE, mode="bilinear", antialias=True) if self.tokens else chunk
-            with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16(chunk.device)):
-                found.append(self._pooled((seen - 0.45) / 0.225).float())
-        return torch.cat(found).numpy()
-
-    def _pooled(self, images: Tensor) -> Tensor:
-        if self.tokens:
-            tokens = self.trunk.forward_features(images)  # type: ignore[operator]
-            return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
-        # The third stage, in a 2×2 grid: the last one knows ImageNet's classes more than faces.
-        (maps,) = self.trunk.forward_intermediates(images, indices=[3], stop_early=True, intermediates_only=True)  # type: ignore[operator]
-        return F.adaptive_avg_pool2d(maps, 2).flatten(1)
+        seen = (2 * F.interpolate(chunk, SIDE, mode="bicubic") - 1 for chunk in images.split(16))
+        return torch.cat([self.trunk(each.to(self.precision)).float() for each in seen]).numpy()
 
     def sees(self, features: np.ndarray, name: str) -> np.ndarray:
         return self.probes[name].predict(features)

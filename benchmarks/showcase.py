@@ -14,7 +14,7 @@ import icp
 from icp.analysis.traversal import grid
 
 # The faces and their edits were chosen by eye. Both portraits are in the public domain.
-SAMPLES = ((21, "smiling", 1), (29, "eyeglasses", 1), (21, "blond hair", 1), (6, "bangs", 1), (15, "goatee", 1))
+SAMPLES = ((21, "smiling", 1), (29, "eyeglasses", 1), (21, "blond hair", 1), (6, "bangs", 1), (15, "beard", 1))
 COLLINS, HOPPER = ("skimage", "data/astronaut.png"), ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg")
 PORTRAITS = (
     (COLLINS, "mouth slightly open", -1), (COLLINS, "young", 1), (COLLINS, "blond hair", 1),

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 from icp_app.photos.examples import photo
@@ -12,6 +13,7 @@ import icp
 from icp.base.errors import Caution
 from icp.base.inputs import to_picture
 from icp.cli import main
+from icp.photos import attempts
 from icp.prior.editing import Editor
 
 GLASSES = {"eyeglasses": 1}
@@ -44,6 +46,54 @@ def test_an_off_centre_face_is_edited_where_it_is(model):
     changed = difference(model.edit_photo(portrait(), GLASSES), portrait())
     assert changed[EYES].mean() > 5 and not changed[:, 250:].any() and not changed[240:].any()
     assert model.edit_photo(portrait(), {}).tobytes() == portrait().tobytes()
+
+
+@pytest.mark.parametrize(("colour", "darkest", "lightest"), [("black hair", 0, 40), ("blond hair", 140, 255)])
+def test_a_hair_colour_keeps_the_strands_and_leaves_the_face_and_the_background(model, colour, darkest, lightest):
+    picture = photo("Eileen Collins").picture
+    result = model.edit_photo(picture, {colour: 1})
+    old, new = (np.asarray(each.convert("L"), float)[30:70, 195:255] for each in (picture, result))
+    assert darkest < new.mean() < lightest and np.corrcoef(old.ravel(), new.ravel())[0, 1] > 0.8
+    changed = difference(result, picture)
+    assert changed[100:160, 200:250].mean() < 1 and changed[:, :140].max() == changed[:, 320:].max() == 0
+
+
+def test_hair_under_a_hat_is_left_alone_with_a_reason(model):
+    picture = photo("Grace Hopper").picture
+    with pytest.warns(Caution, match="blond hair was left out.*in view"):
+        result = model.edit_photo(picture, {"blond hair": 1})
+    assert result.tobytes() == picture.tobytes() and list(result.declined) == ["blond hair"]
+
+
+@pytest.mark.parametrize(
+    ("name", "attribute", "sign"),
+    [
+        *(("Eileen Collins", *each) for each in (("eyeglasses", 1), ("bangs", -1), ("smiling", -1))),
+        *(("Grace Hopper", *each) for each in (("eyeglasses", -1), ("smiling", 1))),
+    ],
+)
+def test_an_edit_of_a_portrait_turns_its_own_state_over(model, name, attribute, sign):
+    opened = icp.Photo(photo(name).picture, model)
+    view = opened.view(0)
+    result = icp.Photo(opened.edit([icp.PhotoEdit(view, {attribute: sign})]), model)
+    before, after = (sign * each.states(view)[attribute] for each in (opened, result))
+    assert before < -0.5 and after > before + 0.5
+
+
+def test_an_edit_that_is_not_seen_or_erases_the_eyes_is_declined(model, monkeypatch):
+    def nothing(scene):
+        return scene.retouch(scene.square, np.ones(scene.square.shape[:2], np.float32))
+
+    def erased(scene):
+        square, side = scene.square.copy(), len(scene.square)
+        square[side * 7 // 16 : side * 10 // 16, side // 4 : -side // 4] = square[side * 21 // 32, side * 3 // 8]
+        return scene.retouch(square, np.ones((side, side), np.float32))
+
+    for variation, (make, reason) in enumerate(((nothing, attempts.ABSENT), (erased, attempts.LOST)), 7):
+        monkeypatch.setattr(attempts, "_attempts", lambda _, scene, *rest, make=make: [make(scene)])
+        opened = icp.Photo(photo("Grace Hopper").picture, model)
+        result = opened.edit([icp.PhotoEdit(opened.view(0), {"eyeglasses": -1}, variation=variation)])
+        assert result.declined == {"eyeglasses": reason} and result.tobytes() == opened.picture.tobytes()
 
 
 def test_among_several_faces_one_is_chosen_or_all(model):

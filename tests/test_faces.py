@@ -38,6 +38,23 @@ def test_small_faces_in_a_group_are_found(tilt):
     assert 14 <= len(found) == sum(any(abs(frame.centre - centre) < 15 for frame in found) for centre in centres)
 
 
+@pytest.mark.parametrize("kind", ["on its side", "upside down", "filling the photo", "small in a large photo"])
+def test_an_awkward_face_is_found(model, kind):
+    picture, centre = photo("Grace Hopper").picture, complex(*PORTRAITS["Grace Hopper"][0])
+    if kind == "filling the photo":
+        picture, centre = picture.crop((185, 140, 345, 320)), centre - (185 + 140j)
+    elif kind == "small in a large photo":
+        ground = Image.new("RGB", (4000, 3000), "grey")
+        ground.paste(picture.reduce(2), (3000, 500))
+        picture, centre = ground, centre / 2 + (3000 + 500j)
+    else:
+        turn, middle = (90 if kind == "on its side" else 180), complex(*picture.size) / 2
+        picture = picture.rotate(turn, expand=True)
+        centre = complex(*picture.size) / 2 + (centre - middle) * cmath.rect(1, -math.radians(turn))
+    (frame,) = icp.Photo(picture, model).faces
+    assert abs(frame.centre - centre) < frame.width / 15
+
+
 @pytest.mark.parametrize("name", PORTRAITS)
 def test_a_jpeg_scores_as_its_png_does(model, name):
     scores = []
@@ -70,5 +87,6 @@ def test_a_frame_past_the_edge_repeats_the_edge():
     ("name", "size"),
     [("A cup of coffee", (1, 1)), ("A cup of coffee", (20_000, 30)), *((name, None) for name in examples.THINGS)],
 )
-def test_a_picture_without_a_face_has_no_frame(name, size):
-    assert faces.find(photo(name).picture.resize(size or photo(name).picture.size)) == []
+def test_a_picture_without_a_face_has_no_frame(model, name, size):
+    picture = photo(name).picture.resize(size or photo(name).picture.size)
+    assert icp.Photo(picture, model).faces == []

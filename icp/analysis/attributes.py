@@ -1,17 +1,28 @@
 """Trying a prior's edits on validation pictures, to choose which are offered."""
 
+import itertools
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..base.inputs import to_picture
 from ..data.attributes import Attributes
-from ..prior.editing import Editor, Step
+from ..model.core import Model
+from ..model.latents import Dimension
+from ..photos import planning
+from ..photos.attempts import checked_edit
+from ..photos.frames import Frame
+from ..photos.scene import Scene
+from ..prior.editing import CLEAR, Editor, Step
+from ..prior.labels import area_under_curve
 from ..prior.records import Attribute, Trial
 
 FEWEST = 2  # validation pictures with an attribute, and as many without
 LEAST_AUC = 0.8
+SPAN, DOES = 2.0, 0.7  # standard deviations to either side, over which a named dimension must cross this share of a gap
 LEAST_SEEN, MOST_DISTURBED = 0.7, 0.2
 
 
@@ -61,6 +72,59 @@ def try_attributes(
     return found
 
 
+@torch.no_grad()
+def try_retouching(model: Model, attribute: int, pictures: Tensor, labels: Tensor, most: int) -> Attribute:
+    """The attribute's record, from edits of N×3×128×128 uint8 validation `pictures` as photos, with N×A `labels`."""
+    assert model.prior and model.prior.retoucher
+    retoucher, trials = model.prior.retoucher, []
+    logits = torch.cat([retoucher.logits(chunk / 255) for chunk in pictures.split(16)])
+    lacking, having = ((labels[:, attribute] == sign).nonzero()[:, 0] for sign in (-1, 1))
+    for rows, sign in ((lacking, 1), (having, -1)):
+        agreed = rows[logits[rows, attribute] * sign < 0]
+        rows, made = (agreed if len(agreed) >= FEWEST else rows)[:most], []
+        for row in rows:
+            scene = _scene(pictures[row])
+            retouch = checked_edit(model, scene, Step(attribute, sign), 0)
+            if not isinstance(retouch, str):
+                held = (logits[row].abs() > CLEAR) & ~model.prior.network.ties[attribute].cpu()
+                held[attribute] = False
+                turned = retoucher.logits(scene.retouched(retouch).small)[0] * logits[row] < 0
+                made.append(float((turned & held).sum() / held.sum().clamp(min=1)))
+        seen = round(len(made) / len(rows), 3)
+        trials.append(Trial(0.0, len(rows), seen, round(sum(made) / max(1, len(made)), 3), round(1 - seen, 3)))
+    auc = _auc(logits[having, attribute], logits[lacking, attribute])
+    return Attribute(model.prior.attributes[attribute].name, _fault(*trials), auc, *trials)
+
+
+@torch.no_grad()
+def with_true_names(model: Model, pictures: Tensor) -> list[Dimension]:
+    """The model's dimensions. One that is named for an attribute keeps that name only if it does what that says.
+
+    Telling an attribute is not changing it: the dimension that tells grey hair may make a man bald. So each is moved
+    both ways on N×3×128×128 uint8 photos, and the reader must see its attribute change far, and no other as far.
+    """
+    assert model.prior and model.prior.retoucher
+    retoucher, names = model.prior.retoucher, [each.name for each in model.prior.attributes]
+    scenes, found = [_scene(each) for each in pictures], []
+    for dimension in model.dimensions:
+        if dimension.name in names:
+            shift, change = torch.zeros(model.width), torch.zeros(len(names))
+            shift[dimension.index] = SPAN * dimension.sign * dimension.std
+            for scene, way in itertools.product(scenes, (1, -1)):
+                (step,) = planning.plan(model, scene, {}, way * shift, 0).steps
+                change += way * retoucher.logits(scene.retouched(step.retouch).small)[0] / len(scenes)
+            own = names.index(dimension.name)
+            if change[own] < DOES * retoucher.gaps[own] or change.abs().argmax() != own:
+                dimension = replace(dimension, name=None, sign=1)
+        found.append(dimension)
+    return found
+
+
+def _scene(picture: Tensor) -> Scene:
+    photo = to_picture(picture / 255)
+    return Scene.around(photo, Frame.of_box(0, 0, *photo.size))
+
+
 def _trial(editor: Editor, codes: Tensor, labels: Tensor, step: Step, usual: Usual) -> Trial:
     before, change = editor.decoder.picture(codes), editor.change(codes, labels, step)
     after = editor.shown(before, codes + change.vectors, step.attribute)
@@ -82,7 +146,7 @@ def _fault(adding: Trial, removing: Trial) -> str | None:
 
 
 def _auc(having: Tensor, lacking: Tensor) -> float:
-    return round(float(((having[:, None] - lacking).sign().mean() + 1) / 2), 3)
+    return round(area_under_curve(having, lacking), 3)
 
 
 def _share(marks: Tensor) -> float:

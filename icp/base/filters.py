@@ -41,11 +41,13 @@ def scaled(picture: np.ndarray, side: int) -> np.ndarray:
     return cv2.resize(picture, (side, side), interpolation=kind)
 
 
-def warped(picture: np.ndarray, flow: np.ndarray, corner: tuple[int, int] = (0, 0)) -> np.ndarray:
+def warped(
+    picture: np.ndarray, flow: np.ndarray, corner: tuple[int, int] = (0, 0), kind: int = cv2.INTER_CUBIC
+) -> np.ndarray:
     """Each pixel comes from where the H×W×2 `flow` points. The flow's top left lies at x and y `corner`."""
     rows, columns = np.indices(flow.shape[:2], np.float32)
     places = corner[0] + columns + flow[..., 0], corner[1] + rows + flow[..., 1]
-    return cv2.remap(picture, *places, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(picture, *places, kind, borderMode=cv2.BORDER_REPLICATE)
 
 
 def largest(picture: np.ndarray) -> np.ndarray:

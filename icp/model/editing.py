@@ -123,7 +123,7 @@ def editor_of(model: "Model", variation: int = 0) -> Editor:
     assert model.prior
     if model.prior.network.mean.device != model.device:  # it is no submodule, since it has a file of its own
         model.prior.network.to(model.device)
-    return Editor(model.prior.network, decoder_of(model), variation)
+    return Editor(model.prior.network, decoder_of(model), variation, model.prior.retoucher)
 
 
 def _chunks(model: "Model", count: int) -> Iterator[slice]:

@@ -6,6 +6,7 @@ A detector's box jumps when a few pixels change. Asked again and again, this set
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from safetensors.torch import load_file
@@ -19,7 +20,17 @@ SIDE = 32
 UNIT = 0.2  # of its moves, so that its outputs are about 1
 ROUNDS = 5
 NUDGES = ((0, 0), (0.16, 0.1), (-0.16, 0.1), (0.16j, -0.1), (-0.16j, -0.1), (0, 0.25j), (0, -0.25j))  # shifts and turns
-ASTRAY, SURE = 0.1, 5.0  # of 78 held-out faces, the worst had 0.08 and 5.8
+
+
+class Bar(NamedTuple):
+    """A face's looks from all sides end at most `astray`, and their logit is at least `sure`."""
+
+    astray: float
+    sure: float
+
+
+STRICT = Bar(0.1, 5.0)  # of 78 held-out faces, the worst had 0.08 and 5.8
+LENIENT = Bar(0.14, 2.5)
 
 
 class Aligner(nn.Sequential):
@@ -43,7 +54,7 @@ def look(images: Tensor, centre: Tensor, across: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def settle(patches: Tensor, size: float) -> tuple[Tensor, Tensor, Tensor]:
+def settle(patches: Tensor, size: float, bar: Bar = STRICT) -> tuple[Tensor, Tensor, Tensor]:
     """From the middle `size` of N×1×H×W patches: each face's `centre` and `across`, and whether it is one."""
     centre = torch.zeros(len(patches), dtype=torch.complex64)
     across = centre + size
@@ -52,16 +63,16 @@ def settle(patches: Tensor, size: float) -> tuple[Tensor, Tensor, Tensor]:
         shift, turn, _ = (each.chunk(2) for each in _trained().judge(torch.cat([views, views.flip(3)])))
         centre = centre + across * (shift[0] - shift[1].conj()) / 2
         across = across * ((turn[0] + turn[1].conj()) / 2).exp()
-    return centre, across, _is_face(patches, centre, across)
+    return centre, across, _is_face(patches, centre, across, bar)
 
 
-def _is_face(patches: Tensor, centre: Tensor, across: Tensor) -> Tensor:
+def _is_face(patches: Tensor, centre: Tensor, across: Tensor, bar: Bar) -> Tensor:
     """The logit alone is fooled by a rocket. But only on a face do looks from all sides lead back to one place."""
     shifts, turns = torch.tensor(NUDGES).T.repeat(1, len(patches))
     patches, centre, across = (each.repeat_interleave(len(NUDGES), 0) for each in (patches, centre, across))
     shift, turn, logit = _trained().judge(look(patches, centre + across * shifts, across * turns.exp()))
     astray = (shifts + turns.exp() * shift).abs() + (turns + turn).abs()
-    return (astray.view(-1, len(NUDGES)).mean(1) < ASTRAY) & (logit.view(-1, len(NUDGES)).mean(1) > SURE)
+    return (astray.view(-1, len(NUDGES)).mean(1) < bar.astray) & (logit.view(-1, len(NUDGES)).mean(1) > bar.sure)
 
 
 @cache

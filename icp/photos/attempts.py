@@ -1,4 +1,6 @@
-"""Making one edit of a photo."""
+"""Making one edit of a photo: ways to make it are tried in turn, until one passes its check."""
+
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -7,8 +9,19 @@ from ..model import editing
 from ..model.core import Model
 from ..prior.editing import Step
 from ..prior.labels import resized
+from ..prior.retoucher import Look, Retoucher
+from . import checks, masks, placing
+from .painting import painted
+from .recolouring import recoloured
 from .redrawing import redrawn
 from .scene import Retouch, Scene, to_array, to_tensor
+
+DENSITIES, STRENGTHS = (1.1, 1.7), (1.7, 2.4)  # times an overlay and a movement
+MOST_DRAWINGS = 3
+SEEN = 0.12  # the share of a surface's usual area that must be in view
+COVERED = "Too little of what it would change is in view, so something may cover it."
+LOST = "Every attempt spoiled another part of the picture."
+ABSENT = "No attempt gave a convincing result on this picture."
 
 
 def seen_by(model: Model, scene: Scene) -> Tensor:
@@ -21,9 +34,72 @@ def seen_by(model: Model, scene: Scene) -> Tensor:
 
 def checked_edit(model: Model, scene: Scene, step: Step, variation: int) -> Retouch | str:
     """The retouch, or why there is none."""
-    editor, seen = editing.editor_of(model, variation), seen_by(model, scene)
+    assert model.prior
+    retoucher = model.prior.retoucher
+    if not (retoucher and retoucher.knows(step.attribute)):
+        return _drawn(model, scene, step, variation)
+
+    before = retoucher.look(scene.small)
+    surface = retoucher.surface_of(step.attribute)
+    if surface is not None and before.surfaces[0, surface].mean() < SEEN * retoucher.areas[surface]:
+        return COVERED
+    best, reason = None, ABSENT
+    for retouch in _attempts(retoucher, scene, before, step, variation):
+        result = scene.retouched(retouch).small
+        if checks.spoils(retoucher, before, scene.small, result):
+            reason = LOST
+            continue
+        progress = checks.progress(retoucher, before.logits, retoucher.logits(result), step)
+        if progress >= checks.DONE:
+            return retouch
+        if progress >= checks.ENOUGH and (best is None or progress > best[0] + checks.BETTER):
+            best = progress, retouch
+    return best[1] if best else reason
+
+
+def _attempts(retoucher: Retoucher, scene: Scene, look: Look, step: Step, variation: int) -> Iterator[Retouch]:
+    """Patterns come first, since they keep the photo sharp. A variation starts with another one."""
+    patterns = retoucher.patterns_for(*step)
+    gap = next((each for each in patterns if each.kind == "gap"), None)
+    patterns = [each for each in patterns if each is not gap]
+    first = variation % max(1, len(patterns))
+    patterns = patterns[first:] + patterns[:first]
+    kind = patterns[0].kind if patterns else None
+    if kind == "palette":
+        matte = masks.matte(scene.pixels, masks.coarse_mask(retoucher, scene, patterns[0].surface), scene.zoom)
+        yield from (recoloured(scene, matte, each.values.numpy()) for each in patterns)
+    elif kind == "growth":
+        mask = masks.coarse_mask(retoucher, scene, patterns[0].surface)
+        yield from (placing.grown(scene, retoucher, look, each, mask) for each in patterns)
+    elif kind == "frame":
+        yield from (placing.framed(scene, retoucher, look, each) for each in patterns)
+    elif kind == "overlay":
+        yield from (placing.overlaid(scene, retoucher, look, patterns[0], each) for each in DENSITIES)
+    elif kind == "movement":
+        strengths = STRENGTHS[variation % len(STRENGTHS) :]
+        yield from (placing.moved(scene, look, patterns[0], each, gap) for each in strengths)
+    elif retoucher.painter and step.attribute in retoucher.painted():
+        subject = retoucher.painted().index(step.attribute)
+        yield from (painted(scene, retoucher.painter, subject, step.sign, passes) for passes in (1, 2))
+
+
+def _drawn(model: Model, scene: Scene, step: Step, variation: int) -> Retouch | str:
+    """From the model's own drawings, for an attribute that no retoucher knows."""
+    seen, reason = seen_by(model, scene), ABSENT
     codes = model.encode(seen).to(model.device)
-    before = editor.decoder.picture(codes)
-    change = editor.change(codes, editor.states_of(seen).sign(), step)
-    after = editor.shown(before, codes + change.vectors, step.attribute)
-    return redrawn(scene, to_array(before[0].clamp(0, 1)), to_array(after[0].clamp(0, 1)))
+    for attempt in range(MOST_DRAWINGS):
+        editor = editing.editor_of(model, variation + attempt * checks.FAR_VARIATION)
+        before, had = editor.decoder.picture(codes), editor.states_of(seen)
+        change = editor.change(codes, had.sign(), step)
+        after = editor.shown(before, codes + change.vectors, step.attribute)
+        retouch = redrawn(scene, to_array(before[0].clamp(0, 1)), to_array(after[0].clamp(0, 1)))
+        result = scene.retouched(retouch)
+        retoucher = editor.retoucher
+        if retoucher and checks.spoils(retoucher, retoucher.look(scene.small), scene.small, result.small):
+            reason = LOST
+            continue
+        logits = editor.prior.classifier(torch.cat([seen, seen_by(model, result)]))[:, step.attribute].float()
+        old_logit, new_logit = (step.sign * logits).tolist()
+        if new_logit > 0 or new_logit - old_logit > checks.MOVED:
+            return retouch
+    return reason

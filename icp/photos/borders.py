@@ -21,6 +21,15 @@ def continued_flow(flow: np.ndarray, pad: int) -> np.ndarray:
     return cv2.copyMakeBorder(flow, pad, pad, pad, pad, cv2.BORDER_REPLICATE) * (fade[:, None] * fade)[..., None]
 
 
+def continued_maps(maps: np.ndarray, pad: int) -> np.ndarray:
+    """The square's H×W×C change, with `pad` pixels on every side in which its mirror image soon dies away."""
+    if not pad:
+        return maps
+    outside = np.abs(np.arange(len(maps) + 2 * pad, dtype=np.float32) - pad - len(maps) / 2 + 0.5) - len(maps) / 2
+    fade = 1 - ramp(outside, 0, FEATHER * len(maps))
+    return np.pad(maps, [(pad, pad), (pad, pad), (0, 0)], "symmetric") * (fade[:, None] * fade)[..., None]
+
+
 def continued(maps: np.ndarray, change: np.ndarray, around: np.ndarray) -> np.ndarray:
     """The square's `maps`, whose first three channels add colour, on a canvas with a margin on every side.
 

@@ -4,12 +4,19 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from torch.nn import functional as F
 
 from ..base import filters
 from ..prior.retoucher import Retoucher
-from .scene import Scene, to_array, to_tensor
+from .scene import UNIT, Scene, to_array, to_tensor
 
-ANOTHER = 0.2  # steady parts elsewhere are another subject's, if they have this share of the area of this one's
+ANOTHER = 0.37  # steady parts elsewhere are another subject's, if this share of their kinds is there
+REACH = 14  # of a mask's pixels: how far from the subject's steady parts its surface may begin
+STEADY = 3.0  # logits against a surface where a steady part, such as an eye, is seen
+FURTHER = 1.0  # the weight of colour beside the reader's logits, outside the square
+AXES = np.array(
+    [[0.33, 1.5, 0], [0.33, -1.5, 1.5], [0.33, 0, -1.5]], np.float32
+)  # brightness, and two that magnify hue
 NEAR = 4  # cells: how far around a pixel the colours of both sides of an edge are taken
 
 
@@ -23,27 +30,61 @@ class Matte(NamedTuple):
 
 def coarse_mask(retoucher: Retoucher, scene: Scene, surface: int) -> np.ndarray:
     """One number for each 2×2 cells of the scene: the chance that it shows this surface, of the square's subject."""
-    reading = retoucher.reader(to_tensor(filters.scaled(scene.pixels, len(scene.pixels) // scene.zoom)))
-    mask = reading.surfaces[0, surface].sigmoid().numpy()
-    if not scene.margin:
+    picture = filters.scaled(scene.pixels, len(scene.pixels) // scene.zoom)
+    reading = retoucher.reader(to_tensor(picture))
+    logits = reading.surfaces[0, surface].numpy()
+    steady = to_array(F.interpolate(reading.parts, logits.shape, mode="bilinear")[0].softmax(0)[retoucher.steady])
+    logits = logits - STEADY * steady.sum(2) ** 2
+    own, others = _subjects(steady, scene.margin // 2)
+    nearer = filters.ramp(_distance_to(others) - _distance_to(own), -2, 2) if others.any() else np.ones_like(logits)
+    mask = attached(nearer * _sigmoid(logits), own)
+    if not scene.margin or not (mask > 0.9).any():
         return mask
-    steady = to_array(reading.parts[0].softmax(0)[retoucher.steady].sum(0, keepdim=True))
-    return mask * _own(mask, filters.scaled(steady, len(mask)) > 0.6, scene.margin // 2)
+
+    # The reader learned from the square alone, so further out the picture's own colours have more say.
+    middle = (len(mask) - 1) / 2
+    rows, columns = np.abs(np.indices(mask.shape, np.float32) - middle) / (UNIT / 4)
+    outside = filters.ramp(np.maximum(rows, columns), 0.55, 1.1)
+    odds = _by_colour(filters.scaled(picture, len(mask)), mask, outside)
+    logits = logits + outside * FURTHER * odds
+    return attached(nearer * _sigmoid(logits), own)
 
 
-def _own(mask: np.ndarray, steady: np.ndarray, margin: int) -> np.ndarray:
-    """1 where the mask hangs together with the subject in the middle, and lies nearer to it than to any other."""
-    count, subjects = cv2.connectedComponents(steady.view(np.uint8))
-    central = np.bincount(subjects[margin:-margin, margin:-margin].ravel(), minlength=count)[1:]
+def attached(mask: np.ndarray, subject: np.ndarray) -> np.ndarray:
+    """The pieces of a mask that lie near the subject. A thin bridge joins nothing."""
+    cores = filters.eroded(mask, 1) > 0.5
+    _, pieces = cv2.connectedComponents(cores.view(np.uint8), connectivity=4)
+    own = np.isin(pieces, pieces[(_distance_to(subject) < REACH) & cores])
+    return mask * filters.ramp(_distance_to(cores & ~own) - _distance_to(own), -1, 1) * (_distance_to(own) < REACH)
+
+
+def _subjects(steady: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
+    """From H×W×K steady parts: where the square's subject lies, and where any others do."""
+    square = np.pad(np.ones((len(steady) - 2 * margin,) * 2, bool), margin)
+    count, subjects = cv2.connectedComponents((steady.sum(2) > 0.6).view(np.uint8))
+    central = np.bincount(subjects[square], minlength=count)[1:]
     if not central.any():
-        return np.pad(np.ones((len(mask) - 2 * margin,) * 2, np.float32), margin)
-    own, areas = subjects == 1 + central.argmax(), np.bincount(subjects.ravel())
-    others = steady & ~own & (areas[subjects] > ANOTHER * own.sum())
-    distance = _distance_to(own)
-    nearer = filters.ramp(_distance_to(others) - distance, -2, 2) if others.any() else np.ones_like(mask)
-    _, pieces = cv2.connectedComponents((mask * nearer > 0.4).view(np.uint8))
-    attached = np.isin(pieces, pieces[(distance < 8) & (pieces > 0)]).astype(np.float32)
-    return nearer * filters.blurred(filters.dilated(attached, 3), 1)
+        return square, np.zeros_like(square)
+    number = 1 + central.argmax()
+    kinds = sum(np.bincount(subjects[part > 0.5], minlength=count) > 2 for part in np.moveaxis(steady, 2, 0))
+    is_subject = (kinds >= ANOTHER * steady.shape[2]) & (np.arange(count) > 0)
+    return subjects == number, is_subject[subjects] & (subjects != number)
+
+
+def _by_colour(picture: np.ndarray, mask: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """The log odds for the surface, from how near each colour is to those that surely are of it, and surely are not."""
+    colours = np.sqrt(picture.clip(0)) @ AXES
+    samples = [colours[sure] for sure in (mask > 0.85 + 0.08 * outside, (mask < 0.03) & (outside < 1))]
+    densities = []
+    for each in samples:
+        each = each[:: 1 + len(each) // 150]
+        distances = np.square(colours).sum(2)[..., None] + np.square(each).sum(1) - 2 * colours @ each.T
+        densities.append(np.exp(-distances.clip(max=1) / 0.004).sum(2) / max(1, len(each)) + 1e-3)
+    return filters.blurred(np.log(densities[0] / densities[1]).clip(-3, 3), 1)
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(logits / 2)) / 2
 
 
 def _distance_to(places: np.ndarray) -> np.ndarray:
@@ -64,13 +105,9 @@ def matte(pixels: np.ndarray, coarse: np.ndarray, zoom: int) -> Matte:
     trust = apart / (apart + 2 * unrest + 0.01)
     direction = (front - back) / (apart[..., None] + 1e-4)
 
-    rough, solid, clear, trust, level = (
-        filters.scaled(filters.blurred(each, 0.6), side).clip(*limits)
-        for each, limits in (
-            *((each, (0, 1)) for each in (coarse, inside, outside, trust)),
-            ((direction * back).sum(2), (None, None)),
-        )
-    )
+    maps = coarse, inside, outside, trust, (direction * back).sum(2)
+    *shares, level = (filters.scaled(filters.blurred(each, 0.6), side) for each in maps)
+    rough, solid, clear, trust = (each.clip(0, 1) for each in shares)
     mixed = cv2.transform(filters.scaled(direction, side) * pixels, np.ones((1, 3))) - level
     read = filters.ramp(rough, 0.25, 0.75)
     by_colour = ((mixed - 0.1) / 0.8).clip(0, 1) * filters.ramp(rough, 0.02, 0.25)

@@ -15,12 +15,12 @@ from torch import Tensor
 from ..base.errors import UserError, check_number
 from ..base.images import ImageSource
 from ..model.core import Model
-from . import faces, planning
+from . import checks, faces, planning
 from .frames import Frame
 from .originals import Original
 from .redrawing import redrawn
 from .saving import Edited
-from .scene import Retouch, Scene, to_array
+from .scene import UNIT, Retouch, Scene, to_array, to_tensor
 
 
 class View(NamedTuple):
@@ -56,7 +56,16 @@ class Photo:
     @cached_property
     def faces(self) -> list[Frame]:
         """A frame around each face, the largest first."""
-        return faces.find(self.picture)
+        retoucher = self.model.prior.retoucher if self.model.prior and self.model.preprocessing.faces else None
+        if not retoucher:
+            return faces.find(self.picture)
+
+        @torch.no_grad()
+        def is_face(square: Frame) -> bool:
+            seen = square.grown((self.model.preprocessing.crop or 1) / faces.SQUARE).cut(self.picture, UNIT)
+            return checks.shows_subject(retoucher, to_tensor(np.asarray(seen, np.float32) / 255))
+
+        return faces.find(self.picture, is_face)
 
     def view(self, face: int | None = None) -> View:
         """What the model sees of one of the `faces`. With none, what it takes of any picture: usually the centre."""

@@ -7,99 +7,136 @@ from torch import Tensor
 from ..base.filters import blurred, dilated, eroded, grey, local_mean, optical_flow, ramp, scaled, warped
 from ..prior import registration
 from ..prior.retoucher import Look, Pattern, Retoucher
-from . import borders
-from .masks import Matte
+from . import borders, texture
+from .closing import closed
 from .scene import UNIT, Retouch, Scene, to_array
 
-THIN = 3  # cells: the radius of the widest line that is sharpened
-CRISP = 0.4  # the share of an overlay that is such lines, from which it is a rigid thing
-GRAIN = 18.0  # how much a rough overlay's density varies, for each unit of its roughness
+SHADED = 1.3  # times a movement's change of shade, at most
+OPAQUE = 2.2  # the optical density of a frame
+
+
+def framed(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern) -> Retouch:
+    """A rigid thing gets sharp edges at the photo's own size, and a shadow. Eyes behind glasses stay as they are."""
+    side, zoom = len(scene.square), scene.zoom
+    flow = registration.inverted(registration.rigid(look.flow))
+    lines = scaled(to_array(registration.warp(pattern.values[None], flow)[0])[..., 0], side)
+    lines = blurred(lines, 0.55 * zoom)
+    near = scaled(ramp(dilated(_subject(retoucher, look), 4), 0.1, 0.4), side).clip(0, 1)
+    softness = 0.03 + 0.16 / zoom
+    cover = ramp(lines, 0.52 - softness, 0.52 + softness) * near
+    shadow = blurred(np.roll(cover, round(1.5 * zoom), 0), 1.2 * zoom)
+    gloss = (cover - np.roll(blurred(cover, 0.3 * zoom), max(1, zoom // 2), 0)).clip(0)
+    passed = np.exp(-OPAQUE * cover - 0.35 * shadow * (1 - cover) + 0.9 * gloss)
+    body = blurred(scene.square, 2 * zoom)
+    under = scene.square + cover[..., None] * (body - scene.square)
+    return scene.retouch((under + 0.04) * passed[..., None] - 0.04 * (1 - cover[..., None]), passed * (1 - cover))
 
 
 def overlaid(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, strength: float) -> Retouch:
-    """The photo shows through an overlay, so that eyes stay behind new glasses, and skin under a new beard."""
-    side, maps = len(scene.square), _placed(pattern.values, look)
-    shade = grey(maps[..., :3])
-    lines = shade - dilated(eroded(shade, THIN), THIN)
-    on_subject = scaled(to_array(look.parts[0, retoucher.inner].sum(0, keepdim=True)), UNIT)
+    """A rough thing is many fine strands, through which the photo shows. It lies only on the subject's usual colour."""
+    side, zoom, maps = len(scene.square), scene.zoom, _placed(pattern.values, look)
+    maps = warped(maps, _closer(scene.square, maps[..., 1]))
+    subject, small = ramp(_subject(retoucher, look), 0.5, 0.9), scaled(scene.square, UNIT)
+    density = blurred(maps[..., 0].clip(0), 1.2)
+    hues = np.log(small.clip(0) + 0.06)
+    hues = np.diff(hues, axis=2)
+    usual = local_mean(hues, subject * np.exp(-np.square(hues - np.median(hues[subject > 0.5], 0)).sum(2) / 0.02), 8)
+    plain = np.exp(-np.square(hues - usual).sum(2) / 0.05)
+    density = scaled(density * blurred(subject, 1.5) * blurred(ramp(plain, 0.2, 0.7), 0.6), side).clip(0)
 
-    if np.square(lines).sum() > CRISP * np.square(shade).sum():
-        shade = scaled(shade * ramp(dilated(on_subject, 2), 0.1, 0.4), side).clip(0)
-        # Each line gets its ridge's density up to a sharp edge, where enlarging had left a slope.
-        ridge = blurred(dilated(shade, 2 * scene.zoom), scene.zoom)
-        softness = 0.1 + 0.2 / scene.zoom
-        amount = ridge * ramp(shade / (ridge + 0.05), 0.5 - softness, 0.5 + softness)
-    else:
-        maps = warped(maps, _closer(scene, maps[..., 4]))
-        shade = blurred(grey(maps[..., :3]), 1) * ramp(on_subject, 0.3, 0.7)
-        noise = blurred(np.random.default_rng(0).standard_normal((side, side), np.float32), 0.2 * scene.zoom + 0.1)
-        roughness = min(0.7, GRAIN * float((maps[..., 3] * shade).sum() / (shade.sum() + 1e-6)))
-        amount = (scaled(shade, side) * (1 + roughness * noise / noise.std())).clip(0)
-
-    hue = maps[..., :3].sum((0, 1)) / (grey(maps[..., :3]).sum() + 1e-6)
-    passed = np.exp(-strength * amount[..., None] * hue)
-    return scene.retouch((scene.square + 0.04) * passed - 0.04, grey(passed))
+    rows, columns = np.indices((side, side), np.float32) / side
+    fall = np.dstack([0.9 * (columns - 0.5), np.full_like(rows, 0.5)])
+    rough = texture.strands(fall, 0.9 * zoom, 0.12 * zoom, wander=0.8)
+    amount = strength * density
+    amount = (amount + 0.36 * np.sqrt(amount) * ramp(amount, 0, 0.25) * rough * min(1, 0.3 + zoom / 4)).clip(0)
+    passed = 1 + borders.continued_maps(np.exp(-amount[..., None]) - 1, zoom * scene.margin)
+    return scene.retouch((scene.pixels + 0.02) * passed - 0.02, passed[..., 0])
 
 
-def moved(scene: Scene, look: Look, pattern: Pattern, strength: float) -> Retouch:
-    """The photo moves as the mean picture does, and takes its change of shade, such as the folds beside a smile."""
+def moved(scene: Scene, look: Look, pattern: Pattern, strength: float, gap: Pattern | None = None) -> Retouch:
+    """The photo moves as the mean picture does, and takes its change of shade, such as the folds beside a smile.
+
+    Any `gap` that it has is closed first.
+    """
+    pad, side, zoom = scene.zoom * scene.margin, len(scene.square), scene.zoom
+    first, gain = np.zeros((side, side, 2), np.float32), np.ones((side, side), np.float32)
+    if gap:
+        odds, place = gap.values.tensor_split([-(UNIT**2)])
+        first, gain = closed(scene, odds.numpy(), _placed(place.view(1, UNIT, UNIT), look)[..., 0]) or (first, gain)
+    shut = warped(scene.square, first) * gain[..., None]
     maps = _placed(pattern.values, look)
-    maps = warped(maps, _closer(scene, maps[..., 3]))
-    pad, side = scene.zoom * scene.margin, len(scene.square)
-    flow = borders.continued_flow(scaled(maps[..., :2], side) * (strength * scene.zoom), pad)
-    shading = scaled(blurred(maps[..., 2], 1), side)[..., None].repeat(2, 2)
-    gain = np.exp(min(1.0, strength) * borders.continued_flow(shading, pad)[..., 0])
-    return scene.retouch(warped(scene.pixels, flow) * gain[..., None], gain, flow)
+    maps = warped(maps, _closer(shut, maps[..., 3]))
+    flow = scaled(maps[..., :2], side) * (strength * zoom)
+    shading = scaled(blurred(maps[..., 2], 1), side)
+    gain = warped(gain, flow) * np.exp(min(SHADED, strength) * shading)
+    gains = gain[..., None].repeat(3, 2)
+    if pattern.sign < 0:
+        gains *= _smoothing(scaled(warped(shut, flow), 2 * UNIT), maps, side)
+    flow = borders.continued_flow(flow + warped(first, flow, kind=cv2.INTER_NEAREST), pad)
+    gains = 1 + borders.continued_maps(gains - 1, pad)
+    return scene.retouch(warped(scene.pixels, flow) * gains, grey(gains), flow)
 
 
-def grown(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, matte: Matte) -> Retouch | None:
-    """The surface's own pixels are drawn out over the subject, to where the pattern has it. None if it has too few."""
-    on_subject = scaled(to_array(look.parts[0, retoucher.inner].sum(0, keepdim=True)), UNIT)
-    side, zoom, margin = len(scene.square), scene.zoom, scene.margin
-    solid = scaled(matte.alpha, UNIT + 2 * margin) > 0.85
-    wanted = np.pad(_placed(pattern.values, look)[..., 0] * ramp(dilated(on_subject, 3), 0.2, 0.6), margin)
-    source = _sources(solid, wanted > 0.4)
-    if source is None:
-        return None
-    flow = scaled(source, len(scene.pixels)) * zoom
-    drawn = warped(matte.colour, flow)
-
-    # The edge follows the surface's own streaks, and casts a shadow.
-    streaks = np.log(blurred(grey(drawn), 0.4 * zoom).clip(0) + 0.05)
-    streaks -= blurred(streaks, 2 * zoom)
-    wanted = scaled(wanted, len(drawn))
-    streaks /= np.sqrt(local_mean(np.square(streaks), wanted.clip(0, 1), 4 * zoom)) + 0.01
-    cover = ramp(wanted - 0.1 * streaks.clip(-2, 2), 0.4, 0.62)
-    shadow = 1 - 0.3 * blurred(cover, 2 * zoom) * (1 - matte.alpha)
-    cover *= ramp(np.hypot(flow[..., 0], flow[..., 1]), 0, zoom)
-    target = drawn * cover[..., None] + scene.pixels * (shadow * (1 - cover))[..., None]
-    return scene.retouch(target, 1 - cover)
+def _smoothing(square: np.ndarray, maps: np.ndarray, side: int) -> np.ndarray:
+    """The gain that takes a photo's own creases away, near where a movement's `maps` take the mean picture's."""
+    after = warped(maps[..., 3].copy(), maps[..., :2]) + maps[..., 2]
+    stays = dilated(ramp(eroded(dilated(after, 4), 4) - after, 0.07, 0.16), 3)
+    zone = ramp(blurred(dilated(maps[..., 2].copy(), 7), 2), 0.01, 0.03) * (1 - blurred(stays, 1.2))
+    logs = np.log(square.clip(0) + 0.02)
+    shade = blurred(grey(logs), 0.8)
+    depth = blurred(eroded(dilated(shade, 8), 8), 1.5) - shade
+    around = local_mean(logs, np.exp(-np.square(depth / 0.06)), 5)
+    share = 0.85 * scaled(zone, 2 * UNIT) * ramp(blurred(depth, 1), 0.02, 0.1)
+    return np.exp(scaled(share[..., None] * (around - blurred(logs, 0.6)).clip(-0.1, 1), side))
 
 
-def _sources(solid: np.ndarray, wanted: np.ndarray) -> np.ndarray | None:
-    """H×W×2: the flow that stretches what is `solid` over what is `wanted`, along the way that it has to grow."""
-    new = wanted & ~solid
-    if not new.any() or not solid.any():
-        return None
-    distance = cv2.distanceTransform((~solid).view(np.uint8), cv2.DIST_L2, 3)
-    down, across = (float((each * distance)[new].sum()) for each in np.gradient(distance))
-    # Turned so that it grows downwards, each column's last run of solid cells is stretched to the column's end.
-    turns = (0 if down > 0 else 2) if abs(down) >= abs(across) else (3 if across > 0 else 1)
-    solid, new = np.rot90(solid, turns), np.rot90(new, turns)
-    rows = np.arange(len(solid), dtype=np.float32)[:, None]
-    end = np.where(new, rows, -1).max(0)
-    first_new = np.where(new & (np.cumsum(solid, 0) > 0), rows, len(solid)).min(0)
-    start = np.where(solid, rows, len(solid)).min(0)
-    usable = ((end > first_new) & (first_new - start >= 3)).astype(np.float32)
-    if usable.sum() < 0.6 * (end >= 0).sum():
-        return None
-    start, edge, end = (
-        local_mean(each[None].astype(np.float32), usable[None], 2.5)[0] for each in (start, first_new, end)
+def grown(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, mask: np.ndarray) -> Retouch:
+    """More of a surface, in the colours that it has in the photo, with streaks that run as they do in the pattern.
+
+    `mask` is the surface's coarse one.
+    """
+    side, zoom, maps = len(scene.square), scene.zoom, _placed(pattern.values, look)
+    span = slice(scene.margin // 2, (scene.margin + UNIT) // 2)
+    own, subject = scaled(mask[span, span], UNIT).clip(0, 1), _subject(retoucher, look)
+    head = blurred(eroded(_hull(np.maximum(own, subject) > 0.6), 2), 1.5)
+    # It covers all that is bare from where the pattern adds it up to the surface, and runs on into that without a seam.
+    new = np.maximum.accumulate(ramp(maps[..., 1], 0.12, 0.35)[::-1], 0)[::-1]
+    bare = ramp(blurred(dilated(new * (1 - own) * head, 5), 4), 0.05, 0.8)
+    extent = scaled(head * bare * np.maximum(blurred(new, 1), own), side)
+    wanted = scaled(maps[..., 0], side)
+
+    angle = np.arctan2(*(scaled(maps[..., each], side) for each in (4, 3))) / 2
+    course = np.dstack([np.cos(angle), np.sin(angle)])
+    fine, locks = (texture.strands(course, 12 * zoom, width * zoom, wander=0.3) for width in (0.15, 0.7))
+    cover = ramp(wanted + 0.07 * locks + 0.05 * fine, 0.42, 0.66) * ramp(
+        extent + 0.06 * (fine + locks) * (extent > 0.05), 0.1, 0.9
     )
-    start, edge = start + 0.25 * (edge - start), edge - 0.2 * (edge - start)
-    back = (rows - start).clip(0) * ((edge - start) / (end + 3 - start) - 1)
-    back = np.rot90(back.astype(np.float32), -turns)
-    return back[..., None] * np.float32([(0, 1), (-1, 0), (0, -1), (1, 0)][turns])
+
+    inside = scaled(eroded(ramp(own, 0.7, 0.9), 1) * dilated(ramp(bare, 0.3, 0.6), 10), side).clip(0, 1)
+    logs = np.log(scene.square.clip(0) + 0.04)
+    inside *= np.exp(-np.square(logs - np.median(logs[inside >= 0.5 * inside.max()][::5], 0)).sum(2) / 1.5)
+    colour = local_mean(logs, inside + 1e-4, 24 * zoom) - 0.08
+    streaks = grey(logs) - blurred(grey(logs), 2.5 * zoom)
+    contrast = float(np.clip(np.sqrt((np.square(streaks) * inside).sum() / (inside.sum() + 1)), 0.1, 0.2))
+    shade = 0.8 * scaled(blurred(maps[..., 2], 1.5), side) + contrast * (0.75 * fine + 0.65 * locks)
+    drawn = np.exp(colour + shade[..., None]) - 0.04
+    shadow = 1 - 0.4 * blurred(cover, 2.2 * zoom) * scaled(1 - own, side).clip(0, 1)
+    target = drawn * cover[..., None] + scene.square * (shadow * (1 - cover))[..., None]
+    pad = zoom * scene.margin
+    change, gain = (borders.continued_maps(each, pad) for each in (target - scene.square, -cover[..., None]))
+    return scene.retouch(scene.pixels + change, 1 + gain[..., 0])
+
+
+def _hull(places: np.ndarray) -> np.ndarray:
+    found = np.zeros(places.shape, np.float32)
+    if places.any():
+        cv2.fillConvexPoly(found, cv2.convexHull(cv2.findNonZero(places.view(np.uint8))), (1,))
+    return found
+
+
+def _subject(retoucher: Retoucher, look: Look) -> np.ndarray:
+    """128×128: where the subject's own parts lie."""
+    return scaled(to_array(look.parts[0, retoucher.inner].sum(0, keepdim=True))[..., 0], UNIT)
 
 
 def _placed(values: Tensor, look: Look) -> np.ndarray:
@@ -107,8 +144,8 @@ def _placed(values: Tensor, look: Look) -> np.ndarray:
     return to_array(registration.warp(values[None], registration.inverted(look.flow))[0])
 
 
-def _closer(scene: Scene, reference: np.ndarray) -> np.ndarray:
+def _closer(square: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """The smooth flow from a pattern's own log picture to the photo, whose lips and jaw are not quite the mean's."""
-    own = np.log(blurred(grey(scaled(scene.square, UNIT)), 1) + 0.04)
+    own = np.log(blurred(grey(scaled(square, UNIT)).clip(0), 1) + 0.04)
     target, source = (0.5 + each - blurred(each, 5) for each in (own, reference))
     return blurred(optical_flow(target, source, 40), 4).clip(-6, 6)

@@ -19,7 +19,7 @@ from . import attempts, shifting
 from .scene import Retouch, Scene, to_array
 
 MOST = 100  # times an edit
-REMEMBERED = 24  # retouches of each model, of a few megabytes each
+REMEMBERED = 64  # retouches of each model, of a few megabytes each
 
 _remembered: WeakKeyDictionary[Model, Remembered] = WeakKeyDictionary()
 

@@ -40,7 +40,7 @@ class Scene:
 
     @classmethod
     def around(cls, photo: Image.Image, square: Frame) -> "Scene":
-        zoom = min(MOST_ZOOM, max(1, round(square.width / UNIT + 0.25)))
+        zoom = min(MOST_ZOOM, max(1, round(square.width / UNIT + 0.45)))
         for margin in (0, *MARGINS):
             frame = square.grown(1 + 2 * margin / UNIT)
             if frame.covers(*photo.size):

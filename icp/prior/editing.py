@@ -10,9 +10,11 @@ from ..base.appearance import blur
 from . import flow
 from .labels import resized
 from .prior import Decoder, Prior
+from .retoucher import Retoucher
 
 CODE_STEPS, DETAIL_STEPS = 6, 4
 CERTAIN = 0.9  # the probability from which a picture counts as wholly in a state
+CLEAR = 1.0  # the reader's logit from which it does
 MOVED = 0.03  # a change this large in a picture's edges leaves about a third of the detail's noise there
 FRESH = 0.7  # the spread of the noise that replaces it
 ANOTHER = 0.6  # the share of the code's noise that a variation replaces
@@ -43,6 +45,7 @@ class Editor:
     prior: Prior
     decoder: Decoder
     variation: int = 0
+    retoucher: Retoucher | None = None
 
     def states(self, codes: Tensor) -> Tensor:
         """N×A, from −1 where the picture surely lacks an attribute to 1 where it surely has it."""
@@ -50,7 +53,11 @@ class Editor:
 
     def states_of(self, pictures: Tensor) -> Tensor:
         chances = self.prior.classifier(pictures).float().sigmoid()
-        return ((chances - 0.5) / (CERTAIN - 0.5)).clamp(-1, 1)
+        states = (chances - 0.5) / (CERTAIN - 0.5)
+        if self.retoucher:
+            read = self.retoucher.logits(pictures) / CLEAR
+            states = read.where(self.retoucher.trusted, states.cpu()).to(states.device)
+        return states.clamp(-1, 1)
 
     def shown(self, before: Tensor, codes: Tensor, attribute: int) -> Tensor:
         """The pictures `before`, with those of `codes` within the attribute's reach."""

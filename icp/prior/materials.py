@@ -43,7 +43,7 @@ class Materials:
 
 
 @torch.no_grad()
-def patch_features(pictures: Tensor, device: torch.device) -> Tensor:
+def patch_features(pictures: Tensor, device: torch.device, precision: torch.dtype) -> Tensor:
     """N×3×H×W uint8 -> N×256×384 float16, on the CPU."""
     from timm.layers import resample_abs_pos_embed  # timm takes seconds to import
 
@@ -51,12 +51,12 @@ def patch_features(pictures: Tensor, device: torch.device) -> Tensor:
     weights = load_file(pretrained.download(REPOSITORY, pretrained.WEIGHTS))
     weights["pos_embed"] = resample_abs_pos_embed(weights["pos_embed"], [PATCHES, PATCHES])
     network.load_state_dict(weights)
-    network.eval().to(device)
+    network.eval().to(device, precision)
     normalise = pretrained.normaliser(REPOSITORY).to(device)
     found = []
     for chunk in pictures.split(8):
         seen = F.interpolate(chunk.to(device) / 255, SEEN, mode="bicubic").clamp(0, 1)
-        found.append(network.forward_features(normalise(seen))[:, 1:].half().cpu())  # type: ignore[operator]
+        found.append(network.forward_features(normalise(seen).to(precision))[:, 1:].half().cpu())  # type: ignore[operator]
     return torch.cat(found)
 
 

@@ -17,6 +17,7 @@ from .reader import SIDE
 WIDTHS = (24, 48, 80, 80)  # at a half, a quarter, an eighth and a sixteenth of the side
 CONDITION, PLACE = 32, 8  # numbers for a task, and for each of its places
 STRIDE = 16
+MIDDLE = (slice(68, 80), slice(44, 84))  # the rows and columns whose colour is the subject's usual one
 FARTHEST = 6.0  # pixels of flow for an output of 1
 
 
@@ -92,11 +93,14 @@ class Painter(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def window(self, subject: int) -> tuple[slice, slice]:
-        """The rows and columns around a subject's reach. They start at a multiple of 8, and span one of 16."""
+        """The rows and columns of a subject's reach and the `MIDDLE`. Starts divide by 8, and spans by 16."""
         spans = []
-        for inside in (self.reach[subject].amax(axis) > 0.3 for axis in (1, 0)):
-            cells = inside.nonzero()[:, 0]
-            low, high = 4 * int(cells[0]), 4 * int(cells[-1]) + 4
+        for axis, middle in zip((1, 0), MIDDLE, strict=True):
+            cells = (self.reach[subject].amax(axis) > 0.3).nonzero()[:, 0].tolist()
+            low, high = (
+                min([middle.start, *(4 * each for each in cells)]),
+                max([middle.stop, *(4 * each + 4 for each in cells)]),
+            )
             length = STRIDE * max(2, -(-(high - low) // STRIDE))
             start = min(max(0, 8 * round((low + high - length) / 16)), SIDE - length)
             spans.append(slice(start, start + length))
@@ -115,9 +119,12 @@ class Painter(nn.Module):
         tasks = 2 * subject + (signs > 0).long()
         condition = self.tasks(tasks)
         rows, columns = (slice(each.start // 8, each.stop // 8) for each in self.window(subject))
-        # It works on colours relative to the window's own, so that dark and light pictures are alike to it.
-        level = windows.mean((2, 3), keepdim=True) + 0.08
-        maps = (2 * (windows + 0.08) / level - 2).contiguous(memory_format=torch.channels_last)
+        # It works on colours relative to the subject's usual one, so that dark and light pictures are alike to it.
+        spans = zip(MIDDLE, self.window(subject), strict=True)
+        high, wide = (slice(max(0, a.start - b.start), a.stop - b.start) for a, b in spans)
+        middle = windows[..., high, wide]
+        level = middle.flatten(2).quantile(0.6, 2)[..., None, None] + 0.08
+        maps = (2.4 * (windows + 0.08) / level - 2).contiguous(memory_format=torch.channels_last)
         skips = []
         for number, (down, block) in enumerate(zip(self.down, self.before, strict=True)):
             maps = down(maps)
@@ -144,5 +151,6 @@ class Painter(nn.Module):
         fine = F.pixel_shuffle(fine, 2).contiguous()
         gain = smooth[:, 2:3] + 0.2 * torch.cat([smooth[:, 3:4], 0 * smooth[:, 3:4], smooth[:, 4:]], 1)
         alpha = (4 * blur(fine[:, :1]) - 1.5).sigmoid() * allowed
-        paint = blur(windows) + level * (fine[:, 1:2] + 0.3 * blur(fine[:, 1:]))
+        paint = level * (0.9 + 2 * blur(fine[:, 1:2]) + 0.5 * fine[:, 1:2] + 0.3 * blur(fine[:, 1:])) - 0.08
+        paint = paint + 0.25 * (blur(windows) - paint)
         return Strokes(FARTHEST * smooth[:, :2], 0.5 * gain, alpha, paint)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,7 +12,8 @@ from torch.nn import functional as F
 from ..base import filters
 from . import registration
 from .clustering import spherical_k_means
-from .labels import centred, resized
+from .gaps import find_gap
+from .labels import centred, resized, widened
 from .reader import SIDE
 from .retoucher import QUANTILES, Pattern, Retoucher
 
@@ -19,10 +21,13 @@ FEWEST = 24  # pictures in a pattern, so that it is of none of them
 STYLES = 3  # patterns of an attribute, at most
 RARE = 0.25  # a thing that is added is in a smaller share of the pictures
 GROWS = 0.15  # the share of its region that a surface must gain
-DARKENS = 0.85  # the share of an overlay's effect that takes light away
+DARKENS = 0.7  # the share of an overlay's effect that takes light away
 HIDES = 0.3  # the mean density over the subject's dark spots, such as eyes, from which an overlay hides them
+CRISP = 0.72  # the share of its effect that lies in thin lines, from which it is a rigid thing
+FAINTEST = 0.07  # of its lines, beside the darkest
 COMPANION = 0.4  # the correlation from which two labels go together
-EXPLAINS = 0.4  # the share of a movement's effect that its flow must explain
+GAPES = 25.0  # pixels that a gap has at least, on average
+EXPLAINS = 0.2  # the share of a movement's effect that its flow must explain
 
 
 class Aligned(NamedTuple):
@@ -38,7 +43,7 @@ def find_patterns(
     retoucher: Retoucher, aligned: Aligned, regions: Tensor, surface_of: Tensor, wanted: list[bool], mirror: bool
 ) -> list[Pattern]:
     """For the `wanted` attributes, each one's best first. With `mirror`, a pattern has both sides alike."""
-    finder = Finder(retoucher, aligned, resized(regions[:, None], SIDE)[:, 0], mirror)
+    finder = Finder(retoucher, aligned, regions, mirror)
     found: list[Pattern] = []
     for attribute, column in enumerate(aligned.labels.T):
         having, lacking = int((column > 0).sum()), int((column < 0).sum())
@@ -51,14 +56,15 @@ def find_patterns(
             sign = 1 if having < lacking else -1
             own = [*finder.growths(attribute, sign)] or [*finder.overlays(attribute, sign)]
         else:
-            own = [*finder.movements(attribute, wanted)]
+            own = [*finder.movements(attribute)]
         found += own
     return found
 
 
 class Finder:
     def __init__(self, retoucher: Retoucher, aligned: Aligned, regions: Tensor, mirror: bool) -> None:
-        self.aligned, self.regions, self.mirror = aligned, regions, mirror
+        self.aligned, self.mirror = aligned, mirror
+        self.regions, self.reach = (resized(each[:, None], SIDE)[:, 0] for each in (regions, widened(regions)))
         self.subject = resized(registration.subject(retoucher.landmarks)[None], SIDE)[0, 0]
         self.spots = (-resized(retoucher.landmarks[None, -1:], SIDE)[0, 0]).relu().square() * self.subject
         self.generator = torch.Generator().manual_seed(0)
@@ -78,55 +84,84 @@ class Finder:
                 yield Pattern("palette", attribute, 1, group.mean(0), surface)
 
     def growths(self, attribute: int, sign: int) -> Iterator[Pattern]:
-        """If the attribute is more of a surface, as bangs are of hair: the shapes that it takes."""
+        """If the attribute is more of a surface, as bangs are of hair: the shapes that it takes, the fullest first."""
         region = resized((self.regions[attribute] * self.subject)[None, None], SIDE // 2)[0, 0]
         having, lacking = self._clearest(attribute, sign), self.aligned.labels[:, attribute] == -sign
         for surface, masks in enumerate(self.aligned.surfaces.unbind(1)):
             if ((masks[having].mean(0) - masks[lacking].mean(0)) * region).sum() <= GROWS * region.sum():
                 continue
-            points = F.normalize(((masks[having] - 0.5) * region).flatten(1))
-            groups = (points @ spherical_k_means(points, STYLES + 1, self.generator).T).argmax(1)
-            shapes = [masks[having][groups == each] for each in groups.unique()]
-            means = [each.mean(0) for each in shapes if len(each) >= FEWEST]
-            for mean in sorted(means, key=lambda mean: -float((mean * region).sum()))[:STYLES]:
-                yield Pattern("growth", attribute, sign, resized(mean[None, None], SIDE)[0], surface)
+            near = resized(F.max_pool2d(self.regions[attribute][None, None], 9, 1, 4), SIDE // 2)[0, 0]
+            points = ((masks[having] - masks[having].mean(0)) * near * region.sqrt()).flatten(1)
+            groups = (points @ spherical_k_means(F.normalize(points), 2 * STYLES, self.generator).T).argmax(1)
+            styles = [having[groups == each] for each in groups.unique() if (groups == each).sum() >= FEWEST]
+            for rows in sorted(styles, key=lambda rows: -float((masks[rows].mean(0) * region).sum()))[:STYLES]:
+                own, logs = resized(masks[rows][:, None], SIDE)[:, 0], self._logs(rows).mean(1)
+                logs = logs - ((logs * own).sum((1, 2)) / own.sum((1, 2)))[:, None, None]
+                shading = (logs * own**4).sum(0) / ((own**4).sum(0) + 2)
+                grows = own.mean(0) - resized(masks[lacking].mean(0)[None, None], SIDE)[0, 0]
+                maps = torch.stack([own.mean(0), grows * self.reach[attribute], shading])
+                yield Pattern("growth", attribute, sign, torch.cat([maps, _grain(logs, own**4)]), surface)
             return
 
     def overlays(self, attribute: int, sign: int) -> Iterator[Pattern]:
-        """If the attribute is a dark thing on the subject, such as glasses or a beard: its commonest styles."""
-        having, region = self._clearest(attribute, sign), self.regions[attribute]
-        logs, plain = self._logs(having), self._logs(self._plain_like(having, attribute, sign)).mean(0)
-        effect = (logs.mean(0) - plain).mean(0) * region * self.subject
-        if effect.clamp(max=0).square().sum() < DARKENS * effect.square().sum():
+        """If the attribute is a dark thing on the subject: a rigid one of thin lines, or a rough one, as a beard is."""
+        having, region = self._clearest(attribute, sign), self.reach[attribute]
+        logs, others = self._logs(having), self._logs(self._plain_like(having, attribute, sign))
+        differences = others.mean(0) - logs
+        effect = differences.mean((0, 1)) * region * self.subject
+        own = effect * self.regions[attribute]
+        if own.relu().square().sum() < DARKENS * own.square().sum():
             return
-        found = []
-        for members in self._styles(logs - plain, region):
-            others = self._logs(self._plain_like(having[members], attribute, sign))
-            values = self._overlay(logs[members], others, region)
-            density = values[:3].mean(0)
-            if (density * self.spots * region).sum() < HIDES * (self.spots * region).sum():
-                found.append((float(density.flatten().topk(SIDE).values.mean()), values))
-        for _, values in sorted(found, key=lambda each: -each[0])[:STYLES]:
-            yield Pattern("overlay", attribute, sign, values)
+        # Those that hide the subject's dark spots, as dark glasses do the eyes, are left out.
+        hidden = (differences.mean(1) * self.spots * region).sum((1, 2)) / (self.spots * region).sum()
+        styles = self._styles(logs[hidden < HIDES].mean(1), others.mean(1), effect.relu())
+        lines, share = next(styles, (effect, 0.0))
+        if share > CRISP:
+            frames = [
+                _joined(each.numpy()) for each in (lines, *(each for each, share in styles if share > 0.83 * CRISP))
+            ]
+            whole = [
+                each for each in frames if _holes(each) == _holes(frames[0]) and each.sum() < 1.2 * frames[0].sum()
+            ]
+            yield from (Pattern("frame", attribute, sign, torch.tensor(each)[None]) for each in whole[: STYLES - 1])
+            return
+        # The subject's rim is left out of this, since what is dark there may lie behind it.
+        core = -F.max_pool2d(-F.pad(self.subject[None], (5,) * 4), 11, 1)[0] / self.subject.max()
+        darkness = (differences.mean(1).clamp(-1, 1) * own.relu() * core**2).sum((1, 2)).argsort(descending=True)
+        for rows in darkness.split(2 * FEWEST)[: STYLES - 1]:
+            if len(rows) >= FEWEST:
+                plain = self._logs(self._plain_like(having[rows], attribute, sign))
+                yield Pattern("overlay", attribute, sign, self._overlay(logs[rows], plain, region))
 
-    def movements(self, attribute: int, wanted: list[bool]) -> Iterator[Pattern]:
-        """If the subject moves, as it does to smile. An open mouth moves otherwise than a closed one, so there is
-        a movement for each value of the label that goes most with this one."""
-        labels = self.aligned.labels
-        together = labels.float().T.corrcoef()[attribute].nan_to_num().abs()
-        companions = together * torch.tensor(wanted) * (torch.arange(len(wanted)) != attribute)
-        companion = int(companions.argmax())
-        held = together < COMPANION
+    def movements(self, attribute: int) -> Iterator[Pattern]:
+        """If the subject moves, as it does to smile.
+
+        A label that goes with this one in the same place, as an open mouth does, is taken for a gap that opens. The
+        movement is learned without that, and the gap is closed before the movement is undone.
+        """
+        labels, regions = self.aligned.labels, self.regions.flatten(1)
+        together = labels.float().T.corrcoef()[attribute].nan_to_num()
+        held = together.abs() < COMPANION
         held[attribute] = True
-        for given in [(companion, -1), (companion, 1)] if companions[companion] > COMPANION else [None]:
-            rows = torch.arange(len(labels)) if given is None else (labels[:, given[0]] == given[1]).nonzero()[:, 0]
-            if min((labels[rows, attribute] == each).sum() for each in (-1, 1)) < FEWEST:
+        rows, gap, best = torch.arange(len(labels)), None, GAPES
+        for companion in ((together > COMPANION) & ~held).nonzero()[:, 0].tolist():
+            kinds = [self._clearest(companion, sign)[:300] for sign in (1, -1)]
+            if min(map(len, kinds)) < FEWEST or F.cosine_similarity(regions[attribute], regions[companion], 0) < 0.5:
                 continue
-            means = self._means_by_label(rows, attribute, held)
-            for sign in (1, -1):
-                values, explained = self._movement(means[-sign], means[sign], attribute)
-                if explained > EXPLAINS:
-                    yield Pattern("movement", attribute, sign, values, given=given)
+            opened, shut = (self.aligned.pictures[each].permute(0, 2, 3, 1).numpy() for each in kinds)
+            odds, place, area = find_gap(opened, shut, (self.regions[attribute] * self.subject).numpy())
+            if area > best:
+                gap, best = torch.cat([torch.tensor(odds), torch.tensor(place).flatten()]), area
+                rows = (labels[:, companion] < 0).nonzero()[:, 0]
+        if min((labels[rows, attribute] == each).sum() for each in (-1, 1)) < FEWEST:
+            return
+        means = self._means_by_label(rows, attribute, held)
+        for sign in (1, -1):
+            values, explained = self._movement(means[-sign], means[sign], attribute)
+            if explained > EXPLAINS:
+                yield Pattern("movement", attribute, sign, values)
+        if gap is not None:
+            yield Pattern("gap", attribute, -1, gap)
 
     def _clearest(self, attribute: int, sign: int) -> Tensor:
         """The rows with this label, but for the third in which the reader sees it least."""
@@ -150,35 +185,31 @@ class Finder:
     def _even(self, maps: Tensor) -> Tensor:
         return (maps + maps.flip(-1)) / 2 if self.mirror else maps
 
-    def _styles(self, differences: Tensor, region: Tensor) -> Iterator[Tensor]:
-        """Groups of rows whose edges are most alike within the region."""
-        grey = differences.mean(1, keepdim=True)
-        edges = resized(grey, SIDE // 2) - resized(resized(grey, SIDE // 8), SIDE // 2)
-        points = F.normalize((self._even(edges) * resized((region * self.subject)[None, None], SIDE // 2)).flatten(1))
+    def _styles(self, shades: Tensor, others: Tensor, effect: Tensor) -> Iterator[tuple[Tensor, float]]:
+        """The boldest groups of alike pictures: the lines that each adds, and their share of all that it adds."""
+        near = F.avg_pool2d((3 * effect / effect.max()).clamp(max=1)[None], 5, 1, 2)[0]
+        near = (2 * F.max_pool2d(near[None], 7, 1, 3)[0] - 0.4).clamp(0, 1)
+        lines = (_lines(shades) - _lines(others).mean(0)) * near
+        points = self._even(resized(lines[:, None], SIDE // 2)).flatten(1)
+        points = points / points.norm(dim=1, keepdim=True).sqrt()
         likeness, free = points @ points.T, torch.ones(len(points), dtype=torch.bool)
-        for _ in range(min(4 * STYLES, len(points) // FEWEST)):
+        for _ in range(min(2 * STYLES, len(points) // FEWEST)):
             scores, nearest = likeness.masked_fill(~free, -1).topk(FEWEST, 1)
             members = nearest[scores.mean(1).masked_fill(~free, -2).argmax()]
             free[members] = False
-            yield members
+            flow = registration.congeal(lines[members], self._even)
+            mean = self._even(registration.warp(shades[members, None], flow)[:, 0].mean(0))
+            density = (self._even(others.mean(0)) - mean).relu() * near
+            thin = _lines(-density[None])[0]
+            yield thin, float(thin.square().sum() / density.square().sum())
 
     def _overlay(self, logs: Tensor, others: Tensor, region: Tensor) -> Tensor:
-        """The median of some pictures, each warped closely onto their mean, over the mean of `others`."""
-        mean = _outlines(self._even(logs.mean(0)))
-        fitted = []
-        for each in logs:
-            flow = filters.blurred(filters.optical_flow(mean, _outlines(each)), 2)
-            fitted.append(torch.tensor(filters.warped(each.permute(1, 2, 0).contiguous().numpy(), flow)))
-        median = self._even(torch.stack(fitted).median(0).values.permute(2, 0, 1))
-        plain = self._even(others.mean(0))
-        density = (plain - median).relu() * region
-
+        """What the median of some log pictures lacks of that of `others`."""
+        median, plain = (self._even(each.median(0).values) for each in (logs, others))
+        density = (plain - median).mean(0, keepdim=True).relu() * region
         # Faint differences are those between any two groups of pictures.
-        peak = float(density.mean(0).flatten().topk(SIDE).values.mean())
-        density *= torch.tensor(filters.ramp(density.mean(0).numpy(), 0.15 * peak, 0.45 * peak))
-        grains = [(each - F.avg_pool2d(each, 3, 1, 1)).mean(1).abs().median(0).values for each in (logs, others)]
-        roughness = F.avg_pool2d(self._even(grains[0] - grains[1]).relu()[None], 7, 1, 3)
-        return torch.cat([density, roughness * (density.mean(0) > 0), plain.mean(0, keepdim=True)])
+        density *= torch.tensor(filters.ramp(density.mean(0).numpy(), 0.05, 0.25))
+        return torch.cat([density, plain.mean(0, keepdim=True)])
 
     def _means_by_label(self, rows: Tensor, attribute: int, held: Tensor) -> dict[int, Tensor]:
         """The mean log picture of these rows for each value of a label, with the `held` ones alike in both."""
@@ -194,15 +225,44 @@ class Finder:
 
     def _movement(self, before: Tensor, after: Tensor, attribute: int) -> tuple[Tensor, float]:
         """A movement's values between two mean log pictures, and the share of their change that its flow explains."""
-        region = filters.blurred(self.regions[attribute].numpy(), 2)
-        flow = filters.blurred(filters.optical_flow(_outlines(after, 3), _outlines(before, 3), 5), 1.5)
+        region = filters.blurred(self.reach[attribute].numpy(), 3)
+        flow = filters.blurred(filters.optical_flow(_outlines(after, 3), _outlines(before, 3), 5), 2.2)
         flow *= region[..., None]
         if self.mirror:
-            flow = (flow + flow[:, ::-1] * np.float32([-1, 1])) / 2
+            flow = (flow + flow[:, ::-1] * np.array([-1, 1], np.float32)) / 2
         old, new = before.mean(0).numpy(), after.mean(0).numpy()
+        region *= (self.subject / self.subject.max()).square().numpy()
         shading = (new - filters.warped(old, flow)) * region
         explained = 1 - np.square(shading).sum() / (np.square((new - old) * region).sum() + 1e-9)
         return torch.tensor(np.dstack([flow, shading, old])).permute(2, 0, 1).contiguous(), float(explained)
+
+
+def _lines(shades: Tensor) -> Tensor:
+    """N×H×W: how much darker than its surroundings each thin line is."""
+    maps = shades[:, None]
+    return (-F.max_pool2d(-F.max_pool2d(maps, 7, 1, 3), 7, 1, 3) - maps)[:, 0]
+
+
+def _joined(lines: np.ndarray) -> np.ndarray:
+    """The lines that hang together with the darkest one, all made about as dark. A rigid thing is of one piece."""
+    lines = (lines / lines.max()).clip(0)
+    evened = lines / (filters.blurred(filters.dilated(lines, 1), 1) + 0.06)
+    _, pieces = cv2.connectedComponents(((evened > 0.42) & (lines > FAINTEST)).view(np.uint8))
+    joined = np.isin(pieces, pieces[lines > 0.7]) & (pieces > 0)
+    return evened * filters.dilated(joined.astype(np.float32), 1)
+
+
+def _holes(lines: np.ndarray) -> int:
+    """A broken frame has fewer than a whole one."""
+    return int((cv2.connectedComponentsWithStats((lines < 0.45).view(np.uint8), connectivity=4)[2][2:, 4] > 20).sum())
+
+
+def _grain(shades: Tensor, weights: Tensor) -> Tensor:
+    """2×H×W: the cosine and sine of twice the direction in which the streaks of N×H×W pictures run."""
+    down, across = torch.gradient(shades, dim=(1, 2))
+    weights = weights / (down.square() + across.square() + 0.01)
+    maps = torch.stack([((down.square() - across.square()) * weights).sum(0), (-2 * down * across * weights).sum(0)], 2)
+    return F.normalize(torch.tensor(filters.blurred(maps.numpy(), 5)), dim=2).permute(2, 0, 1)
 
 
 def _outlines(logs: Tensor, contrast: float = 1.0) -> np.ndarray:

@@ -1,10 +1,9 @@
 """Teaching the reader from the materials' masks and the labels, on pictures that are framed and lit as photos are."""
 
 import math
-from collections.abc import Callable, Iterable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .augmentation import normal, random_views, relit, sampled
@@ -24,49 +23,48 @@ def chances_by_rarity(labels: Tensor) -> Tensor:
     return rarity / rarity.sum() + 1 / len(labels)
 
 
-@torch.enable_grad()
-def train_reader(
-    reader: Reader,
-    pictures: Tensor,
-    labels: Tensor,
-    masked: Tensor,
-    materials: Materials,
-    steps: int,
-    fast: torch.autocast,
-    progress: Callable[[range], Iterable[int]] = iter,
-) -> None:
+class ReaderTraining(nn.Module):
     """`pictures` are N×3×128×128 uint8, and `masked` the rows of those that `materials` describes."""
-    generator, device = torch.Generator().manual_seed(0), reader.stem.weight.device
-    trunk = [each for each in reader.stages.parameters() if each.requires_grad]
-    heads = [each for name, each in reader.named_parameters() if not name.startswith(("stem", "stages"))]
-    optimiser = torch.optim.AdamW([{"params": trunk}, {"params": heads}], betas=(0.9, 0.99), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, [TRUNK_RATE, HEAD_RATE], steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
-    )
-    chances = chances_by_rarity(labels)
-    # A label's rarer value weighs more, though less than would make even odds of a picture that shows nothing.
-    odds = ((labels < 0).sum(0).clamp(min=1) / (labels > 0).sum(0).clamp(min=1)).pow(0.3).to(device)
-    for _ in progress(range(steps)):
-        scenes, parts, surfaces = (each.to(device) for each in _scenes(pictures, masked, materials, generator))
-        with fast:
-            reading = reader(scenes)
-        loss = F.cross_entropy(reading.parts.float(), parts)
-        if surfaces.numel():
-            loss += SURFACE_WEIGHT * F.binary_cross_entropy_with_logits(reading.surfaces.float(), surfaces)
 
-        rows = torch.multinomial(chances, LABELLED_BATCH, replacement=True, generator=generator)
+    def __init__(
+        self, reader: Reader, pictures: Tensor, labels: Tensor, masked: Tensor, materials: Materials, bf16: bool
+    ) -> None:
+        super().__init__()
+        self.reader, self.device = reader, reader.stem.weight.device
+        self.pictures, self.labels, self.masked, self.materials = pictures, labels, masked, materials
+        self.fast = torch.autocast(self.device.type, torch.bfloat16, enabled=bf16)
+        trunk = [each for each in reader.stages.parameters() if each.requires_grad]
+        heads = [each for name, each in reader.named_parameters() if not name.startswith(("stem", "stages"))]
+        self.optimiser = torch.optim.AdamW([{"params": trunk}, {"params": heads}], betas=(0.9, 0.99), fused=True)
+        self.chances = chances_by_rarity(labels)
+        # A label's rarer value weighs more, though less than would make even odds of a picture that shows nothing.
+        self.odds = ((labels < 0).sum(0).clamp(min=1) / (labels > 0).sum(0).clamp(min=1)).pow(0.3).to(self.device)
+
+    @torch.enable_grad()
+    def step(self, number: int, done: float) -> dict[str, float]:
+        """`done` is the share of the training that lies behind."""
+        generator, pace = torch.Generator().manual_seed(number), min(0.04 + 9.6 * done, (1 - done) / 0.9)
+        for group, rate in zip(self.optimiser.param_groups, (TRUNK_RATE, HEAD_RATE), strict=True):
+            group["lr"] = pace * rate
+
+        batch = _scenes(self.pictures, self.masked, self.materials, generator)
+        scenes, parts, surfaces = (each.to(self.device) for each in batch)
+        rows = torch.multinomial(self.chances, LABELLED_BATCH, replacement=True, generator=generator)
         grid = random_views(len(rows), (0.9, 1.12), 0.1, 0.12, generator)
-        views = relit(sampled(pictures[rows] / 255, grid), 0.3, generator).to(device)
-        with fast:
-            logits = reader.classify(views).float()
-        truth = labels[rows].float().to(device)
-        loss += LABEL_WEIGHT * (F.softplus(-truth * logits) * truth.abs() * odds ** (truth / 2)).mean()
+        views = relit(sampled(self.pictures[rows] / 255, grid), 0.3, generator).to(self.device)
+        with self.fast:
+            reading, logits = self.reader(scenes), self.reader.classify(views)
 
-        optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(trunk + heads, 3.0)
-        optimiser.step()
-        schedule.step()
+        truth = self.labels[rows].float().to(self.device)
+        errors = F.softplus(-truth * logits.float()) * truth.abs() * self.odds ** (truth / 2)
+        terms = {"parts": F.cross_entropy(reading.parts.float(), parts), "labels": LABEL_WEIGHT * errors.mean()}
+        if surfaces.numel():
+            terms["surfaces"] = SURFACE_WEIGHT * F.binary_cross_entropy_with_logits(reading.surfaces.float(), surfaces)
+        self.optimiser.zero_grad()
+        torch.stack(list(terms.values())).sum().backward()
+        nn.utils.clip_grad_norm_(self.reader.parameters(), 3.0)
+        self.optimiser.step()
+        return {name: each.item() for name, each in terms.items()}
 
 
 def _scenes(

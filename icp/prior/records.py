@@ -9,22 +9,25 @@ from ..base.errors import UserError
 from ..base.remembering import Remembered
 from ..base.storage import read_tensors, write_tensors
 from .prior import Layout, Prior
+from .retoucher import Retoucher
 
 REMEDY = "Copy or download the model again."
+RETOUCHER = "retoucher."
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One way of an edit, as it went on `pictures` of the validation split.
+    """One way of an edit, as it went on `pictures` that were held out.
 
-    `guidance` is their mean. `seen` is the share in which the prior's classifier then saw the wanted state, and
-    `disturbed` the share of their other labels that turned over.
+    `seen` is the share of them in which the wanted state was then seen, and `declined` the share that were left as they
+    were. `disturbed` is the share of their other labels that turned over. `guidance` is the flow's mean, or 0.
     """
 
     guidance: float
     pictures: int
     seen: float
     disturbed: float
+    declined: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,17 @@ class Training:
 
 @dataclass(eq=False)
 class TrainedPrior:
-    """`attributes` are in the order of the network's labels. `memorisation` is None if pictures were too few."""
+    """`attributes` are in the order of the network's labels. `memorisation` is None if pictures were too few.
+
+    `judge` names the network that saw the attributes' trials, if that had no part in the edits.
+    """
 
     network: Prior
     attributes: list[Attribute]
     training: Training
     memorisation: Memorisation | None = None
+    retoucher: Retoucher | None = None
+    judge: str | None = None
     changes: Remembered = field(default_factory=lambda: Remembered(256))  # the latest edits of single codes, for a drag
 
     @property
@@ -92,12 +100,16 @@ class TrainedPrior:
 def write_prior(prior: TrainedPrior, path: Path) -> None:
     """Its weights were rounded to float16 before they were measured, so nothing is lost here."""
     weights = prior.network.state_dict() | {name: each.half() for name, each in prior.network.named_parameters()}
-    record = {
+    record: dict[str, object] = {
         "layout": asdict(prior.network.layout),
         "attributes": list(map(asdict, prior.attributes)),
         "training": asdict(prior.training),
         "memorisation": prior.memorisation and asdict(prior.memorisation),
+        "judge": prior.judge,
     }
+    if prior.retoucher:
+        tensors, record["retoucher"] = prior.retoucher.stored()
+        weights |= {RETOUCHER + name: each for name, each in tensors.items()}
     write_tensors(path, weights, record)
 
 
@@ -106,12 +118,15 @@ def read_prior(path: Path) -> TrainedPrior:
     try:
         with torch.random.fork_rng(devices=[]):
             network = Prior(Layout(**record["layout"])).eval()
+        own = {name.removeprefix(RETOUCHER): weights.pop(name) for name in list(weights) if name.startswith(RETOUCHER)}
+        retoucher = Retoucher.restored(own, record["retoucher"]) if own else None
         network.load_state_dict(weights)
         attributes = [
             Attribute(**each | {way: each[way] and Trial(**each[way]) for way in ("adding", "removing")})
             for each in record["attributes"]
         ]
         memorisation = record["memorisation"] and Memorisation(**record["memorisation"])
-        return TrainedPrior(network, attributes, Training(**record["training"]), memorisation)
+        training = Training(**record["training"])
+        return TrainedPrior(network, attributes, training, memorisation, retoucher, record.get("judge"))
     except (KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"{path} is not the prior of an ICP model ({type(error).__name__}). {REMEDY}") from error

@@ -1,5 +1,7 @@
 """Laying a picture onto the mean one, so that what was learned from many pictures lands on the right place in each."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -11,6 +13,7 @@ from .reader import SIDE
 GRID = 64  # cells along the side of the maps that are compared
 ROUNDS = 8
 STIFFNESS = (1e-4, 1e-2, 1e-2, 4e-2, 4e-2, 4e-2)  # against a shift, a linear change and a quadratic one
+KNOTS, SUPPLE = 13, 3e-4  # along the side of a flow that congeals pictures, and the cost of its bending
 PRESENT, PLACED = 0.88, 0.3  # the shares of pictures that have a steady part at all, and that have it in one place
 
 
@@ -64,6 +67,36 @@ def inverted(flow: Tensor) -> Tensor:
     for _ in range(3):
         found = -warp(flow.permute(0, 3, 1, 2), found, "bilinear").permute(0, 2, 3, 1)
     return found
+
+
+@torch.enable_grad()
+def congeal(maps: Tensor, even: Callable[[Tensor], Tensor]) -> Tensor:
+    """N×128×128×2: smooth flows that lay N×128×128 maps on one another (Learned-Miller, 2006).
+
+    Each is drawn towards the `even` mean of all, from a blurred view to a sharp one. The first leads at the start.
+    """
+    knots = torch.zeros(len(maps), 2, KNOTS, KNOTS, requires_grad=True)
+    optimiser = torch.optim.Adam([knots], 0.25)
+    for side, rounds in ((SIDE // 2, 40), (SIDE, 25)):
+        seen = blur(resized(maps[:, None], side))
+        for number in range(rounds):
+            flow = F.interpolate(knots, side, mode="bilinear", align_corners=True).permute(0, 2, 3, 1)
+            moved = warp(seen, flow, "bilinear")
+            mean = even(moved[: 1 if side < SIDE and number < rounds // 2 else None].mean(0)).detach()
+            agreement = F.cosine_similarity(moved.flatten(1), mean.flatten()[None]).sum()
+            bending = sum(knots.diff(dim=axis).square().sum() for axis in (2, 3))
+            optimiser.zero_grad()
+            (SUPPLE * bending - agreement).backward()
+            optimiser.step()
+    return F.interpolate(knots.detach(), SIDE, mode="bilinear", align_corners=True).permute(0, 2, 3, 1)
+
+
+def rigid(flow: Tensor) -> Tensor:
+    """The affine flow nearest to a smooth N×128×128×2 one, around the picture's middle."""
+    basis = _basis(SIDE)[..., :3]
+    middle = slice(3 * SIDE // 8, 5 * SIDE // 8), slice(SIDE // 4, 3 * SIDE // 4)
+    terms = basis[middle].flatten(0, 1).pinverse() @ flow[:, *middle].flatten(1, 2)
+    return basis @ terms[:, None]
 
 
 def _flow(terms: Tensor, side: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""What a prior knows of real photos: a reader, and the patterns in which each attribute shows."""
+"""What a prior knows of real photos: a reader, the patterns in which each attribute shows, and a painter."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from . import registration
 from .labels import resized
 from .materials import PARTS
+from .painter import Painter
 from .reader import SIDE, Reader
 
 QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)  # of a surface's brightness, at which a palette has its colours
 
-Kind = Literal["palette", "overlay", "growth", "movement"]
+Kind = Literal["palette", "frame", "overlay", "growth", "movement", "gap"]
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,11 @@ class Pattern:
 
     | kind | `values`, of which maps lie on the mean picture and are C×128×128 |
     | palette | 7×3: the colours of `surface` at the `QUANTILES` |
-    | overlay | the optical density of a thing in red, green and blue, its roughness, and the grey picture without it |
-    | growth | where `surface` is to lie |
+    | frame | the darkness of a rigid thing's lines |
+    | overlay | the optical density of a rough thing, and the grey picture without it |
+    | growth | where `surface` lies, how much of that is new, its log shade, and two maps of its streaks' direction |
     | movement | a flow across and down, the change of log brightness after it, and the grey picture before it |
-
-    With `given`, an attribute and a sign, it suits only the pictures that have those.
+    | gap | in one row, the log odds of each colour's bin, and then the map of where the gap lies |
     """
 
     kind: Kind
@@ -34,7 +35,6 @@ class Pattern:
     sign: int
     values: Tensor
     surface: int = -1
-    given: tuple[int, int] | None = None
 
 
 class Look(NamedTuple):
@@ -58,10 +58,12 @@ class Retoucher(nn.Module):
     areas: Tensor  # the median area of each surface, as a share of the square
     trusted: Tensor  # which attributes the reader tells at least as well as the prior's classifier
     middles: Tensor  # the logit that best parts the pictures with each attribute from those without
+    gaps: Tensor  # between the median logits of those two
 
-    def __init__(self, attributes: int, surfaces: int) -> None:
+    def __init__(self, attributes: int, surfaces: int, painted: int = 0) -> None:
         super().__init__()
         self.reader = Reader(PARTS, surfaces, attributes)
+        self.painter = Painter(painted) if painted else None
         self.patterns: list[Pattern] = []
         self.register_buffer("steady", torch.zeros(PARTS, dtype=torch.bool))
         self.register_buffer("inner", torch.zeros(PARTS, dtype=torch.bool))
@@ -69,6 +71,34 @@ class Retoucher(nn.Module):
         self.register_buffer("areas", torch.zeros(surfaces))
         self.register_buffer("trusted", torch.ones(attributes, dtype=torch.bool))
         self.register_buffer("middles", torch.zeros(attributes))
+        self.register_buffer("gaps", torch.ones(attributes))
+
+    def painted(self) -> list[int]:
+        """The attributes of the painter's subjects."""
+        return self.painter.attributes.tolist() if self.painter else []
+
+    def knows(self, attribute: int) -> bool:
+        """Whether it can both give the attribute and take it away."""
+        own = [each for each in self.patterns if each.attribute == attribute]
+        both_ways = len({each.sign for each in own}) == 2 or any(each.kind == "palette" for each in own)
+        return both_ways or attribute in self.painted()
+
+    def surface_of(self, attribute: int) -> int | None:
+        """The surface that the attribute is a colour of, or more of."""
+        return next((each.surface for each in self.patterns if each.attribute == attribute and each.surface >= 0), None)
+
+    def patterns_for(self, attribute: int, sign: int) -> list[Pattern]:
+        """The best first.
+
+        A colour is taken away by giving the surface another: the best of each other attribute, the most usual first.
+        """
+        own = [each for each in self.patterns if each.attribute == attribute]
+        if sign < 0 and any(each.kind == "palette" for each in own):
+            palettes = [each for each in self.patterns if each.kind == "palette" and each.surface == own[0].surface]
+            usual = torch.stack([each.values for each in palettes]).median(0).values
+            others = {each.attribute: each for each in reversed(palettes) if each.attribute != attribute}
+            return sorted(others.values(), key=lambda each: float((each.values - usual).norm()))
+        return [each for each in own if each.sign == sign]
 
     @property
     def landmarks(self) -> Tensor:
@@ -91,15 +121,15 @@ class Retoucher(nn.Module):
         tensors = self.state_dict() | {f"patterns.{n}": each.values for n, each in enumerate(self.patterns)}
         halves = {name: each.half() if each.is_floating_point() else each for name, each in tensors.items()}
         patterns = [{key: value for key, value in vars(each).items() if key != "values"} for each in self.patterns]
-        return halves, {"attributes": len(self.middles), "surfaces": len(self.areas), "patterns": patterns}
+        sizes = {"attributes": len(self.middles), "surfaces": len(self.areas), "painted": len(self.painted())}
+        return halves, sizes | {"patterns": patterns}
 
     @classmethod
     def restored(cls, tensors: dict[str, Tensor], record: dict[str, Any]) -> Self:
         with torch.random.fork_rng(devices=[]):
-            retoucher = cls(record["attributes"], record["surfaces"]).eval().requires_grad_(False)
+            retoucher = cls(record["attributes"], record["surfaces"], record["painted"]).eval().requires_grad_(False)
         retoucher.load_state_dict({name: each for name, each in tensors.items() if not name.startswith("patterns.")})
         for number, fields in enumerate(record["patterns"]):
-            given = fields["given"] and tuple(fields["given"])
             values = tensors[f"patterns.{number}"].float()
-            retoucher.patterns.append(Pattern(**fields | {"given": given, "values": values}))
+            retoucher.patterns.append(Pattern(**fields, values=values))
         return retoucher

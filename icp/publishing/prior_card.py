@@ -5,7 +5,12 @@ import textwrap
 from ..prior.records import Attribute, TrainedPrior, Trial
 from .tables import plain, table
 
-HEADER = ["attribute", "told, AUC", "added", "taken away", "other labels changed", "mean guidance"]
+HEADER = ["attribute", "told, AUC", "added", "taken away", "other labels changed", "declined"]
+OWN_JUDGE = "by the network that also checks them, so a separate judge may find less."
+RETOUCHER = (
+    "Photos are edited by its retoucher, which learned from the same pictures. Its masks were taught by DINOv2, its "
+    "reader began as MobileNetV2, and its painter was trained against ResNet-18's features."
+)
 
 
 def prior_sections(prior: TrainedPrior) -> list[str]:
@@ -17,12 +22,11 @@ def prior_sections(prior: TrainedPrior) -> list[str]:
         f"{training.steps:,} steps, seed {training.seed}, {training.seconds:.0f} s on {plain(training.hardware)}.",
         *([textwrap.indent(training.command, "    ")] if training.command else []),
     ]
+    if prior.retoucher:
+        sections.append(RETOUCHER)
     if offered:
-        sections += [
-            "These attributes passed on validation pictures. The prior's own classifier judged them, and also chose "
-            "each one's guidance, so a separate judge may find less.",
-            table(HEADER, list(map(_row, offered))),
-        ]
+        judged = f"by {plain(prior.judge)}, which had no part in them." if prior.judge else OWN_JUDGE
+        sections += [f"These edits of held-out pictures were judged {judged}", table(HEADER, list(map(_row, offered)))]
     if failed := [each for each in prior.attributes if each.fault and each.auc is not None]:
         sections.append("Not offered: " + plain("; ".join(f"{each.name} ({each.fault})" for each in failed)) + ".")
     if found := prior.memorisation:
@@ -38,8 +42,8 @@ def prior_sections(prior: TrainedPrior) -> list[str]:
 
 def _row(attribute: Attribute) -> list[object]:
     trials = [each for each in (attribute.adding, attribute.removing) if each]
-    disturbed, guidance = max(each.disturbed for each in trials), "; ".join(f"{each.guidance:g}" for each in trials)
-    return [plain(attribute.name), f"{attribute.auc:.2f}", *map(_seen, trials), f"{disturbed:.0%}", guidance]
+    disturbed, declined = max(each.disturbed for each in trials), "; ".join(f"{each.declined:.0%}" for each in trials)
+    return [plain(attribute.name), f"{attribute.auc:.2f}", *map(_seen, trials), f"{disturbed:.0%}", declined]
 
 
 def _seen(trial: Trial) -> str:

@@ -28,6 +28,7 @@ from . import folders
 from .checkpoint import STATE, Checkpoint
 from .deadline import PLANNED
 from .machine import Machine
+from .prior_retouching import FEWEST_STEPS, retouching_time
 from .prior_stage import PriorJob, learn_prior, learnable, prior_owner
 from .timing import AROUND_PRIOR, WRITING, time_prior
 from .tracking import check_trackers
@@ -66,7 +67,7 @@ def add_prior(
     if begun and begun != prior_owner(result, pictures, steps):
         raise UserError(f"{folder} holds a prior for another model, other data or other steps. Choose another folder.")
     if execution.dry_run:
-        seconds = _seconds(steps, time_prior(result, pictures, machine.alone))
+        seconds = _seconds(result, pictures, steps, time_prior(result, pictures, machine.alone))
         print(f"A dry run on {machine.describe()}. {steps:,} steps of the prior would take about {in_time(seconds)}.")
         return given
     if not machine.team.leads:
@@ -134,8 +135,11 @@ def _length(
         return steps or min(MOST_PRIOR_STEPS, model.info["run"]["steps"])
     a_step = (1 + AROUND_PRIOR) * time_prior(model, data, machine)
     fitting = max(1, int((PLANNED * seconds_of(execution.max_time) - WRITING) / a_step))
+    if retouching := retouching_time(model, len(learnable(data).names), fitting):
+        fitting = max(FEWEST_STEPS - 1, int(fitting / (1 + retouching)))
     return min(fitting, steps or fitting)
 
 
-def _seconds(steps: int, a_step: float) -> float:
-    return (1 + AROUND_PRIOR) * steps * a_step + WRITING
+def _seconds(model: Model, data: Dataset, steps: int, a_step: float) -> float:
+    retouching = retouching_time(model, len(learnable(data).names), steps)
+    return (1 + AROUND_PRIOR + retouching) * steps * a_step + WRITING

@@ -1,5 +1,6 @@
 """From a finished model and its data to a prior that has been tried and checked."""
 
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ from ..prior.prior import Layout, Prior
 from ..prior.records import TrainedPrior, Training
 from .checkpoint import Checkpoint
 from .machine import Machine
+from .prior_retouching import RetouchJob, add_retoucher, retouching_time
 from .prior_trainer import PriorTrainer, prior_schedule
 
 FEWEST_PICTURES, MOST_PICTURES, MOST_HELD_OUT = 256, 40_000, 2_000
@@ -113,7 +115,8 @@ def learn_prior(model: Model, data: Dataset, machine: Machine, job: PriorJob) ->
     trainer = PriorTrainer(
         Losses(prior, training), checks, schedule, machine, job.folder, owner, job.execution.log_with
     )
-    _fit(trainer, job)
+    retouching, began = retouching_time(model, len(table.names), job.steps), time.monotonic()
+    _fit(trainer, replace(job, seconds=job.seconds and job.seconds / (1 + retouching)))
     prior.load_state_dict(trainer.kept)
     for parameter in prior.eval().parameters():
         parameter.data = parameter.data.half().float()
@@ -129,6 +132,9 @@ def learn_prior(model: Model, data: Dataset, machine: Machine, job: PriorJob) ->
     taken = job.steps - progress.skipped
     record = Training(owner["model"], data.description, taken, seed, round(progress.seconds, 1), machine.describe())
     model.prior = TrainedPrior(prior, attributes, record)
+    if retouching:
+        seconds = job.seconds and max(1.0, job.seconds - (time.monotonic() - began))
+        add_retoucher(model, data, table, machine, RetouchJob(job.folder, owner, job.steps, seconds, job.without))
     _check_samples(model, model.prior, training)
     if attributes:
         notify(summary(model.prior))

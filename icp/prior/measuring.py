@@ -1,24 +1,20 @@
-"""Learning a retoucher from labelled pictures: their materials, then the reader, then the patterns."""
+"""What a retoucher measures with its trained reader: where each attribute begins, and the mean picture."""
 
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
-from ..networks import pretrained
-from . import materials, reader, registration
+from . import materials, registration
 from .labels import area_under_curve, resized
 from .materials import Materials
-from .patterns import Aligned, find_patterns
+from .patterns import Aligned
 from .prior import Prior
-from .reader_training import chances_by_rarity, train_reader
+from .reader_training import chances_by_rarity
 from .retoucher import Retoucher
 
-MOST_MASKED, MOST_ALIGNED = 1_300, 5_000  # pictures
 INNER = 0.55  # the share of a part that lies within the subject, if it is the subject's
-TELLS, NEARLY = 0.9, 0.01  # areas under the ROC curve: the reader's for a pattern, and what it may lack of the prior's
+NEARLY = 0.01  # of the area under the ROC curve: what the reader may lack of the prior's classifier, and be trusted
 
 
 class Labelled(NamedTuple):
@@ -26,38 +22,6 @@ class Labelled(NamedTuple):
 
     pictures: Tensor
     labels: Tensor
-
-
-@torch.no_grad()
-def learn_retoucher(
-    prior: Prior,
-    training: Labelled,
-    validation: Labelled,
-    editable: list[bool],
-    mirror: bool,
-    steps: int,
-    progress: Callable[[range], Iterable[int]] = iter,
-) -> Retoucher:
-    """The reader takes `steps` on the prior's device. It is a `UserError` if a pretrained network is out of reach."""
-    trunk, device = load_file(pretrained.download(reader.REPOSITORY, pretrained.WEIGHTS)), prior.mean.device
-    masked = draw_rows(training.labels, min(MOST_MASKED, steps))
-    features = materials.patch_features(training.pictures[masked], device)
-    found = materials.find_materials(training.pictures[masked], features, training.labels[masked], editable)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        retoucher = Retoucher(len(editable), found.surfaces.shape[1])
-    retoucher.reader.load_pretrained(trunk)
-    train_reader(retoucher.reader.to(device), *training, masked, found, steps, progress)
-    retoucher.cpu().eval().requires_grad_(False)
-
-    aucs = calibrate(retoucher, prior, validation)
-    measure_subject(retoucher, training.pictures[masked], found)
-    wanted = [
-        bool(each) for each in torch.tensor(editable) & retoucher.trusted & ((aucs > TELLS) | (found.surface_of >= 0))
-    ]
-    aligned = align(retoucher, training, draw_rows(training.labels, min(MOST_ALIGNED, 4 * steps)))
-    retoucher.patterns = find_patterns(retoucher, aligned, prior.regions.cpu(), found.surface_of, wanted, mirror)
-    return Retoucher.restored(*retoucher.stored())  # rounded as its file will be
 
 
 def draw_rows(labels: Tensor, most: int) -> Tensor:
@@ -78,6 +42,7 @@ def calibrate(retoucher: Retoucher, prior: Prior, validation: Labelled) -> Tenso
             # Midway between the doubtful ones of both kinds.
             ends = own[column > 0, number].quantile(0.25), own[column < 0, number].quantile(0.9)
             retoucher.middles[number] = sum(ends) / 2
+            retoucher.gaps[number] = own[column > 0, number].median() - own[column < 0, number].median()
     retoucher.trusted.copy_(aucs[0] > (aucs[1] - NEARLY).clamp(min=0.5))
     return aucs[0]
 

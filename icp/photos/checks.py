@@ -1,0 +1,58 @@
+"""An edit's check of its own result, by the reader, which had no part in training the painter or the flow."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..base.filters import blurred, scaled
+from ..prior import registration
+from ..prior.editing import Step
+from ..prior.labels import resized
+from ..prior.retoucher import Look, Retoucher
+from .scene import UNIT
+
+DONE, ENOUGH, BETTER = 0.8, 0.45, 0.15  # of `progress`: to stop at, to accept, and to prefer a later attempt by
+PAST = 0.1  # the share of an attribute's gap by which a picture is to pass its middle
+MOVED = 2.0  # logits of the prior's classifier, by which a drawn edit has worked
+FAR_VARIATION = 1_000  # a retry's variation is one that nobody will ask for
+DARK, DARKEST = 0.4, 0.85  # shares of the mean picture's darkest spot
+LEFT = 0.3  # the share of a spot's detail that must stay
+BLANK, REPLACED = 0.045, 0.3  # in log brightness: the detail of a spot that has none, and the change of one that is new
+FITS = 0.3  # 45 faces had at least 0.44, and 6 other things that the cascade took for faces at most 0.16
+
+
+def progress(retoucher: Retoucher, before: Tensor, after: Tensor, step: Step) -> float:
+    """From 1×A logits: 1 once the result is clearly in the wanted state, or has crossed the attribute's whole gap.
+
+    The second allows for what an edit must keep: grey hair on a young face stays less likely than on an old one.
+    """
+    old, new = (step.sign * float(each[0, step.attribute]) for each in (before, after))
+    gap = float(retoucher.gaps[step.attribute])
+    return (new - old) / min(gap, max(PAST * gap - old, gap / 4))
+
+
+def spoils(retoucher: Retoucher, look: Look, before: Tensor, after: Tensor) -> bool:
+    """Whether an edit lost one of the subject's dark spots, such as an eye or the mouth. Both are 1×3×128×128.
+
+    Each must keep some detail. The darkest must also stay the photo's own, so eyes behind dark glasses are not made up.
+    """
+    darkness = scaled((-retoucher.landmarks[-1] * registration.subject(retoucher.landmarks)[0]).numpy(), UNIT)
+    darkness /= darkness.max() + 1e-6
+    count, spots = cv2.connectedComponents((darkness > DARK).view(np.uint8))
+    aligned = registration.warp(torch.cat([before, after], 1), look.flow)[0].clamp(0).unflatten(0, (2, 3))
+    shades = (aligned.mean(1) + 0.1).log().numpy()
+    maps = np.abs(np.stack([*(blurred(each, 0.5) - blurred(each, 1.5) for each in shades), shades[1] - shades[0]]))
+    for spot in (spots == number for number in range(1, count)):
+        old, new, change = maps[:, spot].mean(1)
+        made_up = change > (REPLACED if new > BLANK else REPLACED / 2)
+        if new < LEFT * old or (made_up and darkness[spot].max() > DARKEST):
+            return True
+    return False
+
+
+def shows_subject(retoucher: Retoucher, picture: Tensor) -> bool:
+    """Whether a 1×3×128×128 picture has the steady parts where the mean picture does. A teacup has not."""
+    look, usual = retoucher.look(picture), retoucher.landmarks[:-1]
+    parts = registration.warp(resized(look.parts[:, retoucher.steady], registration.GRID), look.flow[:, ::2, ::2])[0]
+    return float((parts * usual).sum() / usual.square().sum()) > FITS

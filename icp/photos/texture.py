@@ -1,0 +1,45 @@
+"""Detail for what is newly painted, where the photo is finer than the painter."""
+
+import cv2
+import numpy as np
+
+from ..base.filters import blurred, grey, scaled
+
+SHARPENING = 0.4
+
+
+def finer(square: np.ndarray, after: np.ndarray, before: np.ndarray, lost: np.ndarray, zoom: int) -> np.ndarray:
+    """What to add to the brightness of the photo's `square`, which has `zoom` pixels for each of the other maps'.
+
+    New edges are made steeper, and the photo's own amount of grain returns where its detail was `lost`.
+    """
+    side = len(square)
+    if zoom == 1:
+        return np.zeros((side, side), np.float32)
+    new, lost = scaled(grey(after), side), scaled(lost, side).clip(0, 1)
+    edges = SHARPENING * (new - blurred(new, 0.7 * zoom))
+    own = grey(square) - scaled(grey(before), side)
+    usual = np.median(np.abs(own[side // 3 : -side // 4, side // 3 : -side // 3])) / 0.675
+    return lost * (edges + usual * _noise(side, 0.2 * zoom))
+
+
+def strands(course: np.ndarray, length: float, width: float, wander: float) -> np.ndarray:
+    """H×W streaks of unit spread along an H×W×2 `course`, by line integral convolution (Cabral and Leedom, 1993).
+
+    They are about `length` pixels long to either side, and stray from the course by about `wander` radians.
+    """
+    side = len(course)
+    angle = np.arctan2(course[..., 1], course[..., 0]) + wander / 2 * _noise(side, length / 2, 1)
+    across, down = np.cos(angle), np.sin(angle)
+    rows, columns = np.indices((side, side), np.float32)
+    found, step = _noise(side, max(0.3, width), round(10 * width)), max(0.7, width)
+    while step < length:  # each round doubles the length
+        ends = ((columns + way * across, rows + way * down) for way in (step, -step))
+        ahead, behind = (cv2.remap(found, *each, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT) for each in ends)
+        found, step = found + (ahead + behind) / 2, 2 * step
+    return (found - found.mean()) / found.std()
+
+
+def _noise(side: int, spread: float, seed: int = 0) -> np.ndarray:
+    noise = blurred(np.random.default_rng(seed).standard_normal((side, side), np.float32), spread)
+    return noise / noise.std()
