@@ -6,15 +6,14 @@ import threading
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from importlib import resources
 
-import numpy as np
 import pytest
 from app_fixtures import MARKUP, holding, open_tab, pixels, serving, upload, visiting
 from gradio_client import Client, handle_file
 from hub_server import HubServer, Repo
 from icp_app import teach_worker
 from icp_app.registry import BUNDLED
-from PIL import Image
 from playwright.sync_api import expect
 from toys import draw_discs
 
@@ -25,10 +24,7 @@ from icp.networks import pretrained
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     """An app with an empty cache, and a loopback Hub that holds the trunk back until `gate` is set."""
-    trunk, scratch = (
-        icp.load(BUNDLED / "cifar10-pretrained-v2/icp").trunk.repository,
-        tmp_path_factory.mktemp("scratch"),
-    )
+    trunk, scratch = icp.load(BUNDLED / "everyday/icp").trunk.repository, tmp_path_factory.mktemp("scratch")
     files = {name: pretrained.download(trunk, name).read_bytes() for name in pretrained.FILES}
     with HubServer(tmp_path_factory.mktemp("hub")) as hub:
         hub.repos[trunk], hub.gate = Repo(commits=[files]), threading.Event()
@@ -40,7 +36,7 @@ def served(tmp_path_factory):
 @pytest.fixture(scope="module")
 def stranger(tmp_path_factory):
     path = tmp_path_factory.mktemp("stranger") / "stranger.png"
-    Image.fromarray(np.random.default_rng(0).integers(0, 256, (60, 80, 3), np.uint8)).save(path)
+    path.write_bytes((resources.files("skimage") / "data/page.png").read_bytes())
     return path
 
 
@@ -58,7 +54,7 @@ def on_a_phone(page):
     page.set_viewport_size(wide)
 
 
-def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_noise_is_none_of_these(page, served, stranger):
+def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_a_page_of_text_is_none_of_these(page, served, stranger):
     tab = open_tab(page, "Classify")
     expect(tab.locator("progress")).to_be_visible()
     expect(tab.locator(".known")).to_contain_text("cannot tell")  # a model with no trunk stands in
@@ -69,7 +65,7 @@ def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_noise_is_none_of_thes
         assert label.evaluate(lines) == 1
     served[1].set()
     expect(tab.locator(".notice")).to_be_hidden()
-    expect(tab.locator(".known")).to_contain_text("10 classes")
+    expect(tab.locator(".known")).to_contain_text("110 classes")
     expect(tab.locator(".bars li").first).to_contain_text("cat")
     expect(tab.locator(".none")).to_have_count(0)
     maps = [each.get_attribute("src") for each in tab.locator(".evidence").all()]

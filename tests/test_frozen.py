@@ -129,3 +129,10 @@ def test_the_bundled_models_know_a_sharp_cat_and_turn_away_coffee_and_portraits(
     pictures = [photo(name).picture for name in ("A cat", "A cup of coffee", "Eileen Collins", "Grace Hopper")]
     assert model.labels[model.classify(pictures[0]).argmax()] == "cat"
     assert model.familiar(pictures).tolist() == [True, False, False, False]
+
+
+def test_the_everyday_model_names_photos_and_sees_all_of_a_wide_one():
+    model, wide = icp.load("bundled:everyday"), Image.new("RGB", (700, 300), "skyblue")
+    wide.paste(photo("A cat").picture.crop((110, 0, 380, 300)).resize((200, 300)))  # outside the centre square
+    answers = model.answer([photo("A cup of coffee").picture, photo("A rocket").picture, wide])
+    assert [each.label for each in answers] == ["cup", "rocket", "cat"]

@@ -75,7 +75,7 @@ class Classifier(Model):
         return saliency_maps([(self, part)], images)[0]
 
     def familiar(self, images: Images) -> Tensor:
-        """N booleans: is each image like those that it learned from? 95% of its own kind are."""
+        """N booleans: is each image like those that it learned from? About 95% of its own kind are."""
         return self.strangeness(images) <= 0
 
     def strangeness(self, images: Images) -> Tensor:

@@ -22,8 +22,13 @@ MOST_CENTRES = 320
 GROUP, SMALLEST_GROUP = 30, 10  # pictures behind a centre: about so many or more, and never fewer if its class has them
 
 
-def calibrate(model: Model, data: Dataset, bf16: bool = False) -> None:
-    """Give `model` its calibration."""
+def calibrate(
+    model: Model, data: Dataset, bf16: bool = False, logit_say: float = 1.0, passing: float = PASSING
+) -> None:
+    """Give `model` its calibration, by which a share `passing` of the validation images is familiar.
+
+    `logit_say` is how much the top logit counts in a picture's score, beside the cosine's 1.
+    """
     model.calibration = None
     train, held_out = (spread(data.splits[name], affordable(model, MOST_ROWS)) for name in ("train", "validation"))
     seen, unseen = (encode_rows(model, data, rows, bf16)[0] for rows in (train, held_out))
@@ -40,8 +45,8 @@ def calibrate(model: Model, data: Dataset, bf16: bool = False) -> None:
     centres = F.normalize(torch.stack([own[group].mean(0) for group in groups])).half()
     near = closeness(traits_of(model, data, held_out, unseen), centres)
     top = model.solve(unseen).amax(1) / temperatures[JOINT]
-    weight = float(near.std() / top.std().clamp(min=1e-3))  # so that both have an equal say
-    rank = max(1, floor((1 - PASSING) * (len(held_out) + 1)))
+    weight = logit_say * float(near.std() / top.std().clamp(min=1e-3))
+    rank = max(1, floor((1 - passing) * (len(held_out) + 1)))
     threshold = float((near + weight * top).kthvalue(rank).values)
     model.calibration = Calibration(temperatures, centres, weight, threshold - ROUNDING)
 
