@@ -65,7 +65,8 @@ def _whole_photo(model: icp.Model, source: bytes | Image.Image, faces: Sequence[
         was_jpeg = isinstance(source, bytes) and source.startswith(b"\xff\xd8")
         needs_png = result.has_transparency_data or result.low_bits is not None
         lossy = (was_jpeg or result.width * result.height > LOSSLESS) and not needs_png
-        return downloads.still("edited-photo", result, lossy) | {"notice": " ".join(result.declined.values())}
+        notice = " ".join(f"“{name}” was left as it is. {reason}" for name, reason in result.declined.items())
+        return downloads.still("edited-photo", result, lossy) | {"notice": notice}
 
 
 def _sweeps(edit: Edit) -> dict[str, list[Image.Image]]:

@@ -14,6 +14,7 @@ from app_fixtures import (
     paint,
     pixels,
     same,
+    saved,
     serving,
     settled,
     show,
@@ -139,6 +140,19 @@ def test_an_attribute_starts_at_what_the_sharp_photo_has_and_moves_both_ways(pag
             tab.get_by_role("button", name="Another").click()
 
 
+def test_hair_under_a_hat_is_left_alone_and_the_page_says_why(page, tab):
+    tab.get_by_role("button", name="Grace Hopper").first.click()
+    original = pixels(settled(page))
+    slider(page, "blond hair").press("End")
+    assert abs(pixels(settled(page)) - original).mean() < 0.01
+    reason = tab.locator(".declined:visible")
+    expect(reason).to_have_attribute("data-declined", "attribute:blond hair")
+    saved(tab, "Whole photo")
+    expect(tab.get_by_role("alert")).to_have_text(f"“blond hair” was left as it is. {reason.inner_text()}")
+    tab.get_by_role("button", name="Reset").click()
+    expect(reason).to_have_count(0)
+
+
 def test_the_detail_is_drawn_anew_for_a_moved_dimension_and_can_still_be_taken_away(page, tab):
     model, first = icp.load("bundled:celeba"), tab.locator("[data-index]").first
     assert model.examples[:, model.detail].any(1).all()  # or a crossing could come without any
@@ -162,6 +176,7 @@ def test_random_asks_for_the_chosen_attributes(page, tab):
     code = model.sample(1, 7, {"bangs": 1})
     assert abs(pixels(settled(page)) - model.decode(code)[0].numpy()).max() < 0.02
     assert float(slider(page, "bangs").input_value()) == pytest.approx(float(model.states(code)["bangs"]), abs=0.02)
+    assert float(slider(page, "bangs").input_value()) > 0
 
 
 def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page, tab):

@@ -14,10 +14,8 @@ from ..photos.starts import DETAIL, attribute_key, dimension_key
 from . import roles, widgets
 from .markup import Html, join, tag
 
-FIRST = (  # of CelebA's attributes, those that are plainest to see
-    *("smiling", "eyeglasses", "blond hair", "bangs", "goatee", "young"),
-    *("black hair", "gray hair", "bald", "mustache", "heavy makeup", "wearing hat"),
-)
+# Of CelebA's attributes, those that are plainest to see
+FIRST = ("smiling", "eyeglasses", "bangs", "beard", "blond hair", "black hair", "gray hair")
 LEARNED = "Learned from labels. Each starts at what this picture has."
 FITTED = "Fitted to labels after training. Each moves many dimensions at once."
 MAP = "{:,} numbers map what the rest of the code leaves out, and make the picture this very one."
@@ -86,7 +84,7 @@ def _attribute(model: icp.Model, name: str) -> Html:
 
 def _rates(prior: Any, name: str) -> str:
     """How often an edit worked. The prior's own classifier guides the edits, so its word alone is not quoted."""
-    if not getattr(prior, "judge", None):
+    if not prior.judge:
         return "No separate judge has checked how often this edit works"
     own = next(each for each in prior.attributes if each.name == name)
     rates = []
