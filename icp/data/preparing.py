@@ -128,7 +128,7 @@ def assemble(table: Table, selection: Selection, pictures: Pictures) -> Contents
         if crowded.any():
             contents.notices.append(
                 f"{crowded.sum():,} images, such as {table.names[rows[crowded.argmax()]]}, show much the same scene. "
-                "They are too many to keep in one split, so held-out figures hold for that scene only."
+                "They are too many to keep in one split, so held-out metrics hold for that scene only."
             )
     contents.split = by_group(given, pictures.keys, groups, contents.labels)
     contents.notices += _copies(contents, [table.names[row] for row in rows])

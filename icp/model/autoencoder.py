@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from ..base.images import ImageSource
@@ -15,6 +14,7 @@ from .core import Model
 if TYPE_CHECKING:
     from ..photos.editing import Face
     from ..photos.photo import Photo
+    from ..photos.saving import Edited
 
 
 class Autoencoder(Model):
@@ -46,7 +46,7 @@ class Autoencoder(Model):
 
     def edit_photo(
         self, photo: "ImageSource | Photo", change: Mapping[str, float], *, face: "Face" = None, variation: int = 0
-    ) -> Image.Image:
+    ) -> "Edited":
         """The photo at its own size, with `change`, such as {"smiling": 1, "eyeglasses": -1}, made as by `edit`.
 
         `photo` is a path, a file's bytes, a PIL image or an `icp.Photo`. A face model edits the largest face, and warns

@@ -35,6 +35,7 @@ from .records import Info
 if TYPE_CHECKING:
     from ..photos.editing import Face
     from ..photos.photo import Photo
+    from ..photos.saving import Edited
 
 
 class Model(nn.Module):
@@ -237,7 +238,7 @@ class Model(nn.Module):
 
     def edit_photo(
         self, photo: "ImageSource | Photo", change: Mapping[str, float], *, face: "Face" = None, variation: int = 0
-    ) -> Image.Image:
+    ) -> "Edited":
         raise self._no_decoder()
 
     def classify(self, images: Images, part: str | None = None, *, none: bool = False) -> Tensor:
