@@ -116,6 +116,11 @@ class Edit:
         return [to_picture(frame) for frame in frames.clamp(0, 1)]
 
 
+def why_not(name: str, reason: str) -> str:
+    """What the visitor reads of a declined edit."""
+    return f"“{name}” was left as it is. {reason}"
+
+
 def _column(rows: Sequence[Moves], key: str) -> list[float]:
     return [float(row.get(key, 0)) for row in rows]
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 import icp
 
-from .edits import Edit
+from .edits import Edit, why_not
 from .photos import downloads, examples
 from .photos.pictures import from_uri
 from .photos.starts import dimension_key, view_of
@@ -65,7 +65,7 @@ def _whole_photo(model: icp.Model, source: bytes | Image.Image, faces: Sequence[
         was_jpeg = isinstance(source, bytes) and source.startswith(b"\xff\xd8")
         needs_png = result.has_transparency_data or result.low_bits is not None
         lossy = (was_jpeg or result.width * result.height > LOSSLESS) and not needs_png
-        notice = " ".join(f"“{name}” was left as it is. {reason}" for name, reason in result.declined.items())
+        notice = " ".join(why_not(name, reason) for name, reason in result.declined.items())
         return downloads.still("edited-photo", result, lossy) | {"notice": notice}
 
 

@@ -146,9 +146,9 @@ def test_hair_under_a_hat_is_left_alone_and_the_page_says_why(page, tab):
     slider(page, "blond hair").press("End")
     assert abs(pixels(settled(page)) - original).mean() < 0.01
     reason = tab.locator(".declined:visible")
-    expect(reason).to_have_attribute("data-declined", "attribute:blond hair")
+    expect(reason).to_contain_text(re.compile(r"“blond hair” was left as it is. \w+"))
     saved(tab, "Whole photo")
-    expect(tab.get_by_role("alert")).to_have_text(f"“blond hair” was left as it is. {reason.inner_text()}")
+    expect(tab.get_by_role("alert")).to_have_text(reason.inner_text())
     tab.get_by_role("button", name="Reset").click()
     expect(reason).to_have_count(0)
 

@@ -8,7 +8,7 @@ import torch
 import icp
 
 from .. import saves, strips
-from ..edits import Edit
+from ..edits import Edit, why_not
 from ..menus import Menu, draws, option
 from ..photos import starts
 from ..photos.pictures import data_uri, scaled, thumbnail
@@ -58,7 +58,7 @@ def build(registry: ModelRegistry) -> Handlers:
     def draw(call: Call) -> Reply:
         edit = Edit.of(model_of(call), call.fields)
         (shown,) = edit.shown([edit.moves])
-        declined = {starts.attribute_key(name): reason for name, reason in shown.declined.items()}
+        declined = {starts.attribute_key(name): why_not(name, reason) for name, reason in shown.declined.items()}
         return {"picture": data_uri(shown.picture, "jpeg" if edit.closeup else "png", quality=92), "declined": declined}
 
     def strip(call: Call) -> Reply:
