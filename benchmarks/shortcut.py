@@ -22,7 +22,7 @@ import tyro
 from torch import Tensor
 
 import icp
-from icp.analysis.classifiers.shortcuts import DECAY, evenly, ridge
+from icp.analysis.classifiers.shortcuts import evenly, ridge
 from icp.analysis.passes import inputs_of
 from icp.data import Dataset
 from icp.publishing.report.evidence import is_higher
@@ -52,6 +52,7 @@ TRIALS = {
     "ICP-debiased": (0.5, 2.0, 8.0),  # the decay, as for the true groups
     "true groups": (0.5, 2.0, 8.0),
 }
+JTT_DECAY = 2.0  # of its second regression, which is the best for the true groups
 TUNING_SEED, SEEDS = 100, range(5)
 
 Found = dict[tuple[str, float], np.ndarray]  # by contender and value, the test accuracy of each group
@@ -95,7 +96,7 @@ def contest(data: Dataset, groups: np.ndarray, seed: int, trials: Mapping[str, t
 
     def twice(decay: float) -> Tensor:
         first = ridge(features, labels, evenly(labels), 2, decay)[0]
-        return regression(2 * labels + first(features).argmax(1), DECAY)
+        return regression(2 * labels + first(features).argmax(1), JTT_DECAY)
 
     contenders = {
         "Baseline": lambda noise: answers(network("baseline", noise)),

@@ -54,7 +54,7 @@ def on_a_phone(page):
     page.set_viewport_size(wide)
 
 
-def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_a_page_of_text_is_none_of_these(page, served, stranger):
+def test_the_download_is_shown_and_then_a_cup_is_a_cup_and_a_page_of_text_is_none_of_these(page, served, stranger):
     tab = open_tab(page, "Classify")
     expect(tab.locator("progress")).to_be_visible()
     expect(tab.locator(".known")).to_contain_text("cannot tell")  # a model with no trunk stands in
@@ -66,10 +66,10 @@ def test_the_download_is_shown_and_then_a_cat_is_a_cat_and_a_page_of_text_is_non
     served[1].set()
     expect(tab.locator(".notice")).to_be_hidden()
     expect(tab.locator(".known")).to_contain_text("110 classes")
-    expect(tab.locator(".bars li").first).to_contain_text("cat")
+    expect(tab.locator(".bars li").first).to_contain_text("cup")
     expect(tab.locator(".none")).to_have_count(0)
     maps = [each.get_attribute("src") for each in tab.locator(".evidence").all()]
-    assert len(set(maps)) == 4 and pixels(maps[0]).shape[1:] == (300, 451)  # the whole photo, for each model and part
+    assert len(set(maps)) == 4 and pixels(maps[0]).shape[1:] == (320, 480)  # the whole photo, for each model and part
     upload(tab, stranger)
     expect(tab.locator(".none")).to_have_count(4)
     expect(tab.locator(".stranger > .bars").first.locator("li")).to_have_count(5)

@@ -25,18 +25,19 @@ def cued(classes, agreement, own=2.5, count=1500):
     return features, labels, cues
 
 
-@pytest.mark.parametrize("classes", [2, 4])
-def test_z_takes_the_cue_and_y_is_right_where_the_cue_is_wrong(classes):
+@pytest.mark.parametrize(("classes", "own"), [(2, 2.5), (4, 3.5)])
+def test_z_takes_the_cue_and_y_is_right_where_the_cue_is_wrong(classes, own):
     torch.manual_seed(0)
-    features, labels, _ = cued(classes, 0.95)
+    features, labels, seen_cues = cued(classes, 0.95, own)
     found, plain = (
         find_shortcut(features, labels, labels, classes),
         ridge(features, labels, evenly(labels), classes, 0.1),
     )
-    unseen, truth, cues = cued(classes, 0.0)
+    unseen, truth, cues = cued(classes, 0.0, own)
     assert (found.easy(unseen).argmax(1) == cues).float().mean() > 0.97
     before, after = ((each(unseen).argmax(1) == truth).float().mean() for each in (plain[0], found.robust))
-    assert before < 0.4 and after > 0.55 and found.wrong == pytest.approx(75, abs=20)
+    assert before < 0.4 and after > 0.7
+    assert 0.5 < found.wrong / (seen_cues != labels).sum() <= 1
 
 
 @pytest.mark.parametrize(("own", "mislabelled"), [(1.0, 0), (2.5, 0), (8.0, 0), (8.0, 0.05)])

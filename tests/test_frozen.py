@@ -119,6 +119,8 @@ def test_teaching_learns_from_every_picture_and_tells_colours_apart(tmp_path):
         and model.classify([thing(name) for name in [*classes] * 2]).argmax(1).tolist() == [0, 1, 2] * 2
     )
     assert model.classify(classes["blue"][9]).argmax() == 2 and model.familiar(classes["blue"][9])
+    evidence = model.saliency([thing(name) for name in classes])
+    assert evidence[:, 54:74, 54:74].mean() > 2 * evidence[:, :16].mean()  # the colour is in the middle
     model.save(tmp_path)
     assert "validation" not in (tmp_path / "README.md").read_text() and is_finished(icp.load(tmp_path))
 
@@ -132,7 +134,7 @@ def test_the_bundled_models_know_a_sharp_cat_and_turn_away_coffee_and_portraits(
 
 
 def test_the_everyday_model_names_photos_and_sees_all_of_a_wide_one():
-    model, wide = icp.load("bundled:everyday"), Image.new("RGB", (700, 300), "skyblue")
-    wide.paste(photo("A cat").picture.crop((110, 0, 380, 300)).resize((200, 300)))  # outside the centre square
+    model, wide = icp.load("bundled:everyday"), Image.new("RGB", (700, 300), "grey")
+    wide.paste(photo("A horse").picture.resize((200, 200)), (0, 50))  # outside the centre square
     answers = model.answer([photo("A cup of coffee").picture, photo("A rocket").picture, wide])
-    assert [each.label for each in answers] == ["cup", "rocket", "cat"]
+    assert [each.label for each in answers] == ["cup", "rocket", "horse"]

@@ -30,7 +30,8 @@ def build(registry: ModelRegistry) -> Handlers:
         wanted = menu.choose(call.fields.get("model"))
         download = obstacle(wanted[0].model)
         pair = self_contained(menu.choices()) if download else wanted
-        things = [examples.photo(name) for name in examples.THINGS]
+        # The cup comes first, since the cat fills its frame and so leaves a map nothing to pick out.
+        things = [examples.photo(name) for name in reversed(examples.THINGS)]
         offered = own.offered(wanted[0], registry.data, call) or things
         notice = widgets.waiting(wanted[0].model, download, INSTEAD if pair else "") if download else None
         shown = pair or wanted
@@ -78,7 +79,7 @@ def _mistakes(model: icp.Model) -> str:
     if "familiar" in scores:
         count = scores.get("rescored", scores["images"])
         own = f"{1 - scores['familiar']:.1%} of {count:,} {scores['split']} pictures of its own classes"
-    others = "it takes some pictures of other things for its own. How many has not been measured"
+    others = "it takes some pictures of other things for its own"
     if "outliers_familiar" in scores:
         others = (
             f"it takes {scores['outliers_familiar']:.1%} of {scores['outliers']:,} pictures of other things for its "

@@ -79,7 +79,8 @@ def _card(model: icp.Model, part: str | None, answer: icp.Answer, evidence: Imag
     if answer.familiar is False:
         selector += ".stranger"
     whose = f"{part} alone" if part else model.title
-    picture = tag("img.evidence", src=data_uri(evidence, "jpeg"), alt=f"Where {whose} finds its evidence")
+    size = {"width": evidence.width, "height": evidence.height}  # so that the card has its height before it is decoded
+    picture = tag("img.evidence", src=data_uri(evidence, "jpeg"), alt=f"Where {whose} finds its evidence", **size)
     return tag(selector, tag("h3", tag("b", whose), " ", _score(model, part)), _ranking(answer), picture)
 
 

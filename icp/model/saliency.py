@@ -17,6 +17,7 @@ from torch.overrides import TorchFunctionMode
 
 from ..base.inputs import Images
 from ..networks.frozen import Frozen
+from ..networks.histogram import BINS, histogram
 from ..objective.codes import split
 from .core import Model
 
@@ -78,7 +79,18 @@ def _maps(questions: Sequence[Question], images: Tensor) -> Tensor:
             places = layer.evidence(layer.activations.detach(), gradient)
             evidence += F.interpolate(places[:, None], images.shape[2:], mode="bicubic")
         maps.append(_stretched(evidence[:, 0]))
+        if isinstance(model.encoder, Frozen) and model.encoder.trunk.colour:
+            (gradient,) = torch.autograd.grad(score, seen, retain_graph=True)
+            maps[-1] = _with_colours(maps[-1], images.detach(), gradient, seen.detach() - model.encoder.mean)
     return torch.stack(maps).cpu()
+
+
+def _with_colours(maps: Tensor, images: Tensor, gradient: Tensor, features: Tensor) -> Tensor:
+    """Mix in the evidence of each pixel's colour, by the share of the logit that the histogram of colours gives."""
+    pixels = images.permute(0, 2, 3, 1).reshape(-1, images.shape[1], 1, 1)
+    colours = (histogram(pixels).view(*maps.shape, BINS) * gradient[:, None, None, -BINS:]).sum(3)
+    shape, colour = (each.sum(1).clamp(min=1e-6) for each in (gradient * features).tensor_split([-BINS], 1))
+    return _stretched(maps.lerp(_stretched(colours), (colour / (shape + colour))[:, None, None]))
 
 
 def _answer_logit(model: Model, codes: Tensor, part: str | None) -> Tensor:
