@@ -10,6 +10,7 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import torch
@@ -52,12 +53,14 @@ def both_cifars(sources: list[Dataset]) -> Dataset:
     labels = np.repeat(np.arange(len(names)), sum(PICTURES.values()))
     subject = f"CIFAR-100 and CIFAR-10, {PICTURES[TRAIN]} training images of each class"
     contents = Contents(subject, " ".join(data.terms for data in sources), split, labels, names)
-    return Dataset("folder", Preprocessing(SIDE, fit="stretch"), pixels, contents, hashlib.sha256(pixels).hexdigest())
+    digest = hashlib.sha256(pixels.data).hexdigest()
+    return Dataset("folder", Preprocessing(SIDE, fit="stretch"), pixels, contents, digest)
 
 
 def train(method: str, data: Dataset, out: Path) -> None:
     with TemporaryDirectory() as runs:
-        options = {"classify": True, "freeze": True, "image_size": SIDE, "fit": "stretch"} | SETTINGS | WIDTHS[method]
+        options: dict[str, Any] = {"classify": True, "freeze": True, "image_size": SIDE, "fit": "stretch"}
+        options |= SETTINGS | WIDTHS[method]
         (model,) = icp.train("folder", data=data, out=runs, method=method, config={"colour": False}, **options)
     calibrate(model, data, logit_say=LOGIT_SAY, passing=PASSING)
     model.metrics = icp.evaluate(model, data)

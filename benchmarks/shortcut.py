@@ -24,9 +24,11 @@ from torch import Tensor
 import icp
 from icp.analysis.classifiers.shortcuts import evenly, ridge
 from icp.analysis.passes import inputs_of
+from icp.config.schema import TrainConfig
 from icp.data import Dataset
 from icp.publishing.report.evidence import is_higher
 from icp.publishing.tables import table
+from icp.training.batches import visible_labels
 from icp.training.debiasing import debias
 from icp.training.machine import Machine
 from icp.training.planning import plan_unsaved
@@ -85,7 +87,7 @@ def contest(data: Dataset, groups: np.ndarray, seed: int, trials: Mapping[str, t
     def debiased(decay: float) -> Tensor:
         """`--method icp-debiased` is ICP's run and then this stage, so the run is shared."""
         model = copy.deepcopy(first_stage)
-        debias(model, data, np.where(np.isin(np.arange(len(data)), train), data.labels, -1), decay)
+        debias(model, data, visible_labels(data, TrainConfig.from_json(model.info["training"])), decay)
         return answers(model)
 
     features, unseen = (inputs_of(first_stage, data, rows) for rows in (train, test))
@@ -116,7 +118,7 @@ def contest(data: Dataset, groups: np.ndarray, seed: int, trials: Mapping[str, t
 def tuned(faces: Faces) -> dict[str, tuple[float, ...]]:
     tasks = list(TASKS.values())[::2]
     results = [contest(faces.data, faces.pose(task, TUNING_SEED), TUNING_SEED, TRIALS) for task in tasks]
-    chosen = {}
+    chosen: dict[str, tuple[float, ...]] = {}
     for name, values in TRIALS.items():
         worst = {value: statistics.fmean(each[name, value].min() for each in results) for value in values}
         print(

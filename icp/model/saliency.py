@@ -3,7 +3,8 @@
 In a transformer, a patch's evidence is its final token, read as the classifier reads the whole picture's. That is a
 class activation map (Zhou et al., 2016). In a convolutional network, a place's evidence is its activation times the
 gradient of the answer's logit, summed over the channels of the last two layers (Draelos and Carin's HiResCAM, 2020).
-`python -m benchmarks.saliency` measures how faithful the maps are.
+That misleads for a small network that was trained from scratch, which is cheap enough to ask with each place hidden in
+turn (Zeiler and Fergus, 2014). `python -m benchmarks.saliency` measures how faithful the maps are.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +27,8 @@ LAYERS = 2  # the last so many, of a convolutional network
 BLUR = (0.25, 0.5, 0.25)  # over patches, since a transformer uses a few stray ones for other things
 CONTRAST = 3  # a power, since attention spreads some of the evidence to every patch
 FEWEST_PLACES = 4  # along a feature map's side
+MOST_OCCLUDED = 64  # pixels along a picture's side
+CELLS, WINDOW = 9, 3  # along a picture's side, and along that of the square that is hidden
 
 Question = tuple[Model, str | None]  # a classifier, and one of its parts or None for the whole
 
@@ -41,7 +44,9 @@ def saliency_maps(questions: Sequence[Question], images: Images) -> list[Tensor]
         if question not in maps:
             sharing = [other for other in questions if _share_a_look(question[0], other[0])]
             prepared = question[0].prepare(images)
-            found = [_maps(sharing, chunk) for chunk in prepared.split(AT_ONCE) if len(chunk)]
+            is_small = not question[0].trunk and prepared.shape[-1] <= MOST_OCCLUDED
+            mapping = _occlusions if is_small else _maps
+            found = [mapping(sharing, chunk) for chunk in prepared.split(AT_ONCE) if len(chunk)]
             nothing = torch.empty(len(sharing), 0, *prepared.shape[2:])
             maps |= zip(sharing, torch.cat([nothing, *found], 1), strict=True)
     return [maps[question] for question in questions]
@@ -56,6 +61,22 @@ def codes_of(model: Model, seen: Tensor) -> Tensor:
 def _share_a_look(one: Model, other: Model) -> bool:
     same_trunk = one.trunk is not None and one.trunk == other.trunk
     return one is other or (same_trunk and one.view == other.view and one.device == other.device)
+
+
+def _occlusions(questions: Sequence[Question], images: Tensor) -> Tensor:
+    """questions×N×H×W, for one model: how far its answer's log-odds fall when a window gets the mean colour."""
+    model = questions[0][0]
+    windows = F.max_pool2d(torch.eye(CELLS**2).view(-1, 1, CELLS, CELLS), WINDOW, 1, 0)
+    windows = F.interpolate(windows, images.shape[2:], mode="bilinear")
+    shown = images[:, None].lerp(images.mean((2, 3), keepdim=True)[:, None], F.pad(windows, (0, 0) * 3 + (1, 0)))
+    codes, maps = model.encode(shown.flatten(0, 1)), []
+    for _, part in questions:
+        logits = model.solve(codes, part).unflatten(0, (len(images), -1))
+        is_answer = F.one_hot(logits[:, 0].argmax(1), logits.shape[2]).bool()[:, None]
+        odds = (logits * is_answer).sum(2) - logits.masked_fill(is_answer, -torch.inf).logsumexp(2)
+        falls = odds[:, :1] - odds[:, 1:]
+        maps.append(_stretched(torch.einsum("nw,wyx->nyx", falls, windows[:, 0]) / windows.sum(0)))
+    return torch.stack(maps)
 
 
 @torch.inference_mode(False)

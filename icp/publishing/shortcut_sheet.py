@@ -43,8 +43,8 @@ def mended_rows(model: Model, data: Dataset) -> np.ndarray:
         codes, labels = encode_rows(model, data, rows)[0], torch.from_numpy(labels_of(model, data, rows))
         z, y = (model.solve(codes, part).log_softmax(1) for part in PARTS)
         order = (z.exp() - y.exp()).gather(1, labels[:, None])[:, 0].argsort()
-        order = order[((z.argmax(1) != labels) & (y.argmax(1) == labels))[order]].numpy()
-        found.append(in_turn(rows[order], labels.numpy()[order]))
+        mended = order[((z.argmax(1) != labels) & (y.argmax(1) == labels))[order]].numpy()
+        found.append(in_turn(rows[mended], labels.numpy()[mended]))
     return np.concatenate(found)[:COLUMNS]
 
 

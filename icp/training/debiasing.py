@@ -46,7 +46,7 @@ def debias(model: Model, data: Dataset, labels: np.ndarray, decay: float = DECAY
     z_axes, y_axes = _axes(found.easy, z.width), _axes(robust, y.width, features)
     with torch.no_grad():
         _project(z_head, z_axes)
-        z_head[-1].bias[z.width :] = LOG_VARIANCE * z_axes.any(0)
+        cast(list[nn.Linear], z_head)[-1].bias[z.width :] = LOG_VARIANCE * z_axes.any(0)
         _project(y_head, y_axes)
         _read(z_solver, found.easy, z_axes)
         _read(y_solver, robust, y_axes)
