@@ -13,8 +13,9 @@ PAGE = Path(__file__).with_name("settings.md")
 INTRODUCTION = """\
 # Settings
 
-`make docs` writes this page from the code. A setting with dashes is a flag of `icp train`. Every setting is also a key of
-[a config file](runs.md#set-anything) and a keyword of `icp.train`, with underscores. `--dry-run` prints a run's values.
+`make docs` writes this page from the code. A setting with dashes is a flag of `icp train`. Every setting is also a key
+of [a config file](runs.md#set-anything) and a keyword of `icp.train`, with underscores.
+`--dry-run` prints a run's values.
 """
 
 

@@ -3,11 +3,11 @@
 import icp
 
 from ..menus import Menu, Pair, classifies, option, self_contained
-from ..photos import examples, own
+from ..photos import examples
 from ..photos.uploads import Sight
 from ..registry import ModelRegistry
 from ..trunks import obstacle
-from ..ui import widgets
+from ..ui import own_examples, widgets
 from ..ui.answer_cards import MAPS, answer_cards, seen_picture
 from ..ui.markup import Html, join, tag
 from ..ui.panel import Call, Handlers, Reply, mount, mount_empty
@@ -32,7 +32,7 @@ def build(registry: ModelRegistry) -> Handlers:
         pair = self_contained(menu.choices()) if download else wanted
         # The cup comes first, since the cat fills its frame and so leaves a map nothing to pick out.
         things = [examples.photo(name) for name in reversed(examples.THINGS)]
-        offered = own.offered(wanted[0], registry.data, call) or things
+        offered = own_examples.offered(wanted[0], registry.data, call) or things
         notice = widgets.waiting(wanted[0].model, download, INSTEAD if pair else "") if download else None
         shown = pair or wanted
         sight = widgets.chosen_sight(pair[0].model, call, offered) if pair else None

@@ -8,11 +8,11 @@ from torch.distributions import Normal, kl_divergence
 import icp
 
 from ..menus import Menu, Pair, draws, option
-from ..photos import examples, own
+from ..photos import examples
 from ..photos.pictures import FULL_ERROR, data_uri, error_map
 from ..photos.uploads import Sight
 from ..registry import ModelRegistry
-from ..ui import widgets
+from ..ui import own_examples, widgets
 from ..ui.figures import NATS, figure, heading, lone_parts, scores
 from ..ui.judging import verdict
 from ..ui.markup import Html, join, tag
@@ -53,7 +53,7 @@ def build(registry: ModelRegistry) -> Handlers:
     def show(call: Call) -> Reply:
         pair = menu.choose(call.fields.get("model"))
         model = pair[0].model
-        own_pictures = own.offered(pair[0], registry.data, call)
+        own_pictures = own_examples.offered(pair[0], registry.data, call)
         offered = own_pictures or examples.real(model)
         sight = widgets.chosen_sight(model, call, offered)
         result = _result(pair, sight, example=call.upload is None, is_own=bool(own_pictures))

@@ -1,6 +1,6 @@
 """The models that are installed with the app, by names such as `bundled:celeba`.
 
-A bundle is a folder of models that learned from the same data, such as `celeba-v3`. Its name is that of its series,
+A bundle is a folder of models that learned from the same data, such as `celeba-v4`. Its name is that of its series,
 and then perhaps a version.
 """
 
@@ -68,7 +68,7 @@ def _bundles() -> list[Path]:
 
 
 def _series_and_version(bundle: str) -> tuple[str, int]:
-    """`celeba-v3` gives ("celeba", 3), `dsprites-2` gives ("dsprites", 2), and `cifar10` gives ("cifar10", 1)."""
+    """`celeba-v4` gives ("celeba", 4), `dsprites-2` gives ("dsprites", 2), and `cifar10` gives ("cifar10", 1)."""
     if match := re.fullmatch(r"(.+)-v?([0-9]{1,9})", bundle):
         return match[1], int(match[2])
     return bundle, 1

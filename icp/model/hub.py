@@ -18,7 +18,7 @@ from . import bundled
 REQUIRED_FILES = ("config.json", "model.safetensors")
 PRIOR_FILE = "prior.safetensors"
 PLOT_FILES = ("traversal.png", "information.png", "plane.png", "weights.png", "confusion.png", "spectrum.png")
-# Nothing else is downloaded or unzipped: a run's folder also holds resumable state, logs and whatever its owner put there.
+# Nothing else is downloaded or unzipped: a run's folder also holds its state, its logs and its owner's files.
 MODEL_FILES = (*REQUIRED_FILES, PRIOR_FILE, "metrics.json", "README.md", *PLOT_FILES)
 FIRST = "icp"  # of the models in a download
 MOST_UNZIPPED = 2**32  # bytes

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..metrics.figures import BETWEEN_PARTS, FIGURES, TOO_FEW, Check, Recall, Scores
+from ..metrics.figures import BETWEEN_PARTS, FIGURES, Check, Recall, Scores
 
 DIRECTIONS = "A part's dependence is the share of its variance that the other parts predict, so each has its own."
 MOST_CLASSES = 20

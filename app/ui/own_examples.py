@@ -5,11 +5,11 @@ from pathlib import Path
 import icp
 
 from ..jobs import Jobs, Unfinished
+from ..photos.examples import REMEMBERED, Example
+from ..photos.pictures import thumbnail
 from ..registry import Entry
-from ..ui.markup import text
-from ..ui.panel import Call
-from .examples import REMEMBERED, Example
-from .pictures import thumbnail
+from .markup import text
+from .panel import Call
 
 COUNT = 8
 PATIENCE = 10.0  # seconds. Reading a large folder for the first time takes minutes, and the app's photos stand in
