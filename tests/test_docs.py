@@ -98,6 +98,9 @@ def test_links_between_the_docs_lead_somewhere():
 )
 def test_a_bundled_models_command_gives_its_settings_today(folder):
     info = icp.load(folder).info
+    if benchmark := re.match(r"python -m benchmarks\.(\w+)", info["run"]["command"]):  # it holds the settings itself
+        assert (ROOT / f"benchmarks/{benchmark[1]}.py").exists()
+        return
     _, _, recipe, *flags = shlex.split(info["run"]["command"].rpartition(" && ")[2])
     (each,) = plan(recipe, **typed_flags(tyro.cli(Flags, args=flags)))
     saved = TrainConfig.from_json(info["training"])
