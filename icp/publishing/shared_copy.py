@@ -108,7 +108,9 @@ def _without_hidden_names(prior: TrainedPrior) -> TrainedPrior:
     old = prior.training
     command = old.command.partition(" --without")[0]
     training = Training(old.model, old.data, old.steps, old.seed, old.seconds, old.hardware, command)
-    return TrainedPrior(prior.network, attributes, training, prior.memorisation)
+    if prior.retoucher and not prior.shareable_retoucher:
+        caution("The prior's retoucher is left out, since with so many near copies its patterns may show one picture.")
+    return TrainedPrior(prior.network, attributes, training, prior.memorisation, prior.shareable_retoucher)
 
 
 def _listed_metrics(scores: Scores, offered: list[str]) -> Scores:

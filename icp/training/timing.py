@@ -23,6 +23,7 @@ from .deadline import Stage
 from .machine import Machine
 from .memory_check import check_memory
 from .planning import Plan
+from .prior_retouching import retouching_time
 from .prior_stage import examples, learnable, new_prior, prior_steps
 from .prior_trainer import PriorTrainer, prior_schedule
 from .run import Run, check_rows
@@ -53,13 +54,15 @@ class Pace:
         """Of each stage of a run that has taken `done` steps. Checks count with the steps."""
         checked = min(config.checks, config.steps) * min(check_rows(config, self.model), len(data))
         training = config.steps * self.step + checked * self.image
-        prior = prior_steps(config, data) * self.prior_step
+        steps = prior_steps(config, data)
+        prior = steps * self.prior_step
+        retouching = prior * retouching_time(self.model, len(learnable(data).names), steps) if steps else 0.0
         measured = affordable(self.model, MEASURED_IMAGES, config.steps * config.batch_size)
         images = len(data.splits[data.scored_split]) + min(measured, len(data.splits["train"]))
         scoring = PASSES * images * self.image + AROUND_PRIOR * prior + WRITING
         if data.factors is not None:
             scoring += FACTOR_METRICS
-        return {"steps": training * max(0, 1 - done / config.steps), "prior": prior, "scoring": scoring}
+        return {"steps": training * max(0, 1 - done / config.steps), "prior": prior + retouching, "scoring": scoring}
 
 
 class Paces:
