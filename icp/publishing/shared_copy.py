@@ -159,6 +159,8 @@ def _revealed(model: Model) -> list[str]:
         found.append("pictures that it draws, which resemble yours, and closely so if yours are few or repeated")
     if model.prior:
         found.append("its prior, which draws new pictures of that kind and passed the check for copies")
+    if model.prior and model.prior.retoucher:
+        found.append("its retoucher, which holds averages of many of your pictures")
     if model.labels:
         found.append(f"the names of its classes: {_quoted(model.labels)}")
     if model.attributes:

@@ -16,6 +16,7 @@ from .runs import Group, collect, departures, distinctions, varying
 
 PART_FIGURES = (
     "accuracy",
+    "balanced_accuracy",
     "mse",
     "linear_probe",
     "knn",
