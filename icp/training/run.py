@@ -212,7 +212,10 @@ def check_rows(config: TrainConfig, model: Model) -> int:
     most = model.solving.check_rows
     if config.freeze:
         return most
-    return min(most, max(FEWEST_CHECKED, fewest_measured(model) // 8, check_share(config)))
+    fewest = FEWEST_CHECKED
+    if not model.draws:  # its checks choose the weights that are kept
+        fewest = max(fewest, fewest_measured(model) // 8)
+    return min(most, max(fewest, check_share(config)))
 
 
 def check_share(config: TrainConfig) -> int:
