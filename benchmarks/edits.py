@@ -19,9 +19,9 @@ from icp.publishing.tables import table
 from .judge import NAME, Judge, squared_mmd
 
 NOSE = Oval(0.5, 0.6, 0.04, 0.05)
-# Of 128×128 faces: where a hat is, and what lies beside and below a man's head. No mask of the model's is used.
+# Of 128×128 faces: where a hat is, and what lies beside a man's neck. No mask of the model's is used.
 HAT = (slice(6, 30), slice(44, 84))
-BACKGROUND = (slice(None), np.r_[0:8, 120:128])
+BACKGROUND = (slice(96, 128), np.r_[0:16, 112:128])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import timm
 import torch
 from safetensors import safe_open
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from timm.layers import resample_abs_pos_embed
 from torch import Tensor
@@ -62,7 +62,10 @@ def siglip() -> torch.nn.Module:
 
 
 class Judge:
-    """It learns each of the named attributes from real training photos, with balanced classes."""
+    """It learns each of the named attributes from real training photos.
+
+    Sex and age are balanced between its classes. An edit keeps those, and grey hair would otherwise be told by wrinkles.
+    """
 
     def __init__(self, data: Dataset, names: Sequence[str]) -> None:
         self.precision = torch.bfloat16 if has_bf16(torch.device("cpu")) else torch.float32
@@ -72,12 +75,8 @@ class Judge:
         rows = np.unique(np.concatenate([train[:AT_RANDOM], *(train[self.has[n][train]][:EXAMPLES] for n in names)]))
         features = self.features(data.batch(rows) / 255)
         self.real = {name: features[self.has[name][rows]] for name in names}
-        self.probes = {
-            name: make_pipeline(
-                StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced", max_iter=500)
-            ).fit(features, self.has[name][rows])
-            for name in names
-        }
+        groups = 2 * self.has["male"][rows] + self.has["young"][rows]
+        self.probes = {name: _probe(features, self.has[name][rows], groups) for name in names}
 
     @torch.no_grad()
     def features(self, images: Tensor) -> np.ndarray:
@@ -86,6 +85,14 @@ class Judge:
 
     def sees(self, features: np.ndarray, name: str) -> np.ndarray:
         return self.probes[name].predict(features)
+
+
+def _probe(features: np.ndarray, has: np.ndarray, groups: np.ndarray) -> Pipeline:
+    """In each group, those without the attribute weigh as much as those with it."""
+    having, lacking = (np.bincount(groups[each], minlength=4) for each in (has, ~has))
+    weights = np.where(has, 1, ((having + 1) / lacking.clip(1))[groups])
+    probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=500))
+    return probe.fit(features, has, logisticregression__sample_weight=weights / weights.mean())
 
 
 def squared_mmd(features: np.ndarray, real: np.ndarray) -> float:

@@ -58,6 +58,14 @@ def test_a_hair_colour_keeps_the_strands_and_leaves_the_face_and_the_background(
     assert changed[100:160, 200:250].mean() < 1 and changed[:, :140].max() == changed[:, 320:].max() == 0
 
 
+def test_a_black_and_white_print_that_was_scanned_in_colour_gets_none(model):
+    grey = np.asarray(photo("Eileen Collins").picture.convert("L"), float)[..., None]
+    scan = 0.9 * grey + np.array([14, 8, 0]) + np.random.default_rng(0).normal(0, 3, (512, 512, 3))
+    scan = Image.fromarray(scan.clip(0, 255).astype(np.uint8))
+    change = np.asarray(model.edit_photo(scan, {"black hair": 1}), int) - np.asarray(scan)
+    assert change[30:70, 195:255].mean() < -40 and np.ptp(change[30:70, 195:255].mean((0, 1))) < 3
+
+
 def test_hair_under_a_hat_is_left_alone_with_a_reason(model):
     picture = photo("Grace Hopper").picture
     with pytest.warns(Caution, match="blond hair was left out.*in view"):

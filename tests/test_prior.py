@@ -43,12 +43,13 @@ def share(marks):
 @pytest.fixture(scope="module")
 def confounded(tmp_path_factory):
     """Big discs are red, and small ones blue, in 85% of the rows."""
-    folder, random, rows = tmp_path_factory.mktemp("confounded"), np.random.default_rng(0), ["file_name,Big,colour,split"]
+    folder, random = tmp_path_factory.mktemp("confounded"), np.random.default_rng(0)
+    rows = ["file_name,Big,colour,split"]
     for number in range(600):
         big = number % 2 == 0
         red = big == (random.random() < 0.85)
         disc(big, red, random).save(folder / f"{number}.png")
-        split = "train" if number < 500 else "validation" if number < 570 else "test"  # many are near copies
+        split = ["train", "validation", "test"][(number >= 500) + (number >= 570)]  # many are near copies
         rows.append(f"{number}.png,{'yes' if big else 'no'},{'red' if red else 'blue'},{split}")
     (folder / "metadata.csv").write_text("\n".join(rows))
     return folder

@@ -16,9 +16,10 @@ from ..photos import planning
 from ..photos.attempts import checked_edit
 from ..photos.frames import Frame
 from ..photos.scene import Scene
-from ..prior.editing import CLEAR, Editor, Step
+from ..prior.editing import Editor, Step
 from ..prior.labels import area_under_curve
 from ..prior.records import Attribute, Trial
+from ..prior.retoucher import CLEAR
 
 FEWEST = 2  # validation pictures with an attribute, and as many without
 LEAST_AUC = 0.8

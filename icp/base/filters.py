@@ -8,9 +8,9 @@ WIDE = 6.0  # a blur of a larger spread is made on a smaller copy
 
 def blurred(picture: np.ndarray, spread: float) -> np.ndarray:
     height, width = picture.shape[:2]
-    if spread < WIDE or min(height, width) < 4 * spread:
+    if spread < WIDE:
         return cv2.GaussianBlur(picture, (0, 0), spread)
-    size = round(3 * width / spread), round(3 * height / spread)
+    size = max(1, round(3 * width / spread)), max(1, round(3 * height / spread))
     small = cv2.GaussianBlur(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), (0, 0), 3)
     return cv2.resize(small, (width, height), interpolation=cv2.INTER_LINEAR)
 

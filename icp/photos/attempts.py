@@ -16,7 +16,8 @@ from .recolouring import recoloured
 from .redrawing import redrawn
 from .scene import Retouch, Scene, to_array, to_tensor
 
-DENSITIES, STRENGTHS = (1.1, 1.7), (1.7, 2.4)  # times an overlay and a movement
+DENSITIES, STRENGTHS = (1.7, 2.4), (1.4, 1.9, 2.4)  # times an overlay and a movement
+THIN_COATS, BROAD_COATS = (3.5, 1.0), (1.5, 2.5, 1.0)  # of paint, over a frame's lines and over the rest
 MOST_DRAWINGS = 3
 SEEN = 0.12  # the share of a surface's usual area that must be in view
 COVERED = "Too little of what it would change is in view, so something may cover it."
@@ -62,6 +63,8 @@ def _attempts(retoucher: Retoucher, scene: Scene, look: Look, step: Step, variat
     patterns = retoucher.patterns_for(*step)
     gap = next((each for each in patterns if each.kind == "gap"), None)
     patterns = [each for each in patterns if each is not gap]
+    if gap and look.logits[0, gap.companion] < 0:
+        gap = None
     first = variation % max(1, len(patterns))
     patterns = patterns[first:] + patterns[:first]
     kind = patterns[0].kind if patterns else None
@@ -77,10 +80,12 @@ def _attempts(retoucher: Retoucher, scene: Scene, look: Look, step: Step, variat
         yield from (placing.overlaid(scene, retoucher, look, patterns[0], each) for each in DENSITIES)
     elif kind == "movement":
         strengths = STRENGTHS[variation % len(STRENGTHS) :]
-        yield from (placing.moved(scene, look, patterns[0], each, gap) for each in strengths)
+        yield from (placing.moved(scene, retoucher, look, patterns[0], each, gap) for each in strengths)
     elif retoucher.painter and step.attribute in retoucher.painted():
         subject = retoucher.painted().index(step.attribute)
-        yield from (painted(scene, retoucher.painter, subject, step.sign, passes) for passes in (1, 2))
+        thin = any(each.kind == "frame" for each in retoucher.patterns_for(step.attribute, -step.sign))
+        coats = THIN_COATS if thin else BROAD_COATS
+        yield from (painted(scene, retoucher.painter, subject, step.sign, each) for each in coats)
 
 
 def _drawn(model: Model, scene: Scene, step: Step, variation: int) -> Retouch | str:

@@ -12,13 +12,15 @@ from ..prior.labels import resized
 from ..prior.retoucher import Look, Retoucher
 from .scene import UNIT
 
-DONE, ENOUGH, BETTER = 0.8, 0.45, 0.15  # of `progress`: to stop at, to accept, and to prefer a later attempt by
+DONE, ENOUGH, BETTER = 1.0, 0.45, 0.15  # of `progress`: to stop at, to accept, and to prefer a later attempt by
 PAST = 0.1  # the share of an attribute's gap by which a picture is to pass its middle
 MOVED = 2.0  # logits of the prior's classifier, by which a drawn edit has worked
 FAR_VARIATION = 1_000  # a retry's variation is one that nobody will ask for
 DARK, DARKEST = 0.4, 0.85  # shares of the mean picture's darkest spot
+RIM = 16  # cells along the picture's edges, whose spots are mere shadows
 LEFT = 0.3  # the share of a spot's detail that must stay
 BLANK, REPLACED = 0.045, 0.3  # in log brightness: the detail of a spot that has none, and the change of one that is new
+ALIKE = 0.8  # the correlation of a spot's detail, before and after, from which it is still the photo's own
 FITS = 0.3  # 45 faces had at least 0.44, and 6 other things that the cascade took for faces at most 0.16
 
 
@@ -38,14 +40,17 @@ def spoils(retoucher: Retoucher, look: Look, before: Tensor, after: Tensor) -> b
     Each must keep some detail. The darkest must also stay the photo's own, so eyes behind dark glasses are not made up.
     """
     darkness = scaled((-retoucher.landmarks[-1] * registration.subject(retoucher.landmarks)[0]).numpy(), UNIT)
+    darkness = np.pad(darkness[RIM:-RIM, RIM:-RIM], RIM)
     darkness /= darkness.max() + 1e-6
     count, spots = cv2.connectedComponents((darkness > DARK).view(np.uint8))
     aligned = registration.warp(torch.cat([before, after], 1), look.flow)[0].clamp(0).unflatten(0, (2, 3))
     shades = (aligned.mean(1) + 0.1).log().numpy()
-    maps = np.abs(np.stack([*(blurred(each, 0.5) - blurred(each, 1.5) for each in shades), shades[1] - shades[0]]))
+    details = np.stack([blurred(each, 0.5) - blurred(each, 1.5) for each in shades])
+    maps = np.abs(np.stack([*details, shades[1] - shades[0]]))
     for spot in (spots == number for number in range(1, count)):
         old, new, change = maps[:, spot].mean(1)
-        made_up = change > (REPLACED if new > BLANK else REPLACED / 2)
+        likeness = details[:, spot].prod(0).sum() / (np.linalg.norm(details[:, spot], axis=1).prod() + 1e-6)
+        made_up = change > (REPLACED if new > BLANK else REPLACED / 2) and likeness < ALIKE
         if new < LEFT * old or (made_up and darkness[spot].max() > DARKEST):
             return True
     return False

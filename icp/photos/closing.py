@@ -59,7 +59,7 @@ def _outline(picture: np.ndarray, seed: np.ndarray, place: np.ndarray) -> np.nda
     rim = (cv2.dilate(marks, np.ones((13, 1), np.uint8)) > dilated(marks, 2)).nonzero()
     tint = hues @ (np.median(hues[rim], 0) - np.median(hues[seed], 0))
     tint = (tint - np.median(tint[seed])) / (np.percentile(tint[rim], 70) - np.median(tint[seed]) + 1e-6)
-    dark = ramp(blurred(shade, 7) - shade, 0.1, 0.5)
+    dark = ramp(np.minimum(blurred(shade, 7), np.median(shade[rim]) + 0.05) - shade, 0.1, 0.5)
     like_rim = (tint.clip(0, 1.2) * (1 - dark)).astype(np.float32)
     worth = (0.5 - like_rim) * 0.6 + 0.3 * seed + 0.3 * dark - 0.6 * (1 - place)
     above = np.vstack([np.zeros((1, len(worth))), worth.cumsum(0)]).astype(np.float32)

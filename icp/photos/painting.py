@@ -1,40 +1,43 @@
 """Carrying the painter's strokes over to a photo that is larger than the pictures that it learned from."""
 
+import cv2
 import numpy as np
 import torch
 from torch.nn import functional as F
 
-from ..base.filters import blurred, dilated, grey, ramp, scaled, warped
+from ..base.appearance import blur
+from ..base.filters import blurred, dilated, grey, local_mean, ramp, scaled, warped
 from ..prior.painter import Painter
 from . import borders
 from .scene import UNIT, Retouch, Scene, to_array
 from .texture import finer
 
 
-def painted(scene: Scene, painter: Painter, subject: int, sign: int, passes: int = 1) -> Retouch:
+def painted(scene: Scene, painter: Painter, subject: int, sign: int, coats: float) -> Retouch:
     """The photo's own pixels are moved and shaded. Only under paint do they lose their detail.
 
-    Each further pass works on the result of the last, and so finishes what that left half done.
+    A trace that hardly shows at the painter's size is plain in a large photo. More than one of its `coats` covers that.
     """
     rows, columns = painter.window(subject)
     margins = columns.start, UNIT - columns.stop, rows.start, UNIT - rows.stop
     window, side = scene.small[..., rows, columns].clamp(0, 1), len(scene.square)
-    small = to_array(scene.small[0])
-    flow, kept = np.zeros((UNIT, UNIT, 2), np.float32), np.ones((UNIT, UNIT), np.float32)
-    shade = np.ones_like(kept)
-    for _ in range(passes):
-        strokes = painter(window, subject, torch.tensor([sign]))
-        window = strokes.on(window).clamp(0, 1)
-        step, gain, alpha = (to_array(F.pad(each, margins)[0]) for each in strokes[:3])
-        flow = step + warped(flow, step)
-        shade = warped(shade, step) * np.exp(grey(gain))
-        kept = warped(kept, step) * (1 - alpha[..., 0])
+    strokes = painter(window, subject, torch.tensor([sign]))
+    alpha = strokes.alpha.lerp(blur(F.max_pool2d(strokes.alpha, 3, 1, 1)), min(0.5, coats - 1))
+    thick = strokes._replace(alpha=1 - (1 - alpha) ** coats)
+    thin, covered = (to_array(each.on(window)[0]) for each in (strokes, thick))
+    flow, gain, cover = (to_array(F.pad(each, margins)[0]) for each in thick[:3])
+    shade, kept = np.exp(grey(gain)), 1 - cover[..., 0]
 
-    before = warped(small, flow)
+    before = warped(to_array(scene.small[0]), flow)
     after = before.copy()
-    after[rows, columns] = to_array(window[0])
+    # The painter chose its colours for one coat, so the overall colour stays that one's.
+    excess = local_mean(covered - thin, to_array(thick.alpha[0])[..., 0], 2.5)
+    after[rows, columns] = (covered - 0.85 * cover[rows, columns] * excess).clip(0, 1)
     # An edge that was painted out would leave its finest part as a ghost, so detail goes a little beyond the paint.
     lost = blurred(dilated(_lost(before, after, 1 - kept), 1), 0.7)
+    # Broad paint has a faint weave, which a large photo would show.
+    broad = ramp(blurred(1 - kept, 2), 0.35, 0.7)[..., None]
+    after += broad * (cv2.bilateralFilter(after, 9, 0.22, 2.5) - after)
     pad = scene.zoom * scene.margin
     flow = borders.continued_flow(scaled(flow, side) * scene.zoom, pad)
     moved = warped(scene.pixels, flow)

@@ -11,7 +11,8 @@ from . import borders, texture
 from .closing import closed
 from .scene import UNIT, Retouch, Scene, to_array
 
-SHADED = 1.3  # times a movement's change of shade, at most
+SHADED = 0.9  # times a movement's change of shade, at most
+OVERHANG = 12  # cells beyond the square that an overlay may reach
 OPAQUE = 2.2  # the optical density of a frame
 
 
@@ -33,27 +34,32 @@ def framed(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern) -> 
 
 
 def overlaid(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, strength: float) -> Retouch:
-    """A rough thing is many fine strands, through which the photo shows. It lies only on the subject's usual colour."""
-    side, zoom, maps = len(scene.square), scene.zoom, _placed(pattern.values, look)
+    """A rough thing is many fine strands, through which the photo shows. It lies only on the subject's usual hue."""
+    zoom, pad, maps = scene.zoom, min(scene.margin, OVERHANG), _placed(pattern.values, look)
     maps = warped(maps, _closer(scene.square, maps[..., 1]))
-    subject, small = ramp(_subject(retoucher, look), 0.5, 0.9), scaled(scene.square, UNIT)
-    density = blurred(maps[..., 0].clip(0), 1.2)
-    hues = np.log(small.clip(0) + 0.06)
-    hues = np.diff(hues, axis=2)
-    usual = local_mean(hues, subject * np.exp(-np.square(hues - np.median(hues[subject > 0.5], 0)).sum(2) / 0.02), 8)
-    plain = np.exp(-np.square(hues - usual).sum(2) / 0.05)
-    density = scaled(density * blurred(subject, 1.5) * blurred(ramp(plain, 0.2, 0.7), 0.6), side).clip(0)
+    subject = ramp(_subject(retoucher, look), 0.25, 0.7)
+    density = blurred(maps[..., 0].clip(0), 1.2) * blurred(subject, 1.5)
+    density = borders.continued_maps(density[..., None], pad)[..., 0]
 
-    rows, columns = np.indices((side, side), np.float32) / side
-    fall = np.dstack([0.9 * (columns - 0.5), np.full_like(rows, 0.5)])
-    rough = texture.strands(fall, 0.9 * zoom, 0.12 * zoom, wander=0.8)
-    amount = strength * density
-    amount = (amount + 0.36 * np.sqrt(amount) * ramp(amount, 0, 0.25) * rough * min(1, 0.3 + zoom / 4)).clip(0)
-    passed = 1 + borders.continued_maps(np.exp(-amount[..., None]) - 1, zoom * scene.margin)
-    return scene.retouch((scene.pixels + 0.02) * passed - 0.02, passed[..., 0])
+    picture = scene.within(pad)
+    logs, subject = np.log(scaled(picture, len(density)).clip(0) + 0.06), np.pad(subject, pad)
+    colour = np.median(logs[subject >= 0.9 * subject.max()], 0)
+    hues, hue = np.diff(logs, axis=2), np.diff(colour)
+    usual = local_mean(hues, subject * np.exp(-np.square(hues - hue).sum(2) / 0.02), 8)
+    plain = np.exp(-np.square(hues - usual).sum(2) / (0.015 + 0.15 * np.square(hue).sum()))
+    side = len(picture)
+    amount = strength * scaled(density * blurred(ramp(plain, 0.15, 0.6), 0.6), side).clip(0)
+
+    columns = np.indices((side, side), np.float32)[1] / side
+    rough = texture.strands(np.dstack([2 * columns - 1, np.ones_like(columns)]), 1.3 * zoom, 0.12 * zoom, wander=0.7)
+    amount = (amount + 0.32 * np.sqrt(amount) * ramp(amount, 0, 0.25) * rough * min(1, 0.3 + zoom / 4)).clip(0)
+    # Shade deepens the subject's own hue. A plain darkening would look like soot.
+    tint = (colour - colour.mean()) / (np.ptp(colour) + 0.05)
+    passed = np.exp(-amount[..., None] * (1 - 0.25 * tint))
+    return scene.retouch((picture + 0.02) * passed - 0.02, grey(passed))
 
 
-def moved(scene: Scene, look: Look, pattern: Pattern, strength: float, gap: Pattern | None = None) -> Retouch:
+def moved(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, strength: float, gap: Pattern | None = None) -> Retouch:
     """The photo moves as the mean picture does, and takes its change of shade, such as the folds beside a smile.
 
     Any `gap` that it has is closed first.
@@ -71,23 +77,24 @@ def moved(scene: Scene, look: Look, pattern: Pattern, strength: float, gap: Patt
     gain = warped(gain, flow) * np.exp(min(SHADED, strength) * shading)
     gains = gain[..., None].repeat(3, 2)
     if pattern.sign < 0:
-        gains *= _smoothing(scaled(warped(shut, flow), 2 * UNIT), maps, side)
+        gains *= _smoothing(warped(shut, flow), maps, eroded(ramp(_subject(retoucher, look), 0.5, 0.9), 2))
     flow = borders.continued_flow(flow + warped(first, flow, kind=cv2.INTER_NEAREST), pad)
     gains = 1 + borders.continued_maps(gains - 1, pad)
     return scene.retouch(warped(scene.pixels, flow) * gains, grey(gains), flow)
 
 
-def _smoothing(square: np.ndarray, maps: np.ndarray, side: int) -> np.ndarray:
+def _smoothing(square: np.ndarray, maps: np.ndarray, subject: np.ndarray) -> np.ndarray:
     """The gain that takes a photo's own creases away, near where a movement's `maps` take the mean picture's."""
     after = warped(maps[..., 3].copy(), maps[..., :2]) + maps[..., 2]
     stays = dilated(ramp(eroded(dilated(after, 4), 4) - after, 0.07, 0.16), 3)
-    zone = ramp(blurred(dilated(maps[..., 2].copy(), 7), 2), 0.01, 0.03) * (1 - blurred(stays, 1.2))
-    logs = np.log(square.clip(0) + 0.02)
+    zone = ramp(blurred(dilated(maps[..., 2].copy(), 7), 2), 0.01, 0.03) * blurred(subject * (1 - stays), 1.2)
+    side, full = len(square), np.log(square.clip(0) + 0.02)
+    logs = scaled(full, 2 * UNIT)
     shade = blurred(grey(logs), 0.8)
     depth = blurred(eroded(dilated(shade, 8), 8), 1.5) - shade
     around = local_mean(logs, np.exp(-np.square(depth / 0.06)), 5)
     share = 0.85 * scaled(zone, 2 * UNIT) * ramp(blurred(depth, 1), 0.02, 0.1)
-    return np.exp(scaled(share[..., None] * (around - blurred(logs, 0.6)).clip(-0.1, 1), side))
+    return np.exp(scaled(share, side)[..., None] * (scaled(around, side) - full).clip(-0.1, 1.2))
 
 
 def grown(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, mask: np.ndarray) -> Retouch:
@@ -108,15 +115,15 @@ def grown(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, mask
     angle = np.arctan2(*(scaled(maps[..., each], side) for each in (4, 3))) / 2
     course = np.dstack([np.cos(angle), np.sin(angle)])
     fine, locks = (texture.strands(course, 12 * zoom, width * zoom, wander=0.3) for width in (0.15, 0.7))
-    cover = ramp(wanted + 0.07 * locks + 0.05 * fine, 0.42, 0.66) * ramp(
+    cover = ramp(wanted + 0.07 * locks + 0.05 * fine, 0.5, 0.74) * ramp(
         extent + 0.06 * (fine + locks) * (extent > 0.05), 0.1, 0.9
     )
 
-    inside = scaled(eroded(ramp(own, 0.7, 0.9), 1) * dilated(ramp(bare, 0.3, 0.6), 10), side).clip(0, 1)
-    logs = np.log(scene.square.clip(0) + 0.04)
+    inside = eroded(ramp(own, 0.7, 0.9), 1) * dilated(ramp(bare, 0.3, 0.6), 10)
+    logs = np.log(scaled(scene.square, UNIT).clip(0) + 0.04)
     inside *= np.exp(-np.square(logs - np.median(logs[inside >= 0.5 * inside.max()][::5], 0)).sum(2) / 1.5)
-    colour = local_mean(logs, inside + 1e-4, 24 * zoom) - 0.08
-    streaks = grey(logs) - blurred(grey(logs), 2.5 * zoom)
+    colour = scaled(local_mean(logs, inside + 1e-4, 24) - 0.08, side)
+    streaks = grey(logs) - blurred(grey(logs), 2.5)
     contrast = float(np.clip(np.sqrt((np.square(streaks) * inside).sum() / (inside.sum() + 1)), 0.1, 0.2))
     shade = 0.8 * scaled(blurred(maps[..., 2], 1.5), side) + contrast * (0.75 * fine + 0.65 * locks)
     drawn = np.exp(colour + shade[..., None]) - 0.04

@@ -21,7 +21,7 @@ UNIT = 128  # a scene's square has a whole number of pixels for each of this man
 MOST_ZOOM = 4
 MARGINS = (32, 64, 96)  # cells on each side of the square: the least that takes in the photo, or else the last
 STRIP = 2**20  # pixels at a time, so that a large photo needs little more memory than itself
-TONED, STAINED, SPOTTED = 0.16, 0.04, 0.012  # the most that a print has of tint, of uneven tint, and of that in spots
+TONED, STAINED, SPOTTED = 0.16, 0.045, 0.016  # the most that a print has of tint, of uneven tint, and of that in spots
 FAINT = 0.4 / 255  # a smaller change is none
 
 
@@ -60,6 +60,11 @@ class Scene:
     def square(self) -> np.ndarray:
         return self.pixels[self.inside]
 
+    def within(self, margin: int) -> np.ndarray:
+        """The square, and this many of the cells around it."""
+        span = slice(self.zoom * (self.margin - margin), self.zoom * (self.margin + UNIT + margin))
+        return self.pixels[span, span]
+
     @cached_property
     def fingerprint(self) -> tuple[bytes, int]:
         return hashlib.sha256(np.ascontiguousarray(self.pixels).data).digest(), self.margin
@@ -70,7 +75,7 @@ class Scene:
         return to_tensor(filters.scaled(self.square, UNIT))
 
     def retouch(self, target: np.ndarray, gain: np.ndarray, flow: np.ndarray | None = None) -> "Retouch":
-        """What gives these `target` pixels, which show either the square or the whole scene.
+        """What gives these `target` pixels, which show the square with any margin.
 
         The photo first moves by the `flow`. What is too fine for the scene is then multiplied by the H×W `gain`.
         """

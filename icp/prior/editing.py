@@ -14,7 +14,6 @@ from .retoucher import Retoucher
 
 CODE_STEPS, DETAIL_STEPS = 6, 4
 CERTAIN = 0.9  # the probability from which a picture counts as wholly in a state
-CLEAR = 1.0  # the reader's logit from which it does
 MOVED = 0.03  # a change this large in a picture's edges leaves about a third of the detail's noise there
 FRESH = 0.7  # the spread of the noise that replaces it
 ANOTHER = 0.6  # the share of the code's noise that a variation replaces
@@ -55,7 +54,7 @@ class Editor:
         chances = self.prior.classifier(pictures).float().sigmoid()
         states = (chances - 0.5) / (CERTAIN - 0.5)
         if self.retoucher:
-            read = self.retoucher.logits(pictures) / CLEAR
+            read = self.retoucher.states(pictures)
             states = read.where(self.retoucher.trusted, states.cpu()).to(states.device)
         return states.clamp(-1, 1)
 

@@ -79,7 +79,7 @@ class Finder:
         direction = torch.linalg.solve(means.T.cov() + 1e-4 * torch.eye(3), means[has].mean(0) - means[~has].mean(0))
         ranked = palettes[has][(means[has] @ direction).argsort(descending=True)]
         size = max(FEWEST, len(ranked) // 6)
-        for start in (size // 2, 0, 2 * size):
+        for start in (size, 0, 3 * size):
             if len(group := ranked[start : start + size]) >= FEWEST:
                 yield Pattern("palette", attribute, 1, group.mean(0), surface)
 
@@ -151,8 +151,11 @@ class Finder:
             opened, shut = (self.aligned.pictures[each].permute(0, 2, 3, 1).numpy() for each in kinds)
             odds, place, area = find_gap(opened, shut, (self.regions[attribute] * self.subject).numpy())
             if area > best:
-                gap, best = torch.cat([torch.tensor(odds), torch.tensor(place).flatten()]), area
+                values = torch.cat([torch.tensor(odds), torch.tensor(place).flatten()])
+                gap, best = Pattern("gap", attribute, -1, values, companion=companion), area
                 rows = (labels[:, companion] < 0).nonzero()[:, 0]
+        sureness = labels[rows, attribute] * self.aligned.logits[rows, attribute]
+        rows = rows[sureness > sureness[labels[rows, attribute] > 0].quantile(0.4)]
         if min((labels[rows, attribute] == each).sum() for each in (-1, 1)) < FEWEST:
             return
         means = self._means_by_label(rows, attribute, held)
@@ -161,7 +164,7 @@ class Finder:
             if explained > EXPLAINS:
                 yield Pattern("movement", attribute, sign, values)
         if gap is not None:
-            yield Pattern("gap", attribute, -1, gap)
+            yield gap
 
     def _clearest(self, attribute: int, sign: int) -> Tensor:
         """The rows with this label, but for the third in which the reader sees it least."""
@@ -226,7 +229,7 @@ class Finder:
     def _movement(self, before: Tensor, after: Tensor, attribute: int) -> tuple[Tensor, float]:
         """A movement's values between two mean log pictures, and the share of their change that its flow explains."""
         region = filters.blurred(self.reach[attribute].numpy(), 3)
-        flow = filters.blurred(filters.optical_flow(_outlines(after, 3), _outlines(before, 3), 5), 2.2)
+        flow = filters.blurred(filters.optical_flow(_outlines(after, 3), _outlines(before, 3), 5), 2.6)
         flow *= region[..., None]
         if self.mirror:
             flow = (flow + flow[:, ::-1] * np.array([-1, 1], np.float32)) / 2

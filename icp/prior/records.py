@@ -12,6 +12,7 @@ from .prior import Layout, Prior
 from .retoucher import Retoucher
 
 REMEDY = "Copy or download the model again."
+FEW_COPIES = 0.05  # of the training pictures
 RETOUCHER = "retoucher."
 
 
@@ -95,6 +96,12 @@ class TrainedPrior:
     def private(self) -> bool:
         """Whether it may give its training pictures away."""
         return self.memorisation is None or self.memorisation.copies
+
+    @property
+    def shareable_retoucher(self) -> Retoucher | None:
+        """Its patterns are means of many pictures, which could all be copies of one if the data has many such."""
+        repeated = self.memorisation and self.memorisation.repeated
+        return self.retoucher if repeated is not None and repeated <= FEW_COPIES else None
 
 
 def write_prior(prior: TrainedPrior, path: Path) -> None:

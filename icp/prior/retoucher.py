@@ -13,6 +13,8 @@ from .painter import Painter
 from .reader import SIDE, Reader
 
 QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)  # of a surface's brightness, at which a palette has its colours
+CLEAR = 1.0  # the logit from which a picture is surely in a state
+WHOLE = 0.25  # or this share of the attribute's gap
 
 Kind = Literal["palette", "frame", "overlay", "growth", "movement", "gap"]
 
@@ -35,6 +37,7 @@ class Pattern:
     sign: int
     values: Tensor
     surface: int = -1
+    companion: int = -1  # the attribute that says whether a picture has the gap
 
 
 class Look(NamedTuple):
@@ -108,6 +111,13 @@ class Retoucher(nn.Module):
     def logits(self, pictures: Tensor) -> Tensor:
         """N×3×H×W in [0, 1] -> N×A, above 0 where a picture has the attribute."""
         return self.reader.classify(resized(pictures.float().cpu(), SIDE)) - self.middles
+
+    def states(self, pictures: Tensor) -> Tensor:
+        """N×A, from −1 to 1. A thing that comes in degrees, as stubble grows to a beard, takes more to count as whole."""
+        logits, whole = self.logits(pictures), torch.full_like(self.gaps, CLEAR)
+        gradual = [each.attribute for each in self.patterns if each.kind in ("palette", "overlay", "movement")]
+        whole[gradual] = (WHOLE * self.gaps[gradual]).clamp(min=CLEAR)
+        return (logits / whole.where(logits > 0, CLEAR)).clamp(-1, 1)
 
     def look(self, pictures: Tensor) -> Look:
         """Of N×3×128×128 in [0, 1]."""

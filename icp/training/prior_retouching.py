@@ -102,7 +102,7 @@ def _learn(
     job: RetouchJob,
 ) -> Retoucher | None:
     deadline = job.seconds and time.monotonic() + job.seconds
-    masked = measuring.draw_rows(training.labels, min(MOST_MASKED, job.steps))
+    masked = measuring.draw_rows(training.labels, MOST_MASKED)
     notify("Finding what the pictures are made of")
     precision = torch.bfloat16 if machine.bf16 else torch.float32
     features = materials.patch_features(training.pictures[masked], machine.device, precision)

@@ -1,0 +1,111 @@
+"""The retoucher's parts against known answers, and its whole stage on a little of CelebA."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+
+import icp
+from icp.base.filters import warped
+from icp.photos import closing, masks, texture
+from icp.photos.frames import Frame
+from icp.photos.scene import Scene
+from icp.prior import gaps, patterns, registration
+from icp.prior.retoucher import Retoucher
+from icp.training import prior_retouching
+from icp.training.machine import Machine
+from icp.training.prior_stage import learnable
+
+SKIN, LIPS, TEETH = (205, 160, 135), (170, 80, 85), (235, 232, 225)
+
+
+def mouth(opening, shift=0, side=128):
+    image, unit = Image.new("RGB", (side, side), SKIN), side / 128
+    for half_width, half_height, colour in ((20, opening + 4, LIPS), (16, opening, TEETH))[: 1 + bool(opening)]:
+        box = 64 - half_width, 102 + shift - half_height, 64 + half_width, 102 + shift + half_height
+        ImageDraw.Draw(image).ellipse([unit * each for each in box], colour)
+    return image
+
+
+def test_a_gap_is_learned_from_its_colours_and_closed_by_moving_its_sides():
+    opened, shut = (np.stack([mouth(opening, shift) for shift in range(-2, 3)]) for opening in (4, 0))
+    odds, place, area = gaps.find_gap(opened, shut, np.ones((128, 128), np.float32))
+    assert area == pytest.approx(np.pi * 16.5 * 4.5, rel=0.15)
+    wide, closed = (Scene.around(mouth(opening, side=256), Frame.of_box(0, 0, 256, 256)) for opening in (3, 0))
+    flow, _ = closing.closed(wide, odds, place)
+    teeth, lips = ((abs(255 * wide.square - colour).max(2) < 25).sum() for colour in (TEETH, LIPS))
+    result = 255 * warped(wide.square, flow)
+    assert (abs(result - TEETH).max(2) < 25).sum() < 0.1 * teeth and (abs(result - LIPS).max(2) < 25).sum() > 0.6 * lips
+    assert not flow[:150].any() and closing.closed(closed, odds, place) is None
+
+
+def test_a_palette_is_the_colour_of_the_surface_and_taking_it_away_gives_another():
+    pictures, surfaces = torch.full((120, 3, 128, 128), 128, dtype=torch.uint8), torch.zeros(120, 1, 64, 64)
+    pictures[::2, :, :40], pictures[1::2, :, :40] = (torch.tensor(each)[:, None, None] for each in (LIPS, TEETH))
+    surfaces[:, :, :20] = 1
+    labels, retoucher = torch.tensor([[1, -1], [-1, 1]]).repeat(60, 1), Retoucher(2, 1)
+    aligned = patterns.Aligned(pictures, surfaces, labels.float(), labels)
+    retoucher.patterns = patterns.find_patterns(retoucher, aligned, torch.ones(2, 32, 32), torch.zeros(2), [True] * 2, True)
+    for sign, colour in ((1, LIPS), (-1, TEETH)):
+        assert (255 * retoucher.patterns_for(0, sign)[0].values - torch.tensor(colour)).abs().max() < 1
+
+
+def test_shifted_lines_congeal_into_one():
+    maps = torch.zeros(4, 128, 128)
+    for picture, row in zip(maps, (60, 58, 62, 63), strict=True):
+        picture[row : row + 3, 30:98] = 1
+    mean = registration.warp(maps[:, None], registration.congeal(maps, lambda each: each)).mean(0)
+    assert maps.mean(0).max() <= 0.5 and mean[0, :, 64].max() > 0.85
+
+
+def test_strands_run_along_their_course():
+    streaks = texture.strands(np.broadcast_to(np.float32([0, 1]), (128, 128, 2)), 16, 0.5, wander=0)
+    along, across = (np.diff(streaks, axis=axis).std() for axis in (0, 1))
+    assert across > 3 * along and streaks.std() == pytest.approx(1)
+
+
+def test_a_mask_keeps_only_what_hangs_on_its_subject_and_takes_the_photos_own_edge():
+    coarse, subject = np.zeros((64, 64), np.float32), np.zeros((64, 64), bool)
+    coarse[10:30, 4:21] = coarse[10:30, 50:60] = subject[30:40, 4:20] = 1
+    own = masks.attached(coarse, subject)
+    assert own[10:30, 4:21].min() == 1 and not own[:, 45:].any()
+    pixels = np.full((256, 256, 3), 0.8, np.float32)
+    pixels[40:120, 16:81] = 0.1  # three pixels short of the coarse mask
+    alpha = masks.matte(pixels, own, 2).alpha
+    assert alpha[80, 79] > 0.9 and alpha[80, 82] < 0.25
+
+
+def test_a_short_prior_or_one_of_small_pictures_gets_no_retoucher():
+    faces, sprites = icp.load("bundled:celeba"), icp.load("bundled:dsprites")
+    cases = (faces, 40, 4_500), (faces, 40, 40), (faces, 0, 4_500), (sprites, 3, 4_500)
+    assert [bool(prior_retouching.retouching_time(*each)) for each in cases] == [True, False, False, False]
+
+
+def test_the_stage_finds_the_hair_and_trains_a_painter_that_is_saved(real_data, tmp_path, monkeypatch):
+    small = {"MOST_PICTURES": 900, "MOST_MASKED": 100, "MOST_ALIGNED": 250, "MOST_HELD_OUT": 48}
+    for name, value in (small | {"TRIED_ON": 1, "NAMED_ON": 1, "TELLS": 0}).items():
+        monkeypatch.setattr(prior_retouching, name, value)
+    monkeypatch.setattr("icp.training.prior_painter.ROUGH_STEPS", 1)
+    monkeypatch.setattr("icp.prior.materials.ROUND_STEPS", 10)
+    model = deepcopy(icp.load("bundled:celeba"))
+    data = icp.data.load("celeba", real_data / "celeba", size=64, crop=model.preprocessing.crop)
+    table = learnable(data)
+    without = tuple(name for name in table.names if name not in ("blond hair", "black hair", "bangs"))
+    (tmp_path / "state").mkdir()
+    job = prior_retouching.RetouchJob(tmp_path, {}, 6, without=without)
+    prior_retouching.add_retoucher(model, data, table, Machine.start(False, 1, "cpu"), job)
+
+    model.save(tmp_path / "new")
+    retoucher = icp.load(tmp_path / "new").prior.retoucher
+    assert [table.names[each] for each in retoucher.painted()] == ["bangs"] and retoucher.painter.fine.weight.any()
+    assert retoucher.steady.sum() >= 3 and 0.1 < retoucher.areas[0] < 0.4  # eyes, nose and mouth, and the hair
+
+
+@pytest.mark.parametrize(("repeated", "shared"), [(0.0, True), (0.3, False), (None, False)])
+def test_a_retoucher_is_shared_only_if_its_means_are_of_different_pictures(repeated, shared):
+    prior = icp.load("bundled:celeba").prior
+    prior = replace(prior, memorisation=replace(prior.memorisation, repeated=repeated))
+    assert (prior.shareable_retoucher is not None) == shared
