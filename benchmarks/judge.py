@@ -64,7 +64,7 @@ def siglip() -> torch.nn.Module:
 class Judge:
     """It learns each of the named attributes from real training photos.
 
-    Sex and age are balanced between its classes. An edit keeps those, and grey hair would otherwise be told by wrinkles.
+    Sex and age are balanced between its classes. An edit keeps those, and wrinkles would otherwise tell grey hair.
     """
 
     def __init__(self, data: Dataset, names: Sequence[str]) -> None:

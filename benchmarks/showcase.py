@@ -11,13 +11,14 @@ from torchvision.transforms.functional import to_pil_image
 import icp
 from icp.analysis.traversal import grid
 
-# The faces and their edits were chosen by eye. Both portraits are in the public domain, and a number is a sample's seed.
+# The faces and their edits were chosen by eye. Both portraits are in the public domain. A number is a sample's seed.
 COLLINS, HOPPER = ("skimage", "data/astronaut.png"), ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg")
 ROWS = (
     ((COLLINS, "black hair", 1), (COLLINS, "eyeglasses", 1), (HOPPER, "eyeglasses", -1), (HOPPER, "smiling", 1)),
     ((COLLINS, "blond hair", 1), (COLLINS, "bangs", -1), (21, "bangs", 1), (15, "beard", 1)),
 )
 UNSMILING = {"smiling": -1}
+DIMENSIONS = ("head turn", "light direction")
 SIDE, CAPTION, FRAMES = 208, 22, 6
 
 
@@ -50,7 +51,7 @@ def main(out: Path, /, name: str = "bundled:celeba", seed: int = 21) -> None:
     durations = [1100, *[90] * (FRAMES - 2)] * 2
     first.save(out / "sliders.gif", save_all=True, append_images=later + later[-2::-1], duration=durations, loop=0)
 
-    named = [each for each in model.dimensions if each.name]
+    named = [each for each in model.dimensions if each.name in DIMENSIONS]
     pictures = icp.traverse(model, model.sample(1, seed, UNSMILING), [each.index for each in named], frames=7)
     grid(pictures, [each.title for each in named]).save(out / "dimensions.jpg", quality=90)
 

@@ -48,7 +48,9 @@ def test_a_palette_is_the_colour_of_the_surface_and_taking_it_away_gives_another
     surfaces[:, :, :20] = 1
     labels, retoucher = torch.tensor([[1, -1], [-1, 1]]).repeat(60, 1), Retoucher(2, 1)
     aligned = patterns.Aligned(pictures, surfaces, labels.float(), labels)
-    retoucher.patterns = patterns.find_patterns(retoucher, aligned, torch.ones(2, 32, 32), torch.zeros(2), [True] * 2, True)
+    retoucher.patterns = patterns.find_patterns(
+        retoucher, aligned, torch.ones(2, 32, 32), torch.zeros(2), [True] * 2, True
+    )
     for sign, colour in ((1, LIPS), (-1, TEETH)):
         assert (255 * retoucher.patterns_for(0, sign)[0].values - torch.tensor(colour)).abs().max() < 1
 

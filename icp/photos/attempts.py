@@ -16,11 +16,12 @@ from .recolouring import recoloured
 from .redrawing import redrawn
 from .scene import Retouch, Scene, to_array, to_tensor
 
-DENSITIES, STRENGTHS = (1.7, 2.4), (1.4, 1.9, 2.4)  # times an overlay and a movement
+DENSITIES, STRENGTHS = (1.7, 2.4), (1.4, 1.8)  # times an overlay and a movement
 THIN_COATS, BROAD_COATS = (3.5, 1.0), (1.5, 2.5, 1.0)  # of paint, over a frame's lines and over the rest
+COLOUR = 2.5  # times its progress that a new colour counts. The reader also weighs the face, and few men are blond.
 MOST_DRAWINGS = 3
 SEEN = 0.12  # the share of a surface's usual area that must be in view
-COVERED = "Too little of what it would change is in view, so something may cover it."
+COVERED = "Too little of what it would change is in view: it may be covered, or not be there."
 LOST = "Every attempt spoiled another part of the picture."
 ABSENT = "No attempt gave a convincing result on this picture."
 
@@ -51,6 +52,8 @@ def checked_edit(model: Model, scene: Scene, step: Step, variation: int) -> Reto
             reason = LOST
             continue
         progress = checks.progress(retoucher, before.logits, retoucher.logits(result), step)
+        if step.sign > 0 and [each.kind for each in retoucher.patterns_for(*step)[:1]] == ["palette"]:
+            progress *= COLOUR
         if progress >= checks.DONE:
             return retouch
         if progress >= checks.ENOUGH and (best is None or progress > best[0] + checks.BETTER):

@@ -40,7 +40,6 @@ def spoils(retoucher: Retoucher, look: Look, before: Tensor, after: Tensor) -> b
     Each must keep some detail. The darkest must also stay the photo's own, so eyes behind dark glasses are not made up.
     """
     darkness = scaled((-retoucher.landmarks[-1] * registration.subject(retoucher.landmarks)[0]).numpy(), UNIT)
-    darkness = np.pad(darkness[RIM:-RIM, RIM:-RIM], RIM)
     darkness /= darkness.max() + 1e-6
     count, spots = cv2.connectedComponents((darkness > DARK).view(np.uint8))
     aligned = registration.warp(torch.cat([before, after], 1), look.flow)[0].clamp(0).unflatten(0, (2, 3))
@@ -48,6 +47,8 @@ def spoils(retoucher: Retoucher, look: Look, before: Tensor, after: Tensor) -> b
     details = np.stack([blurred(each, 0.5) - blurred(each, 1.5) for each in shades])
     maps = np.abs(np.stack([*details, shades[1] - shades[0]]))
     for spot in (spots == number for number in range(1, count)):
+        if spot[RIM:-RIM, RIM:-RIM].sum() < spot.sum():
+            continue
         old, new, change = maps[:, spot].mean(1)
         likeness = details[:, spot].prod(0).sum() / (np.linalg.norm(details[:, spot], axis=1).prod() + 1e-6)
         made_up = change > (REPLACED if new > BLANK else REPLACED / 2) and likeness < ALIKE

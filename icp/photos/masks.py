@@ -51,10 +51,11 @@ def coarse_mask(retoucher: Retoucher, scene: Scene, surface: int) -> np.ndarray:
 
 
 def attached(mask: np.ndarray, subject: np.ndarray) -> np.ndarray:
-    """The pieces of a mask that lie near the subject. A thin bridge joins nothing."""
+    """The pieces of a mask that lie near the subject, or a little further above it. A thin bridge joins nothing."""
     cores = filters.eroded(mask, 1) > 0.5
     _, pieces = cv2.connectedComponents(cores.view(np.uint8), connectivity=4)
-    own = np.isin(pieces, pieces[(_distance_to(subject) < REACH) & cores])
+    raised = cv2.dilate(subject.view(np.uint8), np.ones((REACH, 1), np.uint8), anchor=(0, 0)).view(bool)
+    own = np.isin(pieces, pieces[(_distance_to(raised) < REACH) & cores])
     return mask * filters.ramp(_distance_to(cores & ~own) - _distance_to(own), -1, 1) * (_distance_to(own) < REACH)
 
 

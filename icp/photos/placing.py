@@ -59,7 +59,9 @@ def overlaid(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, s
     return scene.retouch((picture + 0.02) * passed - 0.02, grey(passed))
 
 
-def moved(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, strength: float, gap: Pattern | None = None) -> Retouch:
+def moved(
+    scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, strength: float, gap: Pattern | None = None
+) -> Retouch:
     """The photo moves as the mean picture does, and takes its change of shade, such as the folds beside a smile.
 
     Any `gap` that it has is closed first.
@@ -108,6 +110,7 @@ def grown(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, mask
     head = blurred(eroded(_hull(np.maximum(own, subject) > 0.6), 2), 1.5)
     # It covers all that is bare from where the pattern adds it up to the surface, and runs on into that without a seam.
     new = np.maximum.accumulate(ramp(maps[..., 1], 0.12, 0.35)[::-1], 0)[::-1]
+    new = cv2.dilate(new, np.ones((1, 17), np.uint8))
     bare = ramp(blurred(dilated(new * (1 - own) * head, 5), 4), 0.05, 0.8)
     extent = scaled(head * bare * np.maximum(blurred(new, 1), own), side)
     wanted = scaled(maps[..., 0], side)
@@ -124,7 +127,7 @@ def grown(scene: Scene, retoucher: Retoucher, look: Look, pattern: Pattern, mask
     inside *= np.exp(-np.square(logs - np.median(logs[inside >= 0.5 * inside.max()][::5], 0)).sum(2) / 1.5)
     colour = scaled(local_mean(logs, inside + 1e-4, 24) - 0.08, side)
     streaks = grey(logs) - blurred(grey(logs), 2.5)
-    contrast = float(np.clip(np.sqrt((np.square(streaks) * inside).sum() / (inside.sum() + 1)), 0.1, 0.2))
+    contrast = float(np.clip(np.sqrt((np.square(streaks) * inside).sum() / (inside.sum() + 1)), 0.12, 0.27))
     shade = 0.8 * scaled(blurred(maps[..., 2], 1.5), side) + contrast * (0.75 * fine + 0.65 * locks)
     drawn = np.exp(colour + shade[..., None]) - 0.04
     shadow = 1 - 0.4 * blurred(cover, 2.2 * zoom) * scaled(1 - own, side).clip(0, 1)

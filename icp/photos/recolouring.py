@@ -8,7 +8,7 @@ from ..prior.retoucher import QUANTILES
 from .masks import Matte
 from .scene import Retouch, Scene
 
-STEEPEST = 5.0  # times the contrast that it had. More would bring out the noise in a dark surface.
+STEEPEST = 3.5  # times the contrast that it had. More would bring out the noise in a dark surface.
 SHADOWS = 0.4  # the power of a shadow's depth that stays
 EXPOSED = 0.75  # the brightness of the highlights of a picture that takes a palette as it is
 FINEST = 2.6  # the same, of the finest detail
@@ -21,6 +21,14 @@ def recoloured(scene: Scene, matte: Matte, palette: np.ndarray) -> Retouch:
     shade = filters.grey(matte.colour)
     if matte.alpha.max() <= 0:
         return scene.retouch(scene.pixels, np.ones_like(shade))
+    # What lies behind the surface's edge would shine through it, and be taken for a highlight.
+    side, cells = len(shade), len(shade) // scene.zoom
+    inner = filters.local_mean(filters.scaled(shade, cells), filters.scaled(matte.solid, cells).clip(0, 1) ** 4, 2)
+    shade += (
+        0.7
+        * (1 - matte.solid**4)
+        * (filters.scaled(inner, side) - filters.blurred(shade, 0.7 * scene.zoom)).clip(max=0)
+    )
     old = np.quantile(shade[matte.alpha > 0.5 * matte.alpha.max()][::3], QUANTILES)
     new = filters.grey(palette[None])[0]
     steps = np.maximum(np.diff(old), np.diff(new) / STEEPEST) + 1e-4

@@ -13,13 +13,14 @@ from ..base import filters
 from . import registration
 from .clustering import spherical_k_means
 from .gaps import find_gap
-from .labels import centred, resized, widened
+from .labels import area_under_curve, centred, resized, widened
 from .reader import SIDE
 from .retoucher import QUANTILES, Pattern, Retoucher
 
 FEWEST = 24  # pictures in a pattern, so that it is of none of them
 STYLES = 3  # patterns of an attribute, at most
 RARE = 0.25  # a thing that is added is in a smaller share of the pictures
+PLAIN = 0.92  # the area under the ROC curve from which a colour is plain
 GROWS = 0.15  # the share of its region that a surface must gain
 DARKENS = 0.7  # the share of an overlay's effect that takes light away
 HIDES = 0.3  # the mean density over the subject's dark spots, such as eyes, from which an overlay hides them
@@ -79,7 +80,9 @@ class Finder:
         direction = torch.linalg.solve(means.T.cov() + 1e-4 * torch.eye(3), means[has].mean(0) - means[~has].mean(0))
         ranked = palettes[has][(means[has] @ direction).argsort(descending=True)]
         size = max(FEWEST, len(ranked) // 6)
-        for start in (size, 0, 3 * size):
+        # A colour that lies between others, as brown does, is plainest where it is oddest.
+        told = area_under_curve(means[has] @ direction, means[~has] @ direction)
+        for start in (0, size, 3 * size) if told > PLAIN else (size, 3 * size, 0):
             if len(group := ranked[start : start + size]) >= FEWEST:
                 yield Pattern("palette", attribute, 1, group.mean(0), surface)
 

@@ -100,7 +100,7 @@ class TrainedPrior:
     @property
     def shareable_retoucher(self) -> Retoucher | None:
         """Its patterns are means of many pictures, which could all be copies of one if the data has many such."""
-        repeated = self.memorisation and self.memorisation.repeated
+        repeated = self.memorisation.repeated if self.memorisation else None
         return self.retoucher if repeated is not None and repeated <= FEW_COPIES else None
 
 

@@ -113,7 +113,7 @@ class Retoucher(nn.Module):
         return self.reader.classify(resized(pictures.float().cpu(), SIDE)) - self.middles
 
     def states(self, pictures: Tensor) -> Tensor:
-        """N×A, from −1 to 1. A thing that comes in degrees, as stubble grows to a beard, takes more to count as whole."""
+        """N×A, from −1 to 1. What comes in degrees, as stubble grows to a beard, takes more to count as whole."""
         logits, whole = self.logits(pictures), torch.full_like(self.gaps, CLEAR)
         gradual = [each.attribute for each in self.patterns if each.kind in ("palette", "overlay", "movement")]
         whole[gradual] = (WHOLE * self.gaps[gradual]).clamp(min=CLEAR)
