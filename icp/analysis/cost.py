@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ..model.core import Model
 
 CHEAP = 2e9  # operations an image, up to which nothing is spared
+CHEAP_TO_DRAW = 1e8  # the same for an autoencoder, whose measurements also decode and compare the pictures
 FEWEST_MEASURED, FEWEST_IF_COSTLY = 1_024, 128
 
 _COUNTED: WeakKeyDictionary[Model, int] = WeakKeyDictionary()
@@ -27,7 +28,8 @@ def is_costly(model: Model) -> bool:
 
 def fewest_measured(model: Model) -> int:
     """How many images a measurement may use, however short the run."""
-    return max(FEWEST_IF_COSTLY, round(FEWEST_MEASURED * CHEAP / max(CHEAP, operations(model))))
+    cheap = CHEAP_TO_DRAW if model.draws else CHEAP
+    return max(FEWEST_IF_COSTLY, round(FEWEST_MEASURED * cheap / max(cheap, operations(model))))
 
 
 @torch.no_grad()
