@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..model.core import Model
 
 CHEAP = 2e9  # operations an image, up to which nothing is spared
-CHEAP_TO_DRAW = 1e8  # the same for an autoencoder, whose measurements also decode and compare the pictures
+CHEAP_TO_DRAW = 2e7  # the same for an autoencoder, whose measurements also decode and compare the pictures
 FEWEST_MEASURED, FEWEST_IF_COSTLY = 1_024, 128
 
 _COUNTED: WeakKeyDictionary[Model, int] = WeakKeyDictionary()
