@@ -82,7 +82,7 @@ def test_neighbours_are_the_nearest_codes_in_order(embedder, discs, tmp_path, ca
 
 def test_the_inspect_tab_explains_it_and_maps_its_pictures(embedder, discs):
     model = icp.load(embedder)
-    assert "cropped and recoloured" in str(findings.cards(model))
+    assert "cropping and recolouring" in str(findings.cards(model))
     assert icp.Collection(model, discs).layout("z").shape == (120, 2)
 
 

@@ -135,7 +135,7 @@ def test_every_bundled_config_gives_its_own_settings():
 
     for path in BUNDLED.glob("*/*/config.json"):
         saved = icp.load(path.parent).info["training"]
-        (each,) = plan(saved["recipe"], config=path)
+        (each,) = plan(saved["recipe"], config=path, data="photos")
         assert each.config == replace(type(each.config).from_json(saved), unrecorded=()), path
 
 

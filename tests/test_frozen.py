@@ -85,9 +85,9 @@ def test_other_weights_under_the_trunks_name_are_refused(models):
 
 
 @pytest.mark.parametrize("options", [{}, {"classify": True, "backbone": "resnet20"}])
-def test_freezing_needs_a_classifier_and_a_pretrained_backbone(options, tmp_path):
+def test_freezing_needs_a_classifier_and_a_pretrained_backbone(options, discs, tmp_path):
     with pytest.raises(icp.UserError, match="--freeze is for"):
-        icp.train("folder", data=tmp_path, out=tmp_path, freeze=True, **options)
+        icp.train("folder", data=discs, out=tmp_path, freeze=True, **options)
 
 
 def test_teaching_a_few_pictures_leaves_nothing_in_the_cache(root, models, tmp_path, monkeypatch):

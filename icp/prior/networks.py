@@ -118,7 +118,9 @@ class DetailNetwork(nn.Module):
         fine = fine + self.place.view(1, side, side, -1).permute(0, 3, 1, 2).to(fine.dtype)
         for block in self.before:
             fine = block(fine, condition)
-        coarse = self.down(fine) + self.where(_signs(labels))
+        # The same as the layer's own padding. Without it, bfloat16 on a CPU gives a 1×1 map garbage for gradients.
+        even = F.pad(fine, (0, 1, 0, 1)) if side % 2 else fine
+        coarse = self.down(even) + self.where(_signs(labels))
         for block in self.middle:
             coarse = block(coarse, condition)
         fine = fine + self.up(coarse)[..., :side, :side]
