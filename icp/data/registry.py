@@ -72,13 +72,7 @@ def load(
     return load_as(name, path, preprocessing, classes, strict)
 
 
-def load_as(
-    name: str,
-    path: object,
-    view: Preprocessing,
-    classes: bool,
-    strict: bool
-) -> Dataset:
+def load_as(name: str, path: object, view: Preprocessing, classes: bool, strict: bool) -> Dataset:
     """`load`, for a model or a run, which has a view of its own."""
     source = _source(name)
     preprocessing = replace(view, faces=source.preprocessing.faces)
