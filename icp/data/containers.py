@@ -1,4 +1,8 @@
-"""Opening whatever `--data` names as one `Table`: a folder, a zip, tar or parquet files, or an array."""
+"""Opening whatever `--data` names as one `Table`: a folder, a zip, tar or parquet files, or an array.
+
+The `datasets` library is not used: version 5.2 drops a folder named `holdout`, and merges a tar's files that have dots
+in their names.
+"""
 
 import os
 from collections.abc import Iterator, Sequence
