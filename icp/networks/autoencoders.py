@@ -6,7 +6,7 @@ from math import ceil
 from torch import Tensor, nn
 
 from .autoencoder import Autoencoder, narrow_posteriors, start_lean
-from .convolutions import Downsample, FirstUpsample, LastUpsample, Upsample
+from .convolutions import Downsample, FirstUpsample, Fused, LastUpsample, Upsample
 from .gated import GatedSketch
 from .layers import Centre, Moments, Tile, ToGrid, ToPatches, ToPixels, ToVector, Trim, draw_norm_scales
 from .sketch import Sketch
@@ -105,13 +105,13 @@ class Paper64(Autoencoder):
         layers = [self._entry(side * 16)]
         for inputs, outputs in pairwise((self.channels, *self.widths)):
             layers += [Downsample(inputs, outputs), relu()]
-        return nn.Sequential(*layers, ToVector(), nn.Linear(64 * side**2, 256), relu(), nn.Linear(256, features))
+        return Fused(*layers, ToVector(), nn.Linear(64 * side**2, 256), relu(), nn.Linear(256, features))
 
     def decoder(self, width: int, solo: bool = False) -> nn.Module:
         layers = [nn.Linear(width, 256), relu(), *self._to_maps(ceil(self.size / 16))]
         for inputs, outputs in pairwise(reversed(self.widths)):
             layers += [Upsample(inputs, outputs), relu()]
-        return nn.Sequential(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
+        return Fused(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
 
 
 class Original64(Paper64):
@@ -148,7 +148,7 @@ class Paper128(Autoencoder):
         layers = [nn.Linear(width, 1024 * side**2), *self._to_maps(side)]
         for inputs, outputs in pairwise(reversed(self.widths)):
             layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1, bias=False), nn.BatchNorm2d(outputs), relu()]
-        return nn.Sequential(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
+        return Fused(*layers, LastUpsample(self.widths[0], self.channels), Trim(self.size))
 
 
 class Original128(Paper128):

@@ -1,6 +1,6 @@
 """The convolutions of the paper's autoencoders. Each has the weights and results of torch's own, sooner on a CPU."""
 
-from itertools import product
+from itertools import product, zip_longest
 from typing import Any
 
 import torch
@@ -9,54 +9,49 @@ from torch.nn import functional as F
 from torch.nn.grad import conv2d_weight
 
 from .layers import shuffle
+from .strided import Convolve, kernels_for
 
 
-class Downsample(nn.Conv2d):
-    """A 4×4 stride-2 convolution."""
+class Strided(nn.Module):
+    """A 4×4 stride-2 layer. In training, its kernels can also do the work of the ReLU before it."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs, 4, 2, 1)
+    weight: Tensor
+    bias: Tensor | None
+    transposed: bool
+
+    def forward(self, maps: Tensor, relu: nn.ReLU | None = None) -> Tensor:
+        kernels = kernels_for(maps, self.weight, self.transposed) if self.training else None
+        if kernels:
+            return Convolve.apply(maps, self.weight, self.bias, kernels, self.transposed, relu is not None)
+        return self._by_torch(relu(maps) if relu else maps)
+
+    def _by_torch(self, maps: Tensor) -> Tensor:
+        convolve = F.conv_transpose2d if self.transposed else F.conv2d
+        return convolve(maps, self.weight, self.bias, 2, 1)
+
+
+class Fused(nn.Sequential):
+    """Hands a ReLU to the strided layer after it, which saves two passes over the maps."""
 
     def forward(self, maps: Tensor) -> Tensor:
-        assert self.bias is not None
-        if not (self.training and _in_float32_on_cpu(maps)):
-            return super().forward(maps)
-        output = F.conv2d(maps, self.weight, self.bias.detach(), 2, 1)
-        return _BiasGradient.apply(output, self.bias)
+        relu = None
+        for layer, following in zip_longest(self, list(self)[1:]):
+            if isinstance(layer, nn.ReLU) and isinstance(following, Strided):
+                relu = layer
+                continue
+            maps = layer(maps, relu) if relu else layer(maps)
+            relu = None
+        return maps
 
 
-class Upsample(nn.ConvTranspose2d):
-    """A 4×4 stride-2 transposed convolution."""
-
+class Downsample(Strided, nn.Conv2d):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs, 4, 2, 1)
 
-    def forward(self, maps: Tensor) -> Tensor:  # type: ignore[override]
-        assert self.bias is not None
-        if not (self.training and _in_float32_on_cpu(maps)):
-            return super().forward(maps)
-        output = F.conv_transpose2d(maps, self.weight, self.bias.detach(), 2, 1)
-        return _BiasGradient.apply(output, self.bias)
 
-
-def _in_float32_on_cpu(maps: Tensor) -> bool:
-    return maps.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
-
-
-class _BiasGradient(torch.autograd.Function):
-    """Gives a bias its gradient, from maps to which it was already added.
-
-    On channels-last maps, a convolution's own backward pass takes over ten times as long as a plain sum to find it.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, maps: Tensor, bias: Tensor) -> Tensor:
-        ctx.mark_dirty(maps)  # so that the ReLU after it may work in place
-        return maps
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        return gradient, gradient.sum((0, 2, 3))
+class Upsample(Strided, nn.ConvTranspose2d):  # type: ignore[misc]
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 4, 2, 1)
 
 
 class FirstUpsample(nn.ConvTranspose2d):
@@ -73,13 +68,10 @@ class FirstUpsample(nn.ConvTranspose2d):
         return rows.unflatten(1, (side, side, self.out_channels)).permute(0, 3, 1, 2)
 
 
-class LastUpsample(nn.ConvTranspose2d):
-    """A 4×4 stride-2 transposed convolution. Torch's own is slow with only one or three output channels."""
+class LastUpsample(Upsample):
+    """Torch's own transposed convolution is slow with only one or three output channels."""
 
-    def __init__(self, inputs: int, channels: int) -> None:
-        super().__init__(inputs, channels, 4, 2, 1)
-
-    def forward(self, maps: Tensor) -> Tensor:  # type: ignore[override]
+    def _by_torch(self, maps: Tensor) -> Tensor:
         assert self.bias is not None
         if maps.device.type == "cpu" and self.out_channels == 1 and self.training:
             return _ToOneChannel.apply(maps, self.weight.to(maps.dtype), self.bias.to(maps.dtype))
