@@ -12,6 +12,8 @@ from ..schema import TrainConfig
 from .preset import MethodSettings, Preset, weights_follow_area
 from .published import RIVALS
 
+AS_IN_THE_PAPER: MethodSettings = {"alpha": 1.0, "gamma": 1.0, "z_width": 10, "y_width": 2}
+
 # fmt: off
 QUICK_METHODS: dict[str, MethodSettings] = {
     "beta-tcvae": {"beta": 1.5, "kl_weight": 0.25, "correlation": "mixture"},
@@ -25,7 +27,7 @@ PARTED_RIVALS: dict[str, MethodSettings] = {  # FactorVAE and DIP-VAE have β-VA
 }
 PARTED_METHODS: dict[str, MethodSettings] = {
     "icp": {"beta": 3.2},
-    "icp-standard": {"alpha": 1.0, "beta": 3.2, "gamma": 1.0},  # the paper's α and γ
+    "icp-standard": {**AS_IN_THE_PAPER, "beta": 3.2},
     "icp-tc": {"beta": 3.0, "kl_weight": 0.25, "information": 1.0, "squeeze": (6, 5, 4, 4, 3, 1, 1)},
     "beta-tcvae": {"beta": 1.5, "kl_weight": 0.125, "information": 1.0, "squeeze": (6, 5, 4, 4, 3, 1, 1)},
     **PARTED_RIVALS,
@@ -85,7 +87,7 @@ SPRITES_PARTED = Preset(
     ),
     by_method={
         "icp": {"beta": 1.6},
-        "icp-standard": {"alpha": 1.0, "beta": 1.6, "gamma": 1.0},
+        "icp-standard": {**AS_IN_THE_PAPER, "beta": 1.6},
         "icp-tc": {
             "beta": 2.0, "kl_weight": 0.25, "information": 1.0, "squeeze": (20, 20, 20, 1, 1, 1),
             "z_width": 5, "optimiser": "muon",

@@ -21,6 +21,7 @@ class MethodSettings(TypedDict, total=False):
     kl_weight: float
     solver_weight: float
     z_width: int
+    y_width: int
     correlation: Correlation
     discriminator: Discriminator
     information: float
