@@ -1,12 +1,15 @@
-"""Training pictures, framed and lit in as many ways as photos are."""
+"""Training pictures, framed, lit and compressed in as many ways as photos are."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torchvision.transforms.v2.functional import jpeg
 
 from ..base.appearance import blur
 from .labels import resized
 from .reader import SIDE
+
+QUALITIES = (35, 100)  # of JPEG
 
 
 def random_views(
@@ -38,6 +41,18 @@ def relit(pictures: Tensor, strength: float, generator: torch.Generator) -> Tens
     gains = (strength * (0.15 * normal(count, 1, generator) + 0.06 * normal(count, 3, generator))).exp()
     pictures = (pictures * gains).clamp(1e-3, 1) ** (0.25 * strength * normal(count, 1, generator)).exp()
     return pictures + 0.01 * normal(count, 1, generator) * torch.randn(grey.shape, generator=generator)
+
+
+def compressed(pictures: Tensor, generator: torch.Generator) -> Tensor:
+    """Saved as JPEG, all at one quality."""
+    quality = int(torch.randint(*QUALITIES, (), generator=generator))
+    return jpeg((255 * pictures.clamp(0, 1)).round().byte().contiguous(), quality) / 255
+
+
+def defocused(pictures: Tensor, generator: torch.Generator) -> Tensor:
+    """As far out of focus as a portrait's background."""
+    side = int(torch.randint(SIDE // 12, SIDE // 4, (), generator=generator))
+    return F.interpolate(blur(resized(pictures, side)), SIDE, mode="bicubic").clamp(0, 1)
 
 
 def normal(count: int, channels: int, generator: torch.Generator) -> Tensor:

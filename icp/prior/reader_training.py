@@ -1,17 +1,20 @@
-"""Teaching the reader from the materials' masks and the labels, on pictures that are framed and lit as photos are."""
+"""Teaching the reader from the materials' masks and the labels, on pictures that look as photos do."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .augmentation import normal, random_views, relit, sampled
+from .augmentation import compressed, defocused, normal, random_views, relit, sampled
 from .labels import resized
 from .materials import Materials
 from .reader import SIDE, Reader
+from .registration import steady_parts
 
 MASKED_BATCH, LABELLED_BATCH = 10, 10
+DEFOCUSED, CUT_OUT = 5, 3  # of the masked batch
 TRUNK_RATE, HEAD_RATE = 6e-4, 3e-3
 SURFACE_WEIGHT, LABEL_WEIGHT = 6.0, 5.0  # beside the parts' loss
 
@@ -36,6 +39,7 @@ class ReaderTraining(nn.Module):
         trunk = [each for each in reader.stages.parameters() if each.requires_grad]
         heads = [each for name, each in reader.named_parameters() if not name.startswith(("stem", "stages"))]
         self.optimiser = torch.optim.AdamW([{"params": trunk}, {"params": heads}], betas=(0.9, 0.99), fused=True)
+        self.steady = steady_parts(materials.parts)
         self.chances = chances_by_rarity(labels)
         # A label's rarer value weighs more, though less than would make even odds of a picture that shows nothing.
         self.odds = ((labels < 0).sum(0).clamp(min=1) / (labels > 0).sum(0).clamp(min=1)).pow(0.3).to(self.device)
@@ -47,11 +51,12 @@ class ReaderTraining(nn.Module):
         for group, rate in zip(self.optimiser.param_groups, (TRUNK_RATE, HEAD_RATE), strict=True):
             group["lr"] = pace * rate
 
-        batch = _scenes(self.pictures, self.masked, self.materials, generator)
+        batch = _scenes(self.pictures, self.masked, self.materials, self.steady, generator)
         scenes, parts, surfaces = (each.to(self.device) for each in batch)
         rows = torch.multinomial(self.chances, LABELLED_BATCH, replacement=True, generator=generator)
         grid = random_views(len(rows), (0.9, 1.12), 0.1, 0.12, generator)
-        views = relit(sampled(self.pictures[rows] / 255, grid), 0.3, generator).to(self.device)
+        views = relit(sampled(self.pictures[rows] / 255, grid), 0.3, generator)
+        views = compressed(views, generator).to(self.device)
         with self.fast:
             reading, logits = self.reader(scenes), self.reader.classify(views)
 
@@ -67,28 +72,50 @@ class ReaderTraining(nn.Module):
         return {name: each.item() for name, each in terms.items()}
 
 
+class Layer(NamedTuple):
+    """N pictures in [0, 1], with their parts at an eighth of their side and their surfaces at half of it."""
+
+    pictures: Tensor
+    parts: Tensor
+    surfaces: Tensor
+
+
 def _scenes(
-    pictures: Tensor, masked: Tensor, materials: Materials, generator: torch.Generator
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Pictures at any place, each on a piece of another, with their parts and their surfaces.
+    pictures: Tensor, masked: Tensor, materials: Materials, steady: Tensor, generator: torch.Generator
+) -> Layer:
+    """Pictures at any place, each on a piece of another.
 
-    So the reader cannot go by where a thing lies in the square, and learns to read a whole photo.
+    So the reader cannot go by where a thing lies in the square, and learns to read a whole photo. Some are cut out, and
+    stand before a background that is out of focus, which has a surface's colours without being it.
     """
-    front = random_views(MASKED_BATCH, (0.75, 1.3), 0.55, 0.3, generator)
-    back = random_views(MASKED_BATCH, (0.35, 0.9), 1.0, math.pi, generator)
-    layers = []
-    for grid in (front, back):
-        rows = torch.randint(len(masked), (MASKED_BATCH,), generator=generator)
-        picture, surfaces = pictures[masked[rows]] / 255, materials.surfaces[rows]
-        if surfaces.numel():  # a surface may have any colour, as it will after an edit
-            dyed = picture.clamp(min=1e-3) ** (0.35 * normal(MASKED_BATCH, 1, generator)).exp()
-            picture = picture.lerp(dyed, resized(surfaces.amax(1, keepdim=True), SIDE))
-        layers.append((sampled(picture, grid), materials.parts[rows], surfaces, grid))
+    grid = random_views(MASKED_BATCH, (0.75, 1.3), 0.55, 0.3, generator)
+    front = _layer(pictures, masked, materials, grid, generator)
+    back = _layer(
+        pictures, masked, materials, random_views(MASKED_BATCH, (0.35, 0.9), 1.0, math.pi, generator), generator
+    )
 
-    inside = (front.abs().amax(3) < 1).float()[:, None]
-    (picture, *near), (behind, *far) = layers
-    found = [relit(behind.lerp(picture, inside), 1.0, generator)]
-    for number, side in enumerate((SIDE // 8, SIDE // 2)):
-        maps = [sampled(each[number], each[2], side) for each in (far, near)]
-        found.append(maps[0].lerp(maps[1], resized(inside, side)))
-    return found[0], found[1], found[2]
+    inside = (grid.abs().amax(3) < 1).float()[:, None]
+    back.pictures[:DEFOCUSED] = defocused(back.pictures[:DEFOCUSED], generator)
+    back.surfaces[:DEFOCUSED] = 0
+    back.parts[:DEFOCUSED] = 0  # which leaves them out of the loss
+    if steady.any():
+        inside[:CUT_OUT] *= _foreground(front, steady)[:CUT_OUT]
+    scenes = Layer(*(far.lerp(near, resized(inside, near.shape[3])) for far, near in zip(back, front, strict=True)))
+    return scenes._replace(pictures=compressed(relit(scenes.pictures, 1.0, generator), generator))
+
+
+def _layer(pictures: Tensor, masked: Tensor, materials: Materials, grid: Tensor, generator: torch.Generator) -> Layer:
+    rows = torch.randint(len(masked), (len(grid),), generator=generator)
+    chosen, surfaces = pictures[masked[rows]] / 255, materials.surfaces[rows]
+    if surfaces.numel():  # a surface may have any colour, as it will after an edit
+        dyed = chosen.clamp(min=1e-3) ** (0.35 * normal(len(grid), 1, generator)).exp()
+        chosen = chosen.lerp(dyed, resized(surfaces.amax(1, keepdim=True), SIDE))
+    parts = sampled(materials.parts[rows], grid, SIDE // 8)
+    return Layer(sampled(chosen, grid), parts, sampled(surfaces, grid, SIDE // 2))
+
+
+def _foreground(layer: Layer, steady: Tensor) -> Tensor:
+    """N×1×128×128: the surfaces, and all that lies near the steady parts."""
+    near = F.max_pool2d(layer.parts[:, steady].sum(1, keepdim=True), 3, 1, 1)
+    either = resized(near, SIDE) + resized(layer.surfaces.sum(1, keepdim=True), SIDE)
+    return (2 * either - 0.4).clamp(0, 1)
