@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -61,7 +62,8 @@ def compare(recipe: str, preset: str, machine: Machine) -> dict[str, float]:
     plain = Plain(Run(paper, data, machine).learner, machine.device)
     batches = plain.batches(data)
     run = Run(icp_plan(recipe, preset), data, machine)
-    with FlopCounterMode(display=False) as counter:
+    without_kernels = patch("icp.networks.convolutions.kernels_for", return_value=None)  # which torch cannot count
+    with without_kernels, FlopCounterMode(display=False) as counter:
         run.advance()
     works: list[Callable[[], object]] = [lambda: plain.step(next(batches)), run.advance]
     for work in works:
