@@ -19,7 +19,8 @@ from icp.publishing.tables import table
 from .judge import NAME, Judge, squared_mmd
 
 NOSE = Oval(0.5, 0.6, 0.04, 0.05)
-# Of 128×128 faces: where a hat is, and what lies beside a man's neck. No mask of the model's is used.
+# Of 128×128 faces: where a hat is, and what lies beside a man's neck, unless his hair is long.
+# No mask of the model's is used.
 HAT = (slice(6, 30), slice(44, 84))
 BACKGROUND = (slice(96, 128), np.r_[0:16, 112:128])
 
@@ -111,8 +112,9 @@ def main(
     for place, marks, (rows, columns) in (("hats", judge.has["wearing hat"], HAT), ("background", bare, BACKGROUND)):
         own = photos[marks[order]][:faces]
         for colour in (each for each in names if each.endswith(" hair")):
-            change = 255 * (edited(model, own, colour, 1)[0] - own)[:, :, rows, columns].abs().mean()
-            print(f"{colour}: the {place} of {len(own)} photos changed by {change:.2f} levels of 255")
+            change = 255 * (edited(model, own, colour, 1)[0] - own)[:, :, rows, columns].abs().mean((1, 2, 3))
+            levels = f"{change.mean():.2f} levels of 255, and by over 2 in {(change > 2).sum()}"
+            print(f"{colour}: the {place} of {len(own)} photos changed by {levels}")
     if record and model.prior:
         model.prior.judge = NAME
         for number, each in enumerate(model.prior.attributes):

@@ -88,7 +88,8 @@ def _attempts(retoucher: Retoucher, scene: Scene, look: Look, step: Step, variat
         subject = retoucher.painted().index(step.attribute)
         thin = any(each.kind == "frame" for each in retoucher.patterns_for(step.attribute, -step.sign))
         coats = THIN_COATS if thin else BROAD_COATS
-        yield from (painted(scene, retoucher.painter, subject, step.sign, each) for each in coats)
+        kept = checks.dark_spots(retoucher, look)
+        yield from (painted(scene, retoucher.painter, subject, step.sign, each, kept) for each in coats)
 
 
 def _drawn(model: Model, scene: Scene, step: Step, variation: int) -> Retouch | str:

@@ -5,7 +5,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..base.filters import blurred, scaled
+from ..base.filters import blurred, ramp, scaled
 from ..prior import registration
 from ..prior.editing import Step
 from ..prior.labels import resized
@@ -17,6 +17,7 @@ PAST = 0.1  # the share of an attribute's gap by which a picture is to pass its 
 MOVED = 2.0  # logits of the prior's classifier, by which a drawn edit has worked
 FAR_VARIATION = 1_000  # a retry's variation is one that nobody will ask for
 DARK, DARKEST = 0.4, 0.85  # shares of the mean picture's darkest spot
+KEPT = (0.15, 0.55)  # the same, between which a place comes to count as a spot
 RIM = 16  # cells along the picture's edges, whose spots are mere shadows
 LEFT = 0.3  # the share of a spot's detail that must stay
 BLANK, REPLACED = 0.045, 0.3  # in log brightness: the detail of a spot that has none, and the change of one that is new
@@ -39,8 +40,7 @@ def spoils(retoucher: Retoucher, look: Look, before: Tensor, after: Tensor) -> b
 
     Each must keep some detail. The darkest must also stay the photo's own, so eyes behind dark glasses are not made up.
     """
-    darkness = scaled((-retoucher.landmarks[-1] * registration.subject(retoucher.landmarks)[0]).numpy(), UNIT)
-    darkness /= darkness.max() + 1e-6
+    darkness = _darkness(retoucher)
     count, spots = cv2.connectedComponents((darkness > DARK).view(np.uint8))
     aligned = registration.warp(torch.cat([before, after], 1), look.flow)[0].clamp(0).unflatten(0, (2, 3))
     shades = (aligned.mean(1) + 0.1).log().numpy()
@@ -55,6 +55,18 @@ def spoils(retoucher: Retoucher, look: Look, before: Tensor, after: Tensor) -> b
         if new < LEFT * old or (made_up and darkness[spot].max() > DARKEST):
             return True
     return False
+
+
+def dark_spots(retoucher: Retoucher, look: Look) -> np.ndarray:
+    """128×128 in [0, 1]: where a picture has the subject's dark spots, such as its eyes."""
+    spots = torch.tensor(ramp(_darkness(retoucher), *KEPT))[None, None]
+    return registration.warp(spots, registration.inverted(look.flow), "bilinear")[0, 0].numpy()
+
+
+def _darkness(retoucher: Retoucher) -> np.ndarray:
+    """128×128: the mean picture's dark spots, as shares of the darkest."""
+    darkness = scaled((-retoucher.landmarks[-1] * registration.subject(retoucher.landmarks)[0]).numpy(), UNIT)
+    return darkness / (darkness.max() + 1e-6)
 
 
 def shows_subject(retoucher: Retoucher, picture: Tensor) -> bool:

@@ -17,6 +17,7 @@ FURTHER = 1.0  # the weight of colour beside the reader's logits, outside the sq
 AXES = np.array(
     [[0.33, 1.5, 0], [0.33, -1.5, 1.5], [0.33, 0, -1.5]], np.float32
 )  # brightness, and two that magnify hue
+UNLIKE = 0.17  # along those axes: the distance from which two pieces are not of one surface
 NEAR = 4  # cells: how far around a pixel the colours of both sides of an edge are taken
 
 
@@ -37,7 +38,8 @@ def coarse_mask(retoucher: Retoucher, scene: Scene, surface: int) -> np.ndarray:
     logits = logits - STEADY * steady.sum(2) ** 2
     own, others = _subjects(steady, scene.margin // 2)
     nearer = filters.ramp(_distance_to(others) - _distance_to(own), -2, 2) if others.any() else np.ones_like(logits)
-    mask = attached(nearer * _sigmoid(logits), own)
+    colours = np.sqrt(filters.scaled(picture, len(logits)).clip(0)) @ AXES
+    mask = attached(nearer * _sigmoid(logits), own, colours)
     if not scene.margin or not (mask > 0.9).any():
         return mask
 
@@ -45,17 +47,25 @@ def coarse_mask(retoucher: Retoucher, scene: Scene, surface: int) -> np.ndarray:
     middle = (len(mask) - 1) / 2
     rows, columns = np.abs(np.indices(mask.shape, np.float32) - middle) / (UNIT / 4)
     outside = filters.ramp(np.maximum(rows, columns), 0.55, 1.1)
-    odds = _by_colour(filters.scaled(picture, len(mask)), mask, outside)
+    odds = _by_colour(colours, mask, outside)
     logits = logits + outside * FURTHER * odds
-    return attached(nearer * _sigmoid(logits), own)
+    return attached(nearer * _sigmoid(logits), own, colours)
 
 
-def attached(mask: np.ndarray, subject: np.ndarray) -> np.ndarray:
-    """The pieces of a mask that lie near the subject, or a little further above it. A thin bridge joins nothing."""
+def attached(mask: np.ndarray, subject: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """The pieces of a mask that lie near the subject, or a little further above it. A thin bridge joins nothing.
+
+    A piece whose `colours` are unlike those of the nearest one is a neighbour's.
+    """
     cores = filters.eroded(mask, 1) > 0.5
     _, pieces = cv2.connectedComponents(cores.view(np.uint8), connectivity=4)
     raised = cv2.dilate(subject.view(np.uint8), np.ones((REACH, 1), np.uint8), anchor=(0, 0)).view(bool)
-    own = np.isin(pieces, pieces[(_distance_to(raised) < REACH) & cores])
+    nearness = (REACH - _distance_to(raised)).clip(0) * cores
+    claims = np.bincount(pieces.ravel(), nearness.ravel() ** 2)
+    sums = np.stack([np.bincount(pieces.ravel(), each.ravel()) for each in cv2.split(colours)], 1)
+    means = sums / np.bincount(pieces.ravel()).clip(1)[:, None]
+    alike = np.linalg.norm(means - means[claims.argmax()], axis=1) < UNLIKE
+    own = ((claims > 0) & alike)[pieces]
     return mask * filters.ramp(_distance_to(cores & ~own) - _distance_to(own), -1, 1) * (_distance_to(own) < REACH)
 
 
@@ -72,9 +82,8 @@ def _subjects(steady: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
     return subjects == number, is_subject[subjects] & (subjects != number)
 
 
-def _by_colour(picture: np.ndarray, mask: np.ndarray, outside: np.ndarray) -> np.ndarray:
+def _by_colour(colours: np.ndarray, mask: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """The log odds for the surface, from how near each colour is to those that surely are of it, and surely are not."""
-    colours = np.sqrt(picture.clip(0)) @ AXES
     samples = [colours[sure] for sure in (mask > 0.85 + 0.08 * outside, (mask < 0.03) & (outside < 1))]
     densities = []
     for each in samples:

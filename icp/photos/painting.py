@@ -13,20 +13,22 @@ from .scene import UNIT, Retouch, Scene, to_array
 from .texture import finer
 
 
-def painted(scene: Scene, painter: Painter, subject: int, sign: int, coats: float) -> Retouch:
+def painted(scene: Scene, painter: Painter, subject: int, sign: int, coats: float, kept: np.ndarray) -> Retouch:
     """The photo's own pixels are moved and shaded. Only under paint do they lose their detail.
 
     A trace that hardly shows at the painter's size is plain in a large photo. More than one of its `coats` covers that.
+    What the 128×128 mask `kept` marks gets only the first coat, since more would wash it out.
     """
     rows, columns = painter.window(subject)
     margins = columns.start, UNIT - columns.stop, rows.start, UNIT - rows.stop
     window, side = scene.small[..., rows, columns].clamp(0, 1), len(scene.square)
     strokes = painter(window, subject, torch.tensor([sign]))
     alpha = strokes.alpha.lerp(blur(F.max_pool2d(strokes.alpha, 3, 1, 1)), min(0.5, coats - 1))
-    thick = strokes._replace(alpha=1 - (1 - alpha) ** coats)
+    alpha = (1 - (1 - alpha) ** coats).lerp(strokes.alpha, torch.tensor(kept[rows, columns]))
+    thick = strokes._replace(alpha=alpha)
     thin, covered = (to_array(each.on(window)[0]) for each in (strokes, thick))
     flow, gain, cover = (to_array(F.pad(each, margins)[0]) for each in thick[:3])
-    shade, kept = np.exp(grey(gain)), 1 - cover[..., 0]
+    shade, paint = np.exp(grey(gain)), cover[..., 0]
 
     before = warped(to_array(scene.small[0]), flow)
     after = before.copy()
@@ -34,9 +36,9 @@ def painted(scene: Scene, painter: Painter, subject: int, sign: int, coats: floa
     excess = local_mean(covered - thin, to_array(thick.alpha[0])[..., 0], 2.5)
     after[rows, columns] = (covered - 0.85 * cover[rows, columns] * excess).clip(0, 1)
     # An edge that was painted out would leave its finest part as a ghost, so detail goes a little beyond the paint.
-    lost = blurred(dilated(_lost(before, after, 1 - kept), 1), 0.7)
+    lost = blurred(dilated(_lost(before, after, paint), 1), 0.7) * (1 - kept * (1 - paint))
     # Broad paint has a faint weave, which a large photo would show.
-    broad = ramp(blurred(1 - kept, 2), 0.35, 0.7)[..., None]
+    broad = ramp(blurred(paint, 2), 0.35, 0.7)[..., None]
     after += broad * (cv2.bilateralFilter(after, 9, 0.22, 2.5) - after)
     pad = scene.zoom * scene.margin
     flow = borders.continued_flow(scaled(flow, side) * scene.zoom, pad)

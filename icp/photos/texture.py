@@ -1,4 +1,4 @@
-"""Detail for what is newly painted, where the photo is finer than the painter."""
+"""Fine detail for what is new, where the photo has none of its own."""
 
 import cv2
 import numpy as np
@@ -43,3 +43,16 @@ def strands(course: np.ndarray, length: float, width: float, wander: float) -> n
 def _noise(side: int, spread: float, seed: int = 0) -> np.ndarray:
     noise = blurred(np.random.default_rng(seed).standard_normal((side, side), np.float32), spread)
     return noise / noise.std()
+
+
+def course(shades: np.ndarray, weights: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """H×W×2: the direction of the streaks in `shades` or, where they have none, of the outline of the `mask`."""
+    found = blurred(_across(shades) * weights[..., None], 4) + 0.02 * blurred(_across(blurred(mask, 2)), 10)
+    angle = np.arctan2(found[..., 1], found[..., 0]) / 2
+    return np.dstack([-np.sin(angle), np.cos(angle)])
+
+
+def _across(maps: np.ndarray) -> np.ndarray:
+    """H×W×2: the slope with its angle doubled, so that opposite slopes add up."""
+    down, across = np.gradient(maps)
+    return np.dstack([across**2 - down**2, 2 * across * down])

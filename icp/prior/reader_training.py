@@ -17,6 +17,7 @@ MASKED_BATCH, LABELLED_BATCH = 10, 10
 DEFOCUSED, CUT_OUT = 5, 3  # of the masked batch
 TRUNK_RATE, HEAD_RATE = 6e-4, 3e-3
 SURFACE_WEIGHT, LABEL_WEIGHT = 6.0, 5.0  # beside the parts' loss
+UNWANTED = 0.1  # the weight of a label that is not edited
 
 
 def chances_by_rarity(labels: Tensor) -> Tensor:
@@ -27,10 +28,20 @@ def chances_by_rarity(labels: Tensor) -> Tensor:
 
 
 class ReaderTraining(nn.Module):
-    """`pictures` are N×3×128×128 uint8, and `masked` the rows of those that `materials` describes."""
+    """`pictures` are N×3×128×128 uint8, and `masked` the rows of those that `materials` describes.
+
+    It attends most to the `wanted` attributes, whose edits it is to check.
+    """
 
     def __init__(
-        self, reader: Reader, pictures: Tensor, labels: Tensor, masked: Tensor, materials: Materials, bf16: bool
+        self,
+        reader: Reader,
+        pictures: Tensor,
+        labels: Tensor,
+        wanted: Tensor,
+        masked: Tensor,
+        materials: Materials,
+        bf16: bool,
     ) -> None:
         super().__init__()
         self.reader, self.device = reader, reader.stem.weight.device
@@ -40,7 +51,9 @@ class ReaderTraining(nn.Module):
         heads = [each for name, each in reader.named_parameters() if not name.startswith(("stem", "stages"))]
         self.optimiser = torch.optim.AdamW([{"params": trunk}, {"params": heads}], betas=(0.9, 0.99), fused=True)
         self.steady = steady_parts(materials.parts)
-        self.chances = chances_by_rarity(labels)
+        self.chances = chances_by_rarity(labels[:, wanted])
+        weights = torch.where(wanted, 1, UNWANTED)
+        self.weights = (weights / weights.mean()).to(self.device)
         # A label's rarer value weighs more, though less than would make even odds of a picture that shows nothing.
         self.odds = ((labels < 0).sum(0).clamp(min=1) / (labels > 0).sum(0).clamp(min=1)).pow(0.3).to(self.device)
 
@@ -55,13 +68,13 @@ class ReaderTraining(nn.Module):
         scenes, parts, surfaces = (each.to(self.device) for each in batch)
         rows = torch.multinomial(self.chances, LABELLED_BATCH, replacement=True, generator=generator)
         grid = random_views(len(rows), (0.9, 1.12), 0.1, 0.12, generator)
-        views = relit(sampled(self.pictures[rows] / 255, grid), 0.3, generator)
+        views = relit(sampled(self.pictures[rows] / 255, grid), 0.6, generator)
         views = compressed(views, generator).to(self.device)
         with self.fast:
             reading, logits = self.reader(scenes), self.reader.classify(views)
 
         truth = self.labels[rows].float().to(self.device)
-        errors = F.softplus(-truth * logits.float()) * truth.abs() * self.odds ** (truth / 2)
+        errors = F.softplus(-truth * logits.float()) * truth.abs() * self.weights * self.odds ** (truth / 2)
         terms = {"parts": F.cross_entropy(reading.parts.float(), parts), "labels": LABEL_WEIGHT * errors.mean()}
         if surfaces.numel():
             terms["surfaces"] = SURFACE_WEIGHT * F.binary_cross_entropy_with_logits(reading.surfaces.float(), surfaces)

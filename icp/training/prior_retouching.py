@@ -114,7 +114,7 @@ def _learn(
 
     retoucher = Retoucher(len(wanted), found.surfaces.shape[1])
     retoucher.reader.load_pretrained(load_file(pretrained.download(reader.REPOSITORY, pretrained.WEIGHTS)))
-    reading = ReaderTraining(retoucher.reader.to(machine.device), *training, masked, found, machine.bf16)
+    reading = ReaderTraining(retoucher.reader.to(machine.device), *training, wanted, masked, found, machine.bf16)
     _fit("reader", reading, round(READER_STEPS * job.steps), job.seconds and READER_TIME * job.seconds, job)
     retoucher.cpu().eval().requires_grad_(False)
 
