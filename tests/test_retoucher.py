@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 import icp
 from icp.base.filters import warped
-from icp.photos import closing, masks, texture
+from icp.photos import closing, masks, recolouring, texture
 from icp.photos.frames import Frame
 from icp.photos.scene import Scene
 from icp.prior import gaps, patterns, registration
@@ -69,15 +69,55 @@ def test_strands_run_along_their_course():
     assert across > 3 * along and streaks.std() == pytest.approx(1)
 
 
+def test_a_course_follows_the_streaks_and_without_any_the_outline():
+    rows, columns = np.indices((96, 96), np.float32)
+    band = (abs(rows - 48) < 16).astype(np.float32)
+    assert abs(texture.course(0.2 * np.sin(columns), band, band)[48, 48]) == pytest.approx([0, 1], abs=0.05)
+    assert abs(texture.course(0 * rows, band, band)[48, 48]) == pytest.approx([1, 0], abs=0.05)
+
+
+def recoloured_band(shades, darkest, lightest):
+    """The brightness of a surface that runs down a white picture, once it has a grey palette."""
+    pixels, alpha = np.full((256, 256), 230, np.uint8), np.zeros((256, 256), np.float32)
+    pixels[:, 96:160], alpha[:, 96:160] = shades, 1
+    scene = Scene.around(Image.fromarray(pixels).convert("RGB"), Frame.of_box(0, 0, 256, 256))
+    palette = np.linspace([darkest] * 3, [lightest] * 3, 7, dtype=np.float32)
+    retouch = recolouring.recoloured(scene, masks.Matte(alpha, scene.pixels, alpha), palette)
+    result = scene.retouched(retouch).pixels
+    assert np.array_equal(result[alpha == 0], scene.pixels[alpha == 0])
+    return result[16:-16, 104:152, 0]
+
+
+def test_a_black_surface_that_is_lightened_gets_streaks_along_it():
+    result = recoloured_band(5, 0.4, 0.8)
+    along, across = (np.diff(result, axis=axis).std() for axis in (0, 1))
+    assert result.mean() == pytest.approx(0.6, abs=0.05) and result.std() > 0.03 and across > 2 * along
+
+
+def test_a_light_surface_that_is_darkened_keeps_its_sheen():
+    result = recoloured_band(np.linspace(90, 220, 256)[:, None], 0.05, 0.08)
+    assert np.median(result) == pytest.approx(0.065, abs=0.015) and result.max() > 0.15
+
+
 def test_a_mask_keeps_only_what_hangs_on_its_subject_and_takes_the_photos_own_edge():
     coarse, subject = np.zeros((64, 64), np.float32), np.zeros((64, 64), bool)
     coarse[10:30, 4:21] = coarse[10:30, 50:60] = subject[30:40, 4:20] = 1
-    own = masks.attached(coarse, subject)
+    own = masks.attached(coarse, subject, np.zeros((64, 64, 3), np.float32))
     assert own[10:30, 4:21].min() == 1 and not own[:, 45:].any()
     pixels = np.full((256, 256, 3), 0.8, np.float32)
     pixels[40:120, 16:81] = 0.1  # three pixels short of the coarse mask
     alpha = masks.matte(pixels, own, 2).alpha
     assert alpha[80, 79] > 0.9 and alpha[80, 82] < 0.25
+
+
+@pytest.mark.parametrize(("shade", "kept"), [(0.25, 1), (0.7, 0)])
+def test_a_piece_beside_the_subject_is_a_neighbours_if_its_colour_is_another(shade, kept):
+    coarse, subject = np.zeros((64, 64), np.float32), np.zeros((64, 64), bool)
+    coarse[10:28, 20:40] = coarse[40:60, 47:60] = subject[30:50, 20:40] = 1
+    colours = np.full((64, 64, 3), 0.2, np.float32)
+    colours[40:] = shade
+    own = masks.attached(coarse, subject, colours)
+    assert own[20, 30] == 1 and own[50, 52] == kept
 
 
 def test_a_short_prior_or_one_of_small_pictures_gets_no_retoucher():
