@@ -85,6 +85,7 @@ def test_a_study_has_the_papers_objective_and_widens_a_range_until_its_best_is_i
     assert [(each.value, each.chosen) for each in tried["icp"][:2]] == [(0.4, True), (0.8, False)]
     runs = [tried[name][0].folders[0] for name in ("icp-standard", "icp")]
     assert [(run.variant, run.gamma, run.beta) for run in runs] == [("standard", 1, 0.4), ("sequential", 5, 0.4)]
+    assert [(run.z_width, run.y_width) for run in runs] == [(10, 2), (5, 7)]
 
 
 @pytest.mark.parametrize(
