@@ -192,12 +192,13 @@ def test_without_its_detail_the_face_is_the_sketch_that_z_draws(page, tab):
 def test_every_model_opens_with_named_sliders_in_view_and_a_photo_stays_off_drawn_data(page, tab, tmp_path):
     upload(tab, paint(tmp_path / "mine.png", 0))
     mine = tab.locator(".starts").get_by_role("button", name="mine.png")
-    for data, _ in each_model(tab):
+    for data, model in each_model(tab):
         expect(tab.locator("[data-index]").first).to_be_in_viewport()
         expect(mine).to_have_attribute("aria-pressed", str("CelebA" in data).lower())
         if "CelebA" not in data:
             assert ("turn (azimuth)" in tab.locator(".slider b").all_text_contents()) == (data == "3D Faces")
-            expect(tab.locator("input[name=view]:checked")).to_have_value("drawing")
+            view = "part:z" if model == "ICP, paper" else "drawing"  # its y copies z, and would blunt z's sliders
+            expect(tab.locator("input[name=view]:checked")).to_have_value(view)
     mine.click()
     expect(tab.get_by_role("status")).to_contain_text("has seen nothing but 3D Faces")
 

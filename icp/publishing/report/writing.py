@@ -61,8 +61,9 @@ def _note(groups: list[Group]) -> str:
         "A method with no bottleneck has the binned MIG of its first part, which is another estimator, and so only "
         "roughly comparable.": any(group.binned_migs for group in groups),
         "A ± is the standard deviation over seeds, after their mean.": any(len(group.runs) > 1 for group in groups),
-        f"The last column is {PAPERS} figure for the published method, from its own data, networks and far longer "
-        "training.": any(published(group.settings) for group in groups),
+        f"The last column is {PAPERS} figure for the published method, from its own data and training.": any(
+            published(group.settings) for group in groups
+        ),
     }
     return plain(" ".join(sentence for sentence, applies in sentences.items() if applies))
 
