@@ -50,9 +50,10 @@ def _compile(side: int, fine: int, coarse: int, precision: torch.dtype) -> ctype
     if sys.platform != "linux" or not compiler or not _is_faster(precision):
         return None
     sizes = {"SIDE": side, "FINE": fine, "COARSE": coarse, "BFLOAT16": int(precision == torch.bfloat16)}
+    definitions = [f"-D{name}={size}" for name, size in sizes.items()]
     with tempfile.TemporaryDirectory() as folder:
         library = str(Path(folder, "strided.so"))
-        command = [compiler, *FLAGS, *(f"-D{name}={size}" for name, size in sizes.items()), SOURCE, "-o", library]
+        command = [compiler, *FLAGS, *definitions, str(SOURCE), "-o", library]
         try:
             subprocess.run(command, check=True, capture_output=True)
             return ctypes.CDLL(library)
