@@ -87,6 +87,23 @@ def test_a_decoder_learns_the_same_with_its_relus_in_the_kernels():
     assert decoder(codes).grad_fn.name() == "ConvolveBackward"
 
 
+@pytest.mark.parametrize("kind", [Downsample, Upsample])
+def test_a_penalty_on_gradients_trains_as_with_torchs_own(kind):
+    torch.manual_seed(0)
+    layer = kind(64, 64)
+    side = 4 if layer.transposed else 8
+    maps = torch.randn(2, 64, side, side, requires_grad=True)
+    inputs = [maps, *layer.parameters()]
+
+    def second_derivatives():
+        first = torch.autograd.grad(layer(maps, nn.ReLU()).square().sum(), inputs, create_graph=True)
+        return torch.autograd.grad(sum(each.square().mean() for each in first), inputs)
+
+    ours = second_derivatives()
+    layer.eval()
+    torch.testing.assert_close(ours, second_derivatives(), rtol=1e-3, atol=1e-3)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_relu_in_the_kernels_does_not_hide_a_nan(sign):
     maps = torch.ones(2, 64, 4, 4)

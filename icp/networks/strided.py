@@ -15,6 +15,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 
 SOURCE = Path(__file__).with_suffix(".c")
 FLAGS = ("-O3", "-march=native", "-mprefer-vector-width=512", "-fopenmp", "-fno-strict-aliasing", "-shared", "-fPIC")
@@ -68,9 +70,9 @@ class Convolve(torch.autograd.Function):
     def forward(
         ctx: Any, maps: Tensor, weight: Tensor, bias: Tensor, kernels: ctypes.CDLL, transposed: bool, relu: bool
     ) -> Tensor:
+        ctx.save_for_backward(maps, weight)
         maps = _channels_last(maps.to(_precision()))
         weight = _channels_last(weight)
-        ctx.save_for_backward(maps, weight)
         ctx.layer = (kernels, transposed, relu)
         side = maps.shape[2] * 2 if transposed else maps.shape[2] // 2
         shape = (len(maps), len(bias), side, side)
@@ -79,11 +81,13 @@ class Convolve(torch.autograd.Function):
         return output
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         maps, weight = ctx.saved_tensors
         kernels, transposed, relu = ctx.layer
-        gradient = _channels_last(gradient)
+        maps = maps.to(gradient.dtype)
+        if torch.is_grad_enabled():  # as for a gradient penalty
+            return *_differentiable_gradients(gradient, maps, weight, transposed, relu), None, None, None
+        maps, weight, gradient = map(_channels_last, (maps, weight, gradient))
 
         of_weight = torch.zeros_like(weight)
         of_bias = weight.new_zeros(gradient.shape[1])
@@ -97,6 +101,19 @@ class Convolve(torch.autograd.Function):
             no_bias = weight.new_zeros(maps.shape[1])
             _call(reverse, len(maps), gradient, False, weight, no_bias, maps if relu else None, of_maps)
         return of_maps, of_weight, of_bias, None, None, None
+
+
+def _differentiable_gradients(
+    gradient: Tensor, maps: Tensor, weight: Tensor, transposed: bool, relu: bool
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Those of the maps, the weight and the bias, by torch's own operations."""
+    seen = maps.relu() if relu else maps
+    fine, coarse = (gradient, seen) if transposed else (seen, gradient)
+    reverse = F.conv2d if transposed else F.conv_transpose2d
+    of_maps = reverse(gradient, weight.to(gradient.dtype), None, 2, 1)
+    if relu:
+        of_maps = of_maps * (maps > 0)
+    return of_maps, conv2d_weight(fine, weight.shape, coarse, 2, 1), gradient.sum((0, 2, 3))
 
 
 def _channels_last(tensor: Tensor) -> Tensor:
