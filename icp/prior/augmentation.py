@@ -51,7 +51,7 @@ def compressed(pictures: Tensor, generator: torch.Generator) -> Tensor:
 
 def defocused(pictures: Tensor, generator: torch.Generator) -> Tensor:
     """As far out of focus as a portrait's background."""
-    side = int(torch.randint(SIDE // 12, SIDE // 4, (), generator=generator))
+    side = int(torch.randint(SIDE // 12, SIDE // 3, (), generator=generator))
     return F.interpolate(blur(resized(pictures, side)), SIDE, mode="bicubic").clamp(0, 1)
 
 

@@ -14,7 +14,7 @@ from .reader import SIDE, Reader
 from .registration import steady_parts
 
 MASKED_BATCH, LABELLED_BATCH = 10, 10
-DEFOCUSED, CUT_OUT = 5, 3  # of the masked batch
+DEFOCUSED, CUT_OUT = 6, 4  # of the masked batch
 TRUNK_RATE, HEAD_RATE = 6e-4, 3e-3
 SURFACE_WEIGHT, LABEL_WEIGHT = 6.0, 5.0  # beside the parts' loss
 UNWANTED = 0.1  # the weight of a label that is not edited
@@ -101,11 +101,12 @@ def _scenes(
     So the reader cannot go by where a thing lies in the square, and learns to read a whole photo. Some are cut out, and
     stand before a background that is out of focus, which has a surface's colours without being it.
     """
-    grid = random_views(MASKED_BATCH, (0.75, 1.3), 0.55, 0.3, generator)
+    grid = random_views(MASKED_BATCH, (0.8, 1.45), 0.55, 0.3, generator)
     front = _layer(pictures, masked, materials, grid, generator)
-    back = _layer(
-        pictures, masked, materials, random_views(MASKED_BATCH, (0.35, 0.9), 1.0, math.pi, generator), generator
-    )
+    # A surface that is in focus is never much enlarged, or any soft brown patch would pass for hair.
+    soft = random_views(DEFOCUSED, (0.3, 1.2), 1.0, math.pi, generator)
+    sharp = random_views(MASKED_BATCH - DEFOCUSED, (0.8, 1.3), 1.0, 0.5, generator)
+    back = _layer(pictures, masked, materials, torch.cat([soft, sharp]), generator)
 
     inside = (grid.abs().amax(3) < 1).float()[:, None]
     back.pictures[:DEFOCUSED] = defocused(back.pictures[:DEFOCUSED], generator)
