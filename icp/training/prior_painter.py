@@ -17,11 +17,12 @@ from ..prior.pairs import Pairs
 from .optim import Muon
 
 PAIRS = 4  # in a batch
-PAINTER_RATE, DISCRIMINATOR_RATE, AVERAGING = 3e-3, 1e-3, 0.99
+PAINTER_RATE, DISCRIMINATOR_RATE, AVERAGING = 2.5e-3, 1e-3, 0.997
 ROUGH_STEPS = 150  # for each subject, before the discriminator joins
 ROUGH_WEIGHT, LEAST_ROUGH = 40.0, 2.0  # at first, and after as many steps again
 UNDOING = 60.0
 PAINT_COST, CHANGE_COST, SHADE_COST, BENDING_COST, FEATURE_COST = 0.4, 1.0, 0.5, 1.0, 0.3
+WEAVE_COST = 15.0  # of new fine detail. It passes for texture at the painter's size, and is blotches in a large photo.
 
 
 class PainterTraining(nn.Module):
@@ -113,4 +114,9 @@ def _costs(strokes: Strokes, real: Tensor, fake: Tensor) -> Tensor:
     bending = sum(strokes.flow.diff(dim=axis).square().mean() for axis in (2, 3))
     change = (strokes.alpha * (strokes.paint - real)).abs().mean() + (fake - fake.clamp(0, 1)).abs().mean()
     shade = strokes.gain.abs().mean()
-    return PAINT_COST * strokes.alpha.mean() + CHANGE_COST * change + SHADE_COST * shade + BENDING_COST * bending
+    with torch.no_grad():
+        under = strokes._replace(alpha=torch.zeros_like(strokes.alpha)).on(real)
+        kept = (1 - blur(strokes.alpha)) * (under - blur(under))
+    weave = (fake - blur(fake) - kept).abs().mean()
+    paint = PAINT_COST * strokes.alpha.mean() + WEAVE_COST * weave
+    return paint + CHANGE_COST * change + SHADE_COST * shade + BENDING_COST * bending
