@@ -78,6 +78,7 @@ def test_hair_under_a_hat_is_left_alone_with_a_reason(model):
     [
         *(("Eileen Collins", *each) for each in (("eyeglasses", 1), ("bangs", -1), ("smiling", -1))),
         ("Grace Hopper", "eyeglasses", -1),
+        ("Grace Hopper", "smiling", 1),
     ],
 )
 def test_an_edit_of_a_portrait_turns_its_own_state_over(model, name, attribute, sign):
@@ -88,13 +89,15 @@ def test_an_edit_of_a_portrait_turns_its_own_state_over(model, name, attribute, 
     assert before < -0.5 and after > before + 0.5
 
 
-def test_a_stern_face_gets_part_of_the_way_to_a_smile(model):
+@pytest.mark.parametrize(("amount", "variation", "teeth"), [(1, 0, True), (3, 0, True), (0.5, 0, False), (1, 1, False)])
+def test_only_a_whole_smile_shows_teeth_and_another_style_has_none(model, amount, variation, teeth):
     opened = icp.Photo(photo("Grace Hopper").picture, model)
-    result = opened.edit([icp.PhotoEdit(opened.view(0), {"smiling": 1})])
-    faces = torch.cat([each.view(0).image for each in (opened, icp.Photo(result, model))])
-    smiling = [each.name for each in model.prior.attributes].index("smiling")
-    before, after = model.prior.retoucher.logits(faces)[:, smiling]
-    assert not result.declined and before < -3 and after > before + 2
+    result = opened.edit([icp.PhotoEdit(opened.view(0), {"smiling": amount}, variation=variation)])
+    faces = torch.cat([opened.view(0).image, icp.Photo(result, model).view(0).image])
+    names = [each.name for each in model.prior.attributes]
+    before, after = model.prior.retoucher.logits(faces)
+    assert not result.declined and after[names.index("smiling")] > before[names.index("smiling")] + 1
+    assert (after[names.index("mouth slightly open")] > 0) == teeth
 
 
 def test_an_edit_that_is_not_seen_or_erases_the_eyes_is_declined(model, monkeypatch):

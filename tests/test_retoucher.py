@@ -6,53 +6,32 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image
 
 import icp
-from icp.base.filters import warped
-from icp.photos import closing, masks, recolouring, texture
+from icp.photos import masks, recolouring, texture
 from icp.photos.frames import Frame
 from icp.photos.scene import Scene
-from icp.prior import gaps, patterns, registration
+from icp.prior import patterns, registration
 from icp.prior.retoucher import Retoucher
 from icp.training import prior_retouching
 from icp.training.machine import Machine
 from icp.training.prior_stage import learnable
 
-SKIN, LIPS, TEETH = (205, 160, 135), (170, 80, 85), (235, 232, 225)
-
-
-def mouth(opening, shift=0, side=128):
-    image, unit = Image.new("RGB", (side, side), SKIN), side / 128
-    for half_width, half_height, colour in ((20, opening + 4, LIPS), (16, opening, TEETH))[: 1 + bool(opening)]:
-        box = 64 - half_width, 102 + shift - half_height, 64 + half_width, 102 + shift + half_height
-        ImageDraw.Draw(image).ellipse([unit * each for each in box], colour)
-    return image
-
-
-def test_a_gap_is_learned_from_its_colours_and_closed_by_moving_its_sides():
-    opened, shut = (np.stack([mouth(opening, shift) for shift in range(-2, 3)]) for opening in (4, 0))
-    odds, place, area = gaps.find_gap(opened, shut, np.ones((128, 128), np.float32))
-    assert area == pytest.approx(np.pi * 16.5 * 4.5, rel=0.15)
-    wide, closed = (Scene.around(mouth(opening, side=256), Frame.of_box(0, 0, 256, 256)) for opening in (3, 0))
-    flow, _ = closing.closed(wide, odds, place)
-    teeth, lips = ((abs(255 * wide.square - colour).max(2) < 25).sum() for colour in (TEETH, LIPS))
-    result = 255 * warped(wide.square, flow)
-    assert (abs(result - TEETH).max(2) < 25).sum() < 0.1 * teeth and (abs(result - LIPS).max(2) < 25).sum() > 0.6 * lips
-    assert not flow[:150].any() and closing.closed(closed, odds, place) is None
+RED, WHITE = (170, 80, 85), (235, 232, 225)
 
 
 def test_a_palette_is_the_colour_of_the_surface_and_taking_it_away_gives_another():
     pictures, surfaces = torch.full((120, 3, 128, 128), 128, dtype=torch.uint8), torch.zeros(120, 1, 64, 64)
-    pictures[::2, :, :40], pictures[1::2, :, :40] = (torch.tensor(each)[:, None, None] for each in (LIPS, TEETH))
+    pictures[::2, :, :40], pictures[1::2, :, :40] = (torch.tensor(each)[:, None, None] for each in (RED, WHITE))
     surfaces[:, :, :20] = 1
     labels, retoucher = torch.tensor([[1, -1], [-1, 1]]).repeat(60, 1), Retoucher(2, 1)
     aligned = patterns.Aligned(pictures, surfaces, labels.float(), labels)
     retoucher.patterns = patterns.find_patterns(
         retoucher, aligned, torch.ones(2, 32, 32), torch.zeros(2), [True] * 2, True
     )
-    for sign, colour in ((1, LIPS), (-1, TEETH)):
-        assert (255 * retoucher.patterns_for(0, sign)[0].values - torch.tensor(colour)).abs().max() < 1
+    for sign, colour in ((1, RED), (-1, WHITE)):
+        assert (255 * retoucher.patterns_for(0, sign)[0].values[:-1] - torch.tensor(colour)).abs().max() < 1
 
 
 def test_shifted_lines_congeal_into_one():
@@ -80,8 +59,9 @@ def recoloured_band(shades, darkest, lightest):
     """The brightness of a surface that runs down a white picture, once it has a grey palette."""
     pixels, alpha = np.full((256, 256), 230, np.uint8), np.zeros((256, 256), np.float32)
     pixels[:, 96:160], alpha[:, 96:160] = shades, 1
+    pixels[:, :16] = 0  # so that it is no faded print
     scene = Scene.around(Image.fromarray(pixels).convert("RGB"), Frame.of_box(0, 0, 256, 256))
-    palette = np.linspace([darkest] * 3, [lightest] * 3, 7, dtype=np.float32)
+    palette = np.float32([*np.linspace([darkest] * 3, [lightest] * 3, 7), [0.5] * 3])
     retouch = recolouring.recoloured(scene, masks.Matte(alpha, scene.pixels, alpha), palette)
     result = scene.retouched(retouch).pixels
     assert np.array_equal(result[alpha == 0], scene.pixels[alpha == 0])
@@ -151,3 +131,15 @@ def test_a_retoucher_is_shared_only_if_its_means_are_of_different_pictures(repea
     prior = icp.load("bundled:celeba").prior
     prior = replace(prior, memorisation=replace(prior.memorisation, repeated=repeated))
     assert (prior.shareable_retoucher is not None) == shared
+
+
+@pytest.mark.parametrize(("shade", "grain", "doubted"), [(0.6, 0, 1), (0.6, 0.08, 0), (0.1, 0, 0)])
+def test_a_far_place_is_out_of_focus_if_it_is_lit_and_lacks_the_surfaces_detail(shade, grain, doubted):
+    noise = np.random.default_rng(0).standard_normal((256, 256))
+    pixels = np.where(np.arange(256) < 64, 0.6 + 0.08 * noise, shade + grain * noise)
+    image = Image.fromarray(np.uint8(255 * pixels.clip(0, 1))).convert("RGB")
+    scene = Scene.around(image, Frame.of_box(0, 0, 256, 256))
+    distance = np.indices((64, 64), np.float32)[1]
+    found = masks.out_of_focus(scene, np.ones((64, 64), np.float32), distance)
+    assert found[:, 30:] == pytest.approx(doubted, abs=0.01)
+    assert not found[:, :7].any()

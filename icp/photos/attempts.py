@@ -10,15 +10,18 @@ from ..model.core import Model
 from ..prior.editing import Step
 from ..prior.labels import resized
 from ..prior.retoucher import Look, Retoucher
-from . import checks, masks, placing
+from . import checks, masks
+from .growing import grown
+from .moving import movements
+from .overlaying import framed, overlaid
 from .painting import painted
 from .recolouring import recoloured
 from .redrawing import redrawn
 from .scene import Retouch, Scene, to_array, to_tensor
 
-DENSITIES, STRENGTHS = (1.7, 2.4), (1.4, 1.8)  # times an overlay and a movement
-THIN_COATS, BROAD_COATS = (3.5, 1.0), (1.5, 2.5, 1.0)  # of paint, over a frame's lines and over the rest
-COLOUR = 2.5  # times its progress that a new colour counts. The reader also weighs the face, and few men are blond.
+DENSITIES = (1.7, 2.4)  # times an overlay
+COATS = (1.6, 2.5, 1.0)  # of paint
+COLOUR = 4.0  # times its progress that a new colour counts. The reader also weighs the face, and few men are blond.
 MOST_DRAWINGS = 3
 SEEN = 0.12  # the share of a surface's usual area that must be in view
 COVERED = "Too little of what it would change is in view: it may be covered, or not be there."
@@ -64,10 +67,6 @@ def checked_edit(model: Model, scene: Scene, step: Step, variation: int) -> Reto
 def _attempts(retoucher: Retoucher, scene: Scene, look: Look, step: Step, variation: int) -> Iterator[Retouch]:
     """Patterns come first, since they keep the photo sharp. A variation starts with another one."""
     patterns = retoucher.patterns_for(*step)
-    gap = next((each for each in patterns if each.kind == "gap"), None)
-    patterns = [each for each in patterns if each is not gap]
-    if gap and look.logits[0, gap.companion] < 0:
-        gap = None
     first = variation % max(1, len(patterns))
     patterns = patterns[first:] + patterns[:first]
     kind = patterns[0].kind if patterns else None
@@ -76,20 +75,17 @@ def _attempts(retoucher: Retoucher, scene: Scene, look: Look, step: Step, variat
         yield from (recoloured(scene, matte, each.values.numpy()) for each in patterns)
     elif kind == "growth":
         mask = masks.coarse_mask(retoucher, scene, patterns[0].surface)
-        yield from (placing.grown(scene, retoucher, look, each, mask) for each in patterns)
+        yield from (grown(scene, retoucher, look, each, mask) for each in patterns)
     elif kind == "frame":
-        yield from (placing.framed(scene, retoucher, look, each) for each in patterns)
+        yield from (framed(scene, retoucher, look, each) for each in patterns)
     elif kind == "overlay":
-        yield from (placing.overlaid(scene, retoucher, look, patterns[0], each) for each in DENSITIES)
+        yield from (overlaid(scene, retoucher, look, patterns[0], each) for each in DENSITIES)
     elif kind == "movement":
-        strengths = STRENGTHS[variation % len(STRENGTHS) :]
-        yield from (placing.moved(scene, retoucher, look, patterns[0], each, gap) for each in strengths)
+        yield from movements(scene, retoucher, look, patterns[0], variation)
     elif retoucher.painter and step.attribute in retoucher.painted():
         subject = retoucher.painted().index(step.attribute)
-        thin = any(each.kind == "frame" for each in retoucher.patterns_for(step.attribute, -step.sign))
-        coats = THIN_COATS if thin else BROAD_COATS
         kept = checks.dark_spots(retoucher, look)
-        yield from (painted(scene, retoucher.painter, subject, step.sign, each, kept) for each in coats)
+        yield from (painted(scene, retoucher.painter, subject, step.sign, each, kept) for each in COATS)
 
 
 def _drawn(model: Model, scene: Scene, step: Step, variation: int) -> Retouch | str:

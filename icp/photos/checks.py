@@ -22,6 +22,7 @@ RIM = 16  # cells along the picture's edges, whose spots are mere shadows
 LEFT = 0.3  # the share of a spot's detail that must stay
 BLANK, REPLACED = 0.045, 0.3  # in log brightness: the detail of a spot that has none, and the change of one that is new
 ALIKE = 0.8  # the correlation of a spot's detail, before and after, from which it is still the photo's own
+UNCOVERED = 0.15  # in log brightness: darkest spots whose median lightens by more were hidden, and are made up
 FITS = 0.3  # 45 faces had at least 0.44, and 6 other things that the cascade took for faces at most 0.16
 
 
@@ -46,6 +47,9 @@ def spoils(retoucher: Retoucher, look: Look, before: Tensor, after: Tensor) -> b
     shades = (aligned.mean(1) + 0.1).log().numpy()
     details = np.stack([blurred(each, 0.5) - blurred(each, 1.5) for each in shades])
     maps = np.abs(np.stack([*details, shades[1] - shades[0]]))
+    darkest = np.isin(spots, spots[darkness > DARKEST])
+    if darkest.any() and np.median((shades[1] - shades[0])[darkest]) > UNCOVERED:
+        return True
     for spot in (spots == number for number in range(1, count)):
         if spot[RIM:-RIM, RIM:-RIM].sum() < spot.sum():
             continue

@@ -3,93 +3,60 @@
 import cv2
 import numpy as np
 
-from ..base.filters import blurred, dilated, ramp, scaled
-from ..prior.gaps import colour_bins
+from ..base.filters import blurred, grey, ramp, scaled
+from ..prior.insides import AROUND
+from ..prior.lenses import edges
+from ..prior.seams import find_seam
 from .scene import UNIT, Scene
 
-ZOOM = 2  # pixels for each cell, at which the gap is found
-LEAST = 40  # of those pixels
-CANDIDATES, BEST, ROUNDS = 500, 25, 12  # of the search for its outline
-ALONG = np.linspace(-1, 1, 41, dtype=np.float32)
 SEAM = 0.25  # the share of the way that its upper side goes
 REACHES = (12, 30)  # cells above and below it over which the movement dies away
-SLACK = 0.3  # the share by which its sides thicken, once they are no longer stretched
+SLACK = 0.4  # the share by which its sides thicken, once they are no longer stretched
+NARROWING = 0.09  # the share by which they shorten
+CORNERS = 0.07  # the share by which a gap runs on into its dark corners, past its outline
 SHADE = 0.5  # the share of the light that the seam takes
+RESTORED = 0.7  # the share of the way to a shut gap's usual colours that sides go, where they are paler
 
 
-def closed(scene: Scene, odds: np.ndarray, place: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """The square's flow and gain, or None if it shows no gap.
-
-    `odds` has the log odds of each colour's bin, and the 128×128 `place` is where a gap may lie.
-    """
-    picture = scaled(scene.square, ZOOM * UNIT).clip(0, 1)
-    chances = ramp(blurred(odds[colour_bins(picture)], 0.8), 0.3, 1.3) * scaled(ramp(place, 0.1, 0.4), ZOOM * UNIT)
-    inside = cv2.morphologyEx((chances > 0.5).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 5), np.uint8))
-    count, pieces, boxes, _ = cv2.connectedComponentsWithStats(inside)
-    if count < 2 or boxes[1:, cv2.CC_STAT_AREA].max() < LEAST:
-        return None
-    near = scaled(blurred(dilated(ramp(place, 0.15, 0.4), 7), 2), ZOOM * UNIT)
-    lens = _outline(picture, pieces == 1 + boxes[1:, cv2.CC_STAT_AREA].argmax(), near) / ZOOM
-
+def closed(scene: Scene, lens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The square's flow and gain, for a gap with this outline."""
     side, zoom = len(scene.square), scene.zoom
     places = (np.arange(side, dtype=np.float32) + 0.5) / zoom
-    along = (2 * places - lens[0] - lens[1]) / (lens[1] - lens[0])
-    top, bottom = (each[0] for each in _edges(lens[None], along.clip(-1, 1)))
+    along = (1 + NARROWING - CORNERS) * (2 * places - lens[0] - lens[1]) / (lens[1] - lens[0])
+    top, bottom = (each[0] for each in edges(lens[None], along.clip(-1, 1)))
     within = 1 - ramp(np.abs(along), 0.9, 1.08)
     seam = top + SEAM * (bottom - top)
     down = places[:, None] - seam
     flow = np.zeros((side, side, 2), np.float32)
     for way, edge, reach in zip((-1, 1), (top, bottom), REACHES, strict=True):
-        near = (way * (edge - seam) + 0.5 * within).astype(np.float32)[None]
+        near = (way * (edge - seam) + (0.4 + 0.5 / zoom) * within).astype(np.float32)[None]
         moved = near + ramp(way * down, 1, 9) * (blurred(near, 5 * zoom) - near)
         moved -= SLACK * within * (1 - np.square(along).clip(0, 1)) * way * down * (1 - ramp(way * down, 2, 11))
         flow[..., 1] += way * zoom * moved * (1 - ramp(way * down, 2, reach)) * (way * down >= 0)
+    around = (1 - ramp(np.abs(along), 0.9, 2)) * (1 - ramp(np.abs(down - 2), 4, 18))
+    flow[..., 0] = zoom * NARROWING * (places - (lens[0] + lens[1]) / 2) * around
     gain = 1 - SHADE * within * (0.7 * np.exp(-np.square(down / 0.45)) + 0.3 * np.exp(-np.square((down + 0.5) / 1.5)))
     return flow, gain.astype(np.float32)
 
 
-def _outline(picture: np.ndarray, seed: np.ndarray, place: np.ndarray) -> np.ndarray:
-    """The lens that holds the `seed`, has its rim's hue just outside it and not within, and has dark corners.
+def relaxed(square: np.ndarray, place: np.ndarray, usual: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """H×W×3: the gain that gives the sides of a closed gap the pattern of ones at rest. Stretched lips are pale.
 
-    A lens is the columns of its two corners, their rows, and how far its top and its bottom sag between them. It is
-    found by the cross-entropy method (Rubinstein, 1999).
+    The gap lies near the 128×128 `place`, on a subject of this `usual` colour.
     """
-    logs = np.log(blurred(picture, 0.6) + 0.1)
-    hues, shade, marks = np.diff(logs, axis=2), logs.mean(2), seed.view(np.uint8)
-    rim = (cv2.dilate(marks, np.ones((13, 1), np.uint8)) > dilated(marks, 2)).nonzero()
-    tint = hues @ (np.median(hues[rim], 0) - np.median(hues[seed], 0))
-    tint = (tint - np.median(tint[seed])) / (np.percentile(tint[rim], 70) - np.median(tint[seed]) + 1e-6)
-    dark = ramp(np.minimum(blurred(shade, 7), np.median(shade[rim]) + 0.05) - shade, 0.1, 0.5)
-    like_rim = (tint.clip(0, 1.2) * (1 - dark)).astype(np.float32)
-    worth = (0.5 - like_rim) * 0.6 + 0.3 * seed + 0.3 * dark - 0.6 * (1 - place)
-    above = np.vstack([np.zeros((1, len(worth))), worth.cumsum(0)]).astype(np.float32)
-    corners = blurred(dark.astype(np.float32), 1.2)
+    seam = find_seam(square, place)
+    if seam is None:
+        return np.ones_like(square)
+    across, down = np.broadcast_arrays(*seam.places(2 * UNIT))
+    columns, rows = (UNIT / 2 * (1 + each / reach) - 0.5 for each, reach in zip((across, down), AROUND, strict=True))
+    wanted = cv2.remap(sides.transpose(1, 2, 0).copy(), columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    own = blurred(np.log((scaled(square, 2 * UNIT).clip(0) + 0.04) / (usual + 0.04)), 0.6)
+    near = (1 - ramp(np.abs(across), 0.8, 1.1)) * (1 - ramp(np.abs(down - 1.5), 4.5, 8))
 
-    rows, columns = seed.nonzero()
-    high, low = np.percentile(rows, (3, 97))
-    centre, half = columns.mean(), max(18, (columns.max() - columns.min()) / 2 + 6)
-    start = middle = np.array([centre - half, centre + half, high - 1, high - 1, 2, low - high + 1], np.float32)
-    spread, random = np.array([7, 7, 4, 4, 3, 4], np.float32), np.random.default_rng(0)
-    for _ in range(ROUNDS):
-        lenses = (middle + spread * random.standard_normal((CANDIDATES, 6))).astype(np.float32)
-        across = (lenses[:, :1] * (1 - ALONG) + lenses[:, 1:2] * (1 + ALONG)) / 2
-        top, bottom = _edges(lenses, ALONG)
-        gains = _at(above, across, bottom + 0.5) - _at(above, across, top + 0.5)
-        for edge, way in ((top, -1), (bottom, 1)):
-            gains += 2 * (_at(like_rim, across, edge + 1.5 * way) - _at(like_rim, across, edge - 1.5 * way))
-        scores = gains.mean(1) * (lenses[:, 1] - lenses[:, 0]) + 30 * _at(corners, lenses[:, :2], lenses[:, 2:4]).sum(1)
-        scores -= 0.08 * np.square(lenses - start).sum(1) + 0.4 * np.square(lenses[:, 2] - lenses[:, 3])
-        best = lenses[np.argsort(-scores)[:BEST]]
-        middle, spread = best.mean(0), 0.7 * best.std(0) + 0.3 * spread
-    return middle
-
-
-def _at(values: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return cv2.remap(values, columns - 0.5, rows - 0.5, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _edges(lenses: np.ndarray, along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of the tops and bottoms of N lenses, at M places from −1 to 1 between their corners."""
-    chord, bulge = (lenses[:, 2:3] * (1 - along) + lenses[:, 3:4] * (1 + along)) / 2, 1 - along**2
-    top = chord + lenses[:, 4:5] * bulge
-    return top, top + (lenses[:, 5:6] - lenses[:, 4:5]).clip(0) * bulge**0.75
+    # Both are taken beside the surface around them, which has the photo's own light.
+    rim = ramp(np.abs(down - 1.5), 6, 8) * (np.abs(down - 1.5) < 10) * (np.abs(across) < 1) + 1e-6
+    change = wanted - own
+    change -= np.tensordot(rim, change, 2) / rim.sum()
+    paler = ramp(-grey(change), -0.05, 0.1)
+    share = np.maximum(RESTORED, 1 - ramp(np.abs(down), 1, 3))  # traces of the inside lie beside the seam
+    return np.exp(scaled((share * near * paler)[..., None] * change.clip(-1.2, 0.1), len(square)))

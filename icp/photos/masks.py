@@ -13,6 +13,8 @@ from .scene import UNIT, Scene, to_array, to_tensor
 ANOTHER = 0.37  # steady parts elsewhere are another subject's, if this share of their kinds is there
 REACH = 14  # of a mask's pixels: how far from the subject's steady parts its surface may begin
 STEADY = 3.0  # logits against a surface where a steady part, such as an eye, is seen
+DEFOCUSED = 7.0  # the same where the picture is far softer than the surface beside the subject
+SOFT = (0.25, 0.55)  # the shares of that one's detail, between which a place is out of focus or in it
 FURTHER = 1.0  # the weight of colour beside the reader's logits, outside the square
 AXES = np.array(
     [[0.33, 1.5, 0], [0.33, -1.5, 1.5], [0.33, 0, -1.5]], np.float32
@@ -35,8 +37,9 @@ def coarse_mask(retoucher: Retoucher, scene: Scene, surface: int) -> np.ndarray:
     reading = retoucher.reader(to_tensor(picture))
     logits = reading.surfaces[0, surface].numpy()
     steady = to_array(F.interpolate(reading.parts, logits.shape, mode="bilinear")[0].softmax(0)[retoucher.steady])
-    logits = logits - STEADY * steady.sum(2) ** 2
     own, others = _subjects(steady, scene.margin // 2)
+    logits = logits - STEADY * steady.sum(2) ** 2
+    logits = logits - DEFOCUSED * out_of_focus(scene, _sigmoid(logits), _distance_to(_raised(own)))
     nearer = filters.ramp(_distance_to(others) - _distance_to(own), -2, 2) if others.any() else np.ones_like(logits)
     colours = np.sqrt(filters.scaled(picture, len(logits)).clip(0)) @ AXES
     mask = attached(nearer * _sigmoid(logits), own, colours)
@@ -59,14 +62,18 @@ def attached(mask: np.ndarray, subject: np.ndarray, colours: np.ndarray) -> np.n
     """
     cores = filters.eroded(mask, 1) > 0.5
     _, pieces = cv2.connectedComponents(cores.view(np.uint8), connectivity=4)
-    raised = cv2.dilate(subject.view(np.uint8), np.ones((REACH, 1), np.uint8), anchor=(0, 0)).view(bool)
-    nearness = (REACH - _distance_to(raised)).clip(0) * cores
+    nearness = (REACH - _distance_to(_raised(subject))).clip(0) * cores
     claims = np.bincount(pieces.ravel(), nearness.ravel() ** 2)
     sums = np.stack([np.bincount(pieces.ravel(), each.ravel()) for each in cv2.split(colours)], 1)
     means = sums / np.bincount(pieces.ravel()).clip(1)[:, None]
     alike = np.linalg.norm(means - means[claims.argmax()], axis=1) < UNLIKE
     own = ((claims > 0) & alike)[pieces]
     return mask * filters.ramp(_distance_to(cores & ~own) - _distance_to(own), -1, 1) * (_distance_to(own) < REACH)
+
+
+def _raised(subject: np.ndarray) -> np.ndarray:
+    """The subject's steady parts, and what lies within `REACH` above them."""
+    return cv2.dilate(subject.view(np.uint8), np.ones((REACH, 1), np.uint8), anchor=(0, 0)).view(bool)
 
 
 def _subjects(steady: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
@@ -80,6 +87,22 @@ def _subjects(steady: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
     kinds = sum(np.bincount(subjects[part > 0.5], minlength=count) > 2 for part in np.moveaxis(steady, 2, 0))
     is_subject = (kinds >= ANOTHER * steady.shape[2]) & (np.arange(count) > 0)
     return subjects == number, is_subject[subjects] & (subjects != number)
+
+
+def out_of_focus(scene: Scene, mask: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """From 0 to 1, like the `mask`. At the reader's size, a blurred field has the streaks and colours of fair hair.
+
+    Only a large photo can tell, and not in its shadows. What lies close to the subject is never doubted.
+    """
+    near = (mask > 0.9) & (distance < REACH)
+    if scene.zoom == 1 or not near.any():
+        return np.zeros_like(mask)
+    shade = filters.grey(scene.pixels)
+    detail = filters.scaled(np.abs(shade - filters.blurred(shade, 0.5 * scene.zoom)), len(mask))
+    brightness = filters.scaled(shade, len(mask))
+    detail = filters.blurred(detail / (brightness + 0.1), 1.5)
+    soft = 1 - filters.ramp(detail / (np.median(detail[near]) + 1e-6), *SOFT)
+    return soft * filters.ramp(brightness, 0.2, 0.35) * filters.ramp(distance, REACH / 2, REACH)
 
 
 def _by_colour(colours: np.ndarray, mask: np.ndarray, outside: np.ndarray) -> np.ndarray:

@@ -9,8 +9,12 @@ from ..base.appearance import blur
 from ..base.filters import blurred, dilated, grey, local_mean, ramp, scaled, warped
 from ..prior.painter import Painter
 from . import borders
+from .light import in_focus
 from .scene import UNIT, Retouch, Scene, to_array
-from .texture import finer
+from .sharpener import sharpened
+from .texture import grain
+
+LIGHTENED = (0.04, 0.22)  # in log brightness: between these, a place comes to count as painted
 
 
 def painted(scene: Scene, painter: Painter, subject: int, sign: int, coats: float, kept: np.ndarray) -> Retouch:
@@ -35,11 +39,12 @@ def painted(scene: Scene, painter: Painter, subject: int, sign: int, coats: floa
     # The painter chose its colours for one coat, so the overall colour stays that one's.
     excess = local_mean(covered - thin, to_array(thick.alpha[0])[..., 0], 2.5)
     after[rows, columns] = (covered - 0.85 * cover[rows, columns] * excess).clip(0, 1)
+    # What was lightened much was the dark thing itself, as stubble is, and its texture must go with it.
+    lightened = blurred(np.log((grey(after).clip(0) + 0.05) / (grey(before).clip(0) + 0.05)), 1.2)
+    paint = np.maximum(paint, 0.85 * ramp(lightened, *LIGHTENED) * (1 - kept))
     # An edge that was painted out would leave its finest part as a ghost, so detail goes a little beyond the paint.
     lost = blurred(dilated(_lost(before, after, paint), 1), 0.7) * (1 - kept * (1 - paint))
-    # Broad paint has a faint weave, which a large photo would show.
-    broad = ramp(blurred(paint, 2), 0.35, 0.7)[..., None]
-    after += broad * (cv2.bilateralFilter(after, 9, 0.22, 2.5) - after)
+    after, lost, rim = _smoothed(before, after, lost, paint, shade, kept)
     pad = scene.zoom * scene.margin
     flow = borders.continued_flow(scaled(flow, side) * scene.zoom, pad)
     moved = warped(scene.pixels, flow)
@@ -47,9 +52,29 @@ def painted(scene: Scene, painter: Painter, subject: int, sign: int, coats: floa
 
     gain = scaled(shade * (1 - lost), side).clip(0)
     target = square + scaled(after - before, side) + (gain - 1)[..., None] * (square - scaled(before, side))
-    target += finer(square, after, before, lost, scene.zoom)[..., None]
+    share = scaled(lost * (1 - rim), side).clip(0, 1)
+    detail = sharpened(after, share) - scaled(after, side) + grain(square, before)[..., None]
+    target += share[..., None] * in_focus(scene, detail)
     gain = borders.continued_maps(gain[..., None] - 1, pad)[..., 0] + 1
     return scene.retouch(moved + borders.continued_maps(target - square, pad), gain, flow)
+
+
+def _smoothed(
+    before: np.ndarray, after: np.ndarray, lost: np.ndarray, paint: np.ndarray, shade: np.ndarray, kept: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Broad paint has a faint weave, which a large photo would show. At its rim, the photo's own strands run into it.
+
+    Gives the new picture, the share of the photo's detail that is then lost, and the mask of that rim.
+    """
+    broad = ramp(blurred(paint, 2), 0.35, 0.7)
+    after = after + broad[..., None] * (cv2.bilateralFilter(after, 9, 0.22, 2.5) - after)
+    depth = blurred(paint, 1.5)
+    rim = ramp(blurred(dilated(broad, 3), 1.5), 0.2, 0.7) * (1 - ramp(depth, 0.62, 0.8))
+    rim *= 1 - blurred(dilated(kept, 9), 2)
+    faded = ramp(depth, 0.3, 0.72)
+    own = (shade * (1 - faded))[..., None] * (before - blurred(before, 1.3))
+    after += rim[..., None] * (blurred(after, 1.3) + own - after)
+    return after, lost + rim * (faded - lost), rim
 
 
 def _lost(before: np.ndarray, after: np.ndarray, alpha: np.ndarray) -> np.ndarray:

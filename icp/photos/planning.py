@@ -19,6 +19,7 @@ from . import attempts, shifting
 from .scene import Retouch, Scene, to_array
 
 MOST = 100  # times an edit
+WHOLE = 0.75  # the amount from which an edit that has no halves is made
 REMEMBERED = 64  # retouches of each model, of a few megabytes each
 
 _remembered: WeakKeyDictionary[Model, Remembered] = WeakKeyDictionary()
@@ -65,8 +66,10 @@ def plan(
         outcome = remembered.get(key, partial(make, on))
         if isinstance(outcome, str):
             found.declined[name] = outcome
+        elif outcome.partly and amount < WHOLE:
+            found.steps.append(Planned(on, outcome.partly, amount / WHOLE))
         else:
-            found.steps.append(Planned(on, outcome, amount))
+            found.steps.append(Planned(on, outcome, 1.0 if outcome.partly else amount))
 
     has = remembered.get(key, partial(states, model, scene)) if amounts else {}
     for name, step in _in_order(model, amounts):

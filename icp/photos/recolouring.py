@@ -6,23 +6,22 @@ import numpy as np
 from ..base import filters
 from ..prior.retoucher import QUANTILES
 from . import texture
+from .light import in_own_light
 from .masks import Matte
 from .scene import Retouch, Scene
 
 # Times the contrast that it had. Less would take away its sheen, and more would bring out a dark surface's noise.
-FLATTEST, STEEPEST = 0.45, 3.5
-FINEST = (0.8, 3.5)  # the same for the finest detail, at the least and at the most
-SHADOWS = 0.55  # the power of a shadow's depth that stays
-EXPOSED = 0.75  # the brightness of the highlights of a picture that takes a palette as it is
+FLATTEST, STEEPEST = 0.55, 3.3
+FINEST = (0.8, 3.0)  # the same for the finest detail, at the least and at the most
+SHADOWS = 0.7  # the power of a shadow's depth that stays
 GRAIN = 0.075  # the least spread of a lightened surface's fine detail, as a share of its brightness
 
 
 def recoloured(scene: Scene, matte: Matte, palette: np.ndarray) -> Retouch:
-    """`palette` has a colour for each of the `QUANTILES` of brightness. It is dimmed to suit a dark photo."""
+    """`palette` has a colour for each of the `QUANTILES` of brightness, and then that of the subject beside them."""
     if matte.alpha.max() <= 0:
         return scene.retouch(scene.pixels, np.ones_like(matte.alpha))
-    exposure = np.quantile(filters.grey(scene.square[::4, ::4].copy()), 0.97) / EXPOSED
-    palette = palette * np.float32(np.clip(exposure, 0.4, 1) ** 0.7)
+    palette = in_own_light(scene, palette[:-1], palette[-1])
     shade = _own_shade(matte, scene.zoom)
     old = np.quantile(shade[matte.alpha > 0.5 * matte.alpha.max()][::3], QUANTILES)
     new = filters.grey(palette[None])[0]

@@ -101,13 +101,17 @@ class Scene:
 
 @dataclass(frozen=True)
 class Retouch:
-    """In a box of a scene, each pixel comes from where `flow` points, is multiplied by `gain`, and gets `offset`."""
+    """In a box of a scene, each pixel comes from where `flow` points, is multiplied by `gain`, and gets `offset`.
+
+    Some cannot be made by halves, as a half-open mouth would show ghosts of teeth. `partly` stands in for those.
+    """
 
     left: int
     top: int
     flow: np.ndarray
     gain: np.ndarray
     offset: np.ndarray
+    partly: "Retouch | None" = None
 
     @property
     def box(self) -> tuple[slice, slice]:

@@ -5,22 +5,13 @@ import numpy as np
 
 from ..base.filters import blurred, grey, scaled
 
-SHARPENING = 0.4
 
-
-def finer(square: np.ndarray, after: np.ndarray, before: np.ndarray, lost: np.ndarray, zoom: int) -> np.ndarray:
-    """What to add to the brightness of the photo's `square`, which has `zoom` pixels for each of the other maps'.
-
-    New edges are made steeper, and the photo's own amount of grain returns where its detail was `lost`.
-    """
+def grain(square: np.ndarray, small: np.ndarray) -> np.ndarray:
+    """H×H: noise as strong as the detail that the photo's `square` has in its plain places, beyond its `small` copy."""
     side = len(square)
-    if zoom == 1:
-        return np.zeros((side, side), np.float32)
-    new, lost = scaled(grey(after), side), scaled(lost, side).clip(0, 1)
-    edges = SHARPENING * (new - blurred(new, 0.7 * zoom))
-    own = grey(square) - scaled(grey(before), side)
+    own = grey(square) - scaled(grey(small), side)
     usual = np.median(np.abs(own[side // 3 : -side // 4, side // 3 : -side // 3])) / 0.675
-    return lost * (edges + usual * _noise(side, 0.2 * zoom))
+    return usual * _noise(side, 0.2 * side / len(small))
 
 
 def strands(course: np.ndarray, length: float, width: float, wander: float) -> np.ndarray:

@@ -13,9 +13,11 @@ from ..base import filters
 from . import registration
 from .clustering import spherical_k_means
 from .gaps import find_gap
+from .insides import find_inside, find_sides
 from .labels import area_under_curve, centred, resized, widened
 from .reader import SIDE
 from .retoucher import QUANTILES, Pattern, Retoucher
+from .usual import usual_colours
 
 FEWEST = 24  # pictures in a pattern, so that it is of none of them
 STYLES = 3  # patterns of an attribute, at most
@@ -74,7 +76,8 @@ class Finder:
     def palettes(self, attribute: int, surface: int) -> Iterator[Pattern]:
         """The colours of the pictures in which the colour is plainest, and then those of more and more usual ones."""
         rows, palettes = self.colours[surface]
-        has, means = self.aligned.labels[rows, attribute] > 0, (palettes.mean(1) + 0.05).log()
+        has = self.aligned.labels[rows, attribute] > 0
+        means = (palettes[:, :-1].mean(1) + 0.05).log()
         if not FEWEST <= has.sum() <= len(has) - FEWEST:
             return
         direction = torch.linalg.solve(means.T.cov() + 1e-4 * torch.eye(3), means[has].mean(0) - means[~has].mean(0))
@@ -140,7 +143,7 @@ class Finder:
         """If the subject moves, as it does to smile.
 
         A label that goes with this one in the same place, as an open mouth does, is taken for a gap that opens. The
-        movement is learned without that, and the gap is closed before the movement is undone.
+        movement is learned without that, and the gap is opened after it, or closed before it is undone.
         """
         labels, regions = self.aligned.labels, self.regions.flatten(1)
         together = labels.float().T.corrcoef()[attribute].nan_to_num()
@@ -168,6 +171,21 @@ class Finder:
                 yield Pattern("movement", attribute, sign, values)
         if gap is not None:
             yield gap
+            yield from self.insides(gap)
+
+    def insides(self, gap: Pattern) -> Iterator[Pattern]:
+        """What shows in the gap of a picture that has its attribute, and around the shut gap of one that has not."""
+        odds, place = (each.numpy() for each in gap.odds_and_place())
+        kinds = []
+        for sign in (1, -1):
+            rows = self._clearest(gap.companion, sign)
+            kinds.append(self.aligned.pictures[rows[self.aligned.labels[rows, gap.attribute] == sign]])
+        if min(map(len, kinds)) < FEWEST:
+            return
+        if (inside := find_inside(kinds[0], odds, place, FEWEST, self._even)) is not None:
+            yield Pattern("inside", gap.attribute, 1, inside)
+        if (sides := find_sides(kinds[1], place, FEWEST, self._even)) is not None:
+            yield Pattern("sides", gap.attribute, -1, sides)
 
     def _clearest(self, attribute: int, sign: int) -> Tensor:
         """The rows with this label, but for the third in which the reader sees it least."""
@@ -278,11 +296,12 @@ def _outlines(logs: Tensor, contrast: float = 1.0) -> np.ndarray:
 
 
 def _palettes(pictures: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows that have enough of a surface, and its M×7×3 colours in each."""
+    """The rows that have enough of a surface, and M×8×3: its colours in each, and then the subject's usual one."""
     rows = ((masks > 0.9).sum((1, 2)) >= 100).nonzero()[:, 0]
-    found = torch.zeros(len(rows), len(QUANTILES), 3)
+    found = torch.zeros(len(rows), len(QUANTILES) + 1, 3)
     for palette, row in zip(found, rows, strict=True):
         colours = pictures[row, :, ::2, ::2][:, masks[row] > 0.9] / 255
         ranked = F.avg_pool1d(colours[:, colours.mean(0).argsort()], 5, 1)
-        palette.copy_(ranked[:, (torch.tensor(QUANTILES) * ranked.shape[1]).long()].T)
+        palette[:-1] = ranked[:, (torch.tensor(QUANTILES) * ranked.shape[1]).long()].T
+        palette[-1] = usual_colours(pictures[row, None] / 255).flatten()
     return rows, found

@@ -16,7 +16,7 @@ QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)  # of a surface's brightness
 CLEAR = 1.0  # the logit from which a picture is surely in a state
 WHOLE = 0.25  # or this share of the attribute's gap
 
-Kind = Literal["palette", "frame", "overlay", "growth", "movement", "gap"]
+Kind = Literal["palette", "frame", "overlay", "growth", "movement", "gap", "inside", "sides"]
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,14 @@ class Pattern:
     """One way to give an attribute (`sign` 1) or to take it away (−1), as the mean of many training pictures.
 
     | kind | `values`, of which maps lie on the mean picture and are C×128×128 |
-    | palette | 7×3: the colours of `surface` at the `QUANTILES` |
+    | palette | 8×3: the colours of `surface` at the `QUANTILES`, and the subject's usual one in the same light |
     | frame | the darkness of a rigid thing's lines |
     | overlay | the optical density of a rough thing, and the grey picture without it |
     | growth | where `surface` lies, how much of that is new, its log shade, and two maps of its streaks' direction |
     | movement | a flow across and down, the change of log brightness after it, and the grey picture before it |
     | gap | in one row, the log odds of each colour's bin, and then the map of where the gap lies |
+    | inside | what shows in the gap, stretched to a square, and a last row of the subject's usual colour |
+    | sides | what lies around the gap once it is shut, likewise stretched, as a log of the usual colour |
     """
 
     kind: Kind
@@ -38,6 +40,11 @@ class Pattern:
     values: Tensor
     surface: int = -1
     companion: int = -1  # the attribute that says whether a picture has the gap
+
+    def odds_and_place(self) -> tuple[Tensor, Tensor]:
+        """Those of a gap. The place is 128×128."""
+        odds, place = self.values.tensor_split([-(SIDE**2)])
+        return odds, place.view(SIDE, SIDE)
 
 
 class Look(NamedTuple):
@@ -101,7 +108,10 @@ class Retoucher(nn.Module):
             usual = torch.stack([each.values for each in palettes]).median(0).values
             others = {each.attribute: each for each in reversed(palettes) if each.attribute != attribute}
             return sorted(others.values(), key=lambda each: float((each.values - usual).norm()))
-        return [each for each in own if each.sign == sign]
+        return [each for each in own if each.sign == sign and each.kind not in ("gap", "inside", "sides")]
+
+    def pattern_of(self, attribute: int, kind: Kind) -> Pattern | None:
+        return next((each for each in self.patterns if (each.attribute, each.kind) == (attribute, kind)), None)
 
     @property
     def landmarks(self) -> Tensor:
